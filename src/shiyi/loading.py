@@ -30,14 +30,20 @@ def load_recognizer(path: StrPath, device: str) -> Recognizer:
 
 
 def build_recognizer(parts: ModelParts, name: StrPath, device: str) -> Recognizer:
+    check_device(parts, device)
     if isinstance(parts.weights, bytes):
-        return Recognizer(parts, _onnx_backend(parts.weights, name, device))
+        return Recognizer(parts, _onnx_backend(parts.weights, name))
     with needing_packages("a model that is not exported", "run `shiyi export` where it was made"):
         from shiyi.nn.devices import choose_device
 
         backend = torch_backend(parts, name)
     backend.tagger.to(choose_device(device))
     return Recognizer(parts, backend)
+
+
+def check_device(parts: ModelParts, device: str) -> None:
+    if isinstance(parts.weights, bytes) and device not in {"auto", "cpu"}:
+        raise ShiyiError("an exported model runs on the CPU; leave out --device")
 
 
 def torch_backend(parts: ModelParts, name: StrPath) -> "TorchBackend":
@@ -54,9 +60,7 @@ def torch_backend(parts: ModelParts, name: StrPath) -> "TorchBackend":
         raise damaged(name, f"its weights do not fit the network in {MANIFEST}") from error
 
 
-def _onnx_backend(graph: bytes, name: StrPath, device: str) -> OnnxBackend:
-    if device not in {"auto", "cpu"}:
-        raise ShiyiError("an exported model runs on the CPU; leave out --device", path=name)
+def _onnx_backend(graph: bytes, name: StrPath) -> OnnxBackend:
     try:
         return OnnxBackend(graph)
     except Exception as error:  # ONNX Runtime's errors share no base but this one.

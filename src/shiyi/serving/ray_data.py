@@ -21,7 +21,7 @@ import ray
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, brief_cause
 from shiyi.core.progress import progress
-from shiyi.loading import build_recognizer
+from shiyi.loading import build_recognizer, check_device
 from shiyi.runtime.folder import ModelParts
 from shiyi.runtime.recognizer import check_request, in_chunks
 
@@ -35,8 +35,7 @@ def predict_on_ray(
     check_request(texts, min_score)
     if device not in {"auto", "cpu", "cuda"}:
         raise ShiyiError("Ray assigns the devices; with --ray, --device is cpu or cuda")
-    if device == "cuda" and isinstance(model.weights, bytes):
-        raise ShiyiError("an exported model runs on the CPU; leave out --device")
+    check_device(model, device)
     device = "cuda" if device == "cuda" else "cpu"  # Or every actor would take the first GPU.
     with _cluster(address), _explaining_failures():
         if device == "cuda" and not ray.cluster_resources().get("GPU"):

@@ -19,6 +19,7 @@ Tensors = dict[str, Tensor]
 
 _PATTERN = "*.checkpoint"
 _IDENTITY = "run.json"
+_DRAFTS = ".*tmp*"  # What a kill leaves of a write.
 _START_AGAIN = "pass --overwrite without --resume to start again"
 
 
@@ -74,11 +75,7 @@ class Checkpoints:
     def clear(self) -> None:
         """Delete this class's own files, and the folder if that empties it."""
         if self._folder is not None and self._folder.is_dir():
-            for pattern in (
-                _PATTERN,
-                _IDENTITY,
-                ".*tmp*",
-            ):  # The last is what a kill leaves of a draft.
+            for pattern in _PATTERN, _IDENTITY, _DRAFTS:
                 for file in self._folder.glob(pattern):
                     file.unlink()
             with suppress(OSError):

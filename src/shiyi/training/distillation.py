@@ -1,5 +1,6 @@
 """Teaching a small network what a large one finds."""
 
+import time
 from collections.abc import Sequence
 
 from shiyi.core.atomic import StrPath
@@ -32,6 +33,7 @@ def run_distillation(
     overwrite: bool,
 ) -> Recognizer:
     refuse_several("distill")
+    started = time.monotonic()
     # The teacher's types are already renamed. The student keeps the table for `evaluate`.
     config = config.model_copy(update={"types": teacher._types})
     with isolated_torch(config):
@@ -51,7 +53,9 @@ def run_distillation(
         origin = Blueprint(config, labelled.documents)
         corpus = Corpus.of([source], dev, origin.featurizer)
         trainer = Trainer(config, corpus, origin, Checkpoints(None, resume=False, overwrite=False))
-        return train_and_save(trainer, output, overwrite=overwrite, notes={"distilled": True})
+        return train_and_save(
+            trainer, output, started, overwrite=overwrite, notes={"distilled": True}
+        )
 
 
 def _label(teacher: Recognizer, texts: Sequence[str]) -> list[Document]:

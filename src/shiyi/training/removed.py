@@ -39,9 +39,8 @@ def _runs(
 ) -> Iterator[dict[str, Any]]:
     for example, mask, unit_values in zip(corpus.examples, removed, values, strict=True):
         units = example.passage.units
-        for first, last in np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(
-            -1, 2
-        ):
+        edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+        for first, last in edges.reshape(-1, 2):
             start, end = int(units.starts[first]), int(units.ends[last - 1])
             yield {
                 "before": units.text[max(start - _CONTEXT, 0) : start],

@@ -45,6 +45,7 @@ def run_training(
     resume: bool,
     overwrite: bool,
 ) -> Recognizer:
+    started = time.monotonic()
     with processes.joined(config.device), isolated_torch(config):
         if processes.rank():
             output, resume = None, False
@@ -57,7 +58,7 @@ def run_training(
         _check_same_in_every_process(trainer, identity)
         checkpoints.begin(identity)
         try:
-            model = train_and_save(trainer, output, overwrite=overwrite, init=init)
+            model = train_and_save(trainer, output, started, overwrite=overwrite, init=init)
         except BaseException as error:
             if not checkpoints.exist:
                 checkpoints.clear()
@@ -71,13 +72,16 @@ def run_training(
 def train_and_save(
     trainer: Trainer,
     output: StrPath | None,
+    started: float,
     *,
     overwrite: bool,
     init: ModelParts | None = None,
     notes: dict[str, Any] | None = None,
 ) -> Recognizer:
-    """Run the strategy, calibrate and report. `notes` go into the training record."""
-    started = time.monotonic()
+    """Run the strategy, calibrate and report.
+
+    `started` is the run's first `time.monotonic()`, and `notes` go into the training record.
+    """
     outcome = _calibrate(trainer, choose_strategy(trainer)(trainer), init)
     parts = _model_parts(trainer, replace(outcome, notes=outcome.notes | (notes or {})), init)
     print_summary(parts.record, outcome)

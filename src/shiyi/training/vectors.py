@@ -100,7 +100,6 @@ def report_unusable(name: str, file: WordFile, usable: int) -> None:
 
 
 def _unit_length(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    scaled: NDArray[np.float32] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(
-        1e-9
-    )
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    scaled: NDArray[np.float32] = vectors / lengths.clip(1e-9)
     return scaled
