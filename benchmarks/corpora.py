@@ -5,16 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import shiyi
-from shiyi import Document
+from shiyi import Document, ShiyiError
 
-FILES = {
-    "resume": "resume/{}.bmes",
-    "weibo": "weibo/{}.conll",
-    "weibo4": "weibo/{}.conll",
-    "ec": "ec/{}.conll",
-    "news": "news/{}.conll",
-    "conll2003": "conll2003/{}.conll",
-}
 _WEIBO_TYPES = "GPE", "LOC", "ORG", "PER"
 SETTINGS = {
     "weibo4": {"types.rename": {f"{t}.{kind}": t for t in _WEIBO_TYPES for kind in ("NAM", "NOM")}},
@@ -22,9 +14,32 @@ SETTINGS = {
 }
 """What a user of each corpus would have to say about it. None of this is tuning."""
 
+_MSRA_DEV_SENTENCES = 300
+
+
+def path(folder: Path, corpus: str, split: str) -> Path:
+    name = "weibo" if corpus == "weibo4" else corpus
+    stem = "train-3k" if name == "msra" and split != "test" else split
+    file = folder / name / f"{stem}.{'bmes' if name == 'resume' else 'conll'}"
+    if not file.exists():
+        raise ShiyiError(
+            f"there is no such file; run `python -m benchmarks download {name}`, or pass --data",
+            path=file,
+        )
+    return file
+
 
 def load(folder: Path, corpus: str, split: str) -> list[Document]:
-    return shiyi.read(folder / FILES[corpus].format(split))
+    documents = shiyi.read(path(folder, corpus, split))
+    if corpus == "msra" and split != "test":  # It has no dev set.
+        return (
+            documents[:_MSRA_DEV_SENTENCES] if split == "dev" else documents[_MSRA_DEV_SENTENCES:]
+        )
+    return documents
+
+
+def shuffled(documents: list[Document], seed: int) -> list[Document]:
+    return random.Random(seed).sample(documents, len(documents))
 
 
 def drop(documents: list[Document], percent: int, seed: str) -> list[Document]:
@@ -35,3 +50,12 @@ def drop(documents: list[Document], percent: int, seed: str) -> list[Document]:
         replace(document, entities=[s for s in document.entities if (i, s) not in dropped])
         for i, document in enumerate(documents)
     ]
+
+
+def drop_names(documents: list[Document], percent: int, seed: int) -> list[Document]:
+    """Remove every mention of about this share of the names, the same ones from any split."""
+
+    def is_kept(name: str | None) -> bool:
+        return random.Random(f"{seed} {name}").random() >= percent / 100
+
+    return [replace(d, entities=[s for s in d.entities if is_kept(s.text)]) for d in documents]

@@ -20,6 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks import records
 from shiyi import Document
 from shiyi.api.labelling import stream_labels, write_labels
 from shiyi.core.reading import ReadSettings
@@ -106,11 +107,9 @@ def main() -> int:
             for script in arguments.scripts
         ]
 
-    from benchmarks import records  # It imports torch, which must not count towards the peak.
-
+    records.append(records.RESULTS, "label", results)
     passed = True
     for result in results:
-        records.append(records.RESULTS / "label.jsonl", result)
         ratios = [value for key, value in result.items() if key.startswith("ratio")]
         passed &= result["peak_megabytes"] < MAX_MEGABYTES and max(ratios) <= 10 * MAX_SLOWDOWN
     return 0 if passed else 1

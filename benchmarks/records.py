@@ -4,39 +4,44 @@ import json
 import platform
 import re
 import subprocess
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import torch
-
 RESULTS = Path(__file__).parent / "results"
 
+Record = dict[str, Any]
 
-def read(file: Path) -> list[dict[str, Any]]:
+
+def read(folder: Path, name: str) -> list[Record]:
+    file = folder / f"{name}.jsonl"
     lines = file.read_text(encoding="utf-8").splitlines() if file.exists() else []
     return [json.loads(line) for line in lines]
 
 
-def has(file: Path, key: dict[str, Any]) -> bool:
-    return any(key.items() <= record.items() for record in read(file))
+def append(folder: Path, name: str, records: list[Record]) -> None:
+    """Add a job's records in one write, so that a stopped run leaves all of them or none."""
+    origin = {"commit": _COMMIT, "hardware": _hardware()}
+    lines = "".join(json.dumps(record | origin, ensure_ascii=False) + "\n" for record in records)
+    print(lines, end="", flush=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / f"{name}.jsonl").open("ab") as stream:
+        stream.write(lines.encode())
 
 
-def append(file: Path, record: dict[str, Any]) -> None:
-    record = record | {"commit": _commit(), "hardware": _hardware()}
-    line = json.dumps(record, ensure_ascii=False)
-    print(line, flush=True)
-    with file.open("a", encoding="utf-8") as stream:
-        stream.write(line + "\n")
-
-
-@cache
-def _commit() -> str:
+def _commit() -> str | None:
     command = ["git", "rev-parse", "--short", "HEAD"]
-    return subprocess.check_output(command, cwd=Path(__file__).parent, text=True).strip()
+    try:
+        return subprocess.check_output(command, cwd=Path(__file__).parent, text=True).strip()
+    except (OSError, subprocess.CalledProcessError):  # A source archive has no history.
+        return None
+
+
+_COMMIT = _commit()  # Now, because the checkout may move on during a long run.
 
 
 def _hardware() -> str:
+    import torch
+
     info = Path("/proc/cpuinfo")
     name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     return f"{name[1] if name else platform.processor()}, {torch.get_num_threads()} thread(s)"

@@ -1,30 +1,22 @@
-"""How well an audit recovers dropped entities, beside cleanlab. Resumable. Needs cleanlab.
+"""How well an audit recovers dropped entities, beside cleanlab, which must be installed."""
 
-python -m benchmarks.audit DATA_FOLDER recovery cleanlab time
-"""
-
-import argparse
 import time
 from collections import Counter
-from itertools import product
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 import shiyi
-from benchmarks import corpora, records
-from benchmarks.accuracy import SEEDS
+from benchmarks import corpora
+from benchmarks.jobs import Bench, Job
+from benchmarks.records import Record
+from benchmarks.trial import bare_trainer
 from shiyi import Document, Span
 from shiyi.analysis.findings import LIKELY
-from shiyi.core.config import resolve_config
 from shiyi.runtime.decoder import Decoder
 from shiyi.supervision.marks import align
-from shiyi.training.checkpoints import Checkpoints
 from shiyi.training.folds import cross_fit
-from shiyi.training.run import prepare_trainer
-from shiyi.training.sources import Source
 from shiyi.training.strategies.direct import trusting_stage
 
 CASES = ("weibo", 50), ("resume", 70), ("resume", 10)
@@ -36,7 +28,7 @@ def average_precision(truth: list[NDArray[np.bool_]], doubt: list[NDArray[np.flo
     return round(100 * average_precision_score(np.concatenate(truth), np.concatenate(doubt)), 2)
 
 
-def recovery(complete: list[Document], data: list[Document], seed: int) -> dict[str, Any]:
+def recovery(complete: list[Document], data: list[Document], seed: int) -> Record:
     started = time.process_time()
     findings = shiyi.audit(data, seed=seed)["findings"]
     cpu_seconds = time.process_time() - started
@@ -63,13 +55,11 @@ def recovery(complete: list[Document], data: list[Document], seed: int) -> dict[
     }
 
 
-def cleanlab(complete: list[Document], data: list[Document], seed: int) -> dict[str, Any]:
+def cleanlab(complete: list[Document], data: list[Document], seed: int) -> Record:
     """Its classes are O and the types, with the tags merged. The best of its scores counts."""
     from cleanlab.token_classification.rank import get_label_quality_scores
 
-    config = resolve_config(missing="none", seed=seed, training={"dev_share": 0.0})
-    checkpoints = Checkpoints(None, resume=False, overwrite=False)
-    trainer = prepare_trainer([Source("data", data)], None, config, checkpoints)
+    trainer = bare_trainer(data, missing="none", seed=seed)
     fit = cross_fit(trainer, trusting_stage)
     decoder, classes = Decoder(fit.tagset, fit.transitions), fit.tagset.label_of + 1
     merging = np.eye(classes.max() + 1)[classes]  # (tags, classes)
@@ -97,8 +87,8 @@ def cleanlab(complete: list[Document], data: list[Document], seed: int) -> dict[
     return {"token_average_precision": max(by_method.values()), "by_method": by_method}
 
 
-def timing(_: list[Document], data: list[Document], seed: int) -> dict[str, Any]:
-    """With the features cached, which is the audit's worst case. Needs an idle machine."""
+def timing(_: list[Document], data: list[Document], seed: int) -> Record:
+    """With the features cached, which is the audit's worst case."""
     shiyi.train(data, epochs=1)
     seconds = []
     for run in shiyi.train, shiyi.audit:
@@ -112,29 +102,17 @@ def timing(_: list[Document], data: list[Document], seed: int) -> dict[str, Any]
     }
 
 
-CHECKS = {
-    "recovery": (recovery, CASES, SEEDS),
-    "cleanlab": (cleanlab, CASES, SEEDS[:1]),
-    "time": (timing, CASES[:1], SEEDS[:1]),
+def _job(check: Callable[..., Record], corpus: str, percent: int) -> Job:
+    def measure(bench: Bench) -> Record:
+        complete = bench.load(corpus, "train")
+        return check(complete, corpora.drop(complete, percent, "train 0"), 0)
+
+    key = {"check": check.__name__, "corpus": corpus, "dropped": percent, "seed": 0}
+    return Job("audit", key, measure)
+
+
+SUITES = {
+    "audit": [_job(recovery, *case) for case in CASES],
+    "cleanlab": [_job(cleanlab, *case) for case in CASES],
 }
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds the corpora")
-    parser.add_argument("checks", nargs="+", choices=CHECKS)
-    parser.add_argument("--seeds", type=int, default=len(SEEDS), help="stop after this many")
-    parser.add_argument("--results", type=Path, default=records.RESULTS / "audit.jsonl")
-    arguments = parser.parse_args()
-    for name in arguments.checks:
-        measure, cases, seeds = CHECKS[name]
-        for seed, (corpus, percent) in product(seeds[: arguments.seeds], cases):
-            key = {"check": name, "corpus": corpus, "dropped": percent, "seed": seed}
-            if not records.has(arguments.results, key):
-                complete = corpora.load(arguments.data, corpus, "train")
-                data = corpora.drop(complete, percent, f"train {seed}")
-                records.append(arguments.results, key | measure(complete, data, seed))
-
-
-if __name__ == "__main__":
-    main()
+TIMED = {"audit-time": [_job(timing, *CASES[0])]}

@@ -1,25 +1,19 @@
-"""Exports and students beside the transformers pipeline and spaCy. Models are kept in WORK.
+"""Exports and students beside the transformers pipeline and spaCy."""
 
-python -m benchmarks.shipping DATA_FOLDER WORK accuracy spacy speed
-"""
-
-import argparse
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import shiyi
-from benchmarks import corpora, records
-from benchmarks.accuracy import using_cache
-from shiyi import Document, Span
+from benchmarks import rivals
+from benchmarks.jobs import Bench, Job
+from benchmarks.records import Record
+from benchmarks.trial import f1, using_cache
+from shiyi import Document
 from shiyi.runtime.inference import score_passages
 
-_BASE = "google-bert/bert-base-chinese"
 _SPACY_SECONDS = 480
 
 
@@ -27,12 +21,14 @@ _SPACY_SECONDS = 480
 class Models:
     """One corpus's models. Each is made when it is first asked for."""
 
-    data: Path
-    work: Path
+    bench: Bench
     corpus: str
 
     def split(self, name: str) -> list[Document]:
-        return corpora.load(self.data, self.corpus, name)
+        return self.bench.load(self.corpus, name)
+
+    def scored(self) -> list[Document]:
+        return self.bench.scored(self.corpus)
 
     def teacher(self) -> Path:
         return self._made(
@@ -52,49 +48,26 @@ class Models:
         return self._made("-student", teach)
 
     def spacy(self) -> Path:
-        return self._made("-spacy", self._train_spacy) / "model-best"
+        data = self.split("train"), self.split("dev")
+        return self._made("-spacy", lambda to: rivals.train_spacy(*data, to, _SPACY_SECONDS))
 
     def _made(self, suffix: str, make: Callable[[Path], object]) -> Path:
-        if not (folder := self.work / f"{self.corpus}{suffix}").exists():
+        if not (folder := self.bench.work / f"{self.corpus}{suffix}").exists():
             make(folder)
         return folder
 
-    def _train_spacy(self, folder: Path) -> None:
-        """Its efficiency config on characters, until it stops itself or its time is up."""
-        draft, spacy = folder.with_suffix(".draft"), [sys.executable, "-m", "spacy"]
-        for name in "train", "dev":
-            shiyi.write(self.split(name), draft / f"{name}.spacy", overwrite=True)
-        create = ["init", "config", "spacy.cfg", "--lang", "zh", "--pipeline", "ner", "--force"]
-        subprocess.run([*spacy, *create], cwd=draft, check=True)
-        paths = ["--paths.train", "train.spacy", "--paths.dev", "dev.spacy", "--output", "."]
-        with suppress(subprocess.TimeoutExpired):
-            train = [*spacy, "train", "spacy.cfg", *paths]
-            subprocess.run(train, cwd=draft, check=True, timeout=_SPACY_SECONDS)
-        draft.rename(folder)
+
+def _f1(predict: rivals.Predict, truth: list[Document]) -> float:
+    return f1(truth, predict([document.text for document in truth]))
 
 
-def _f1(model: Any, test: list[Document]) -> float:
-    return round(100 * shiyi.evaluate(model, test)["f1"], 2)
+def accuracy(models: Models) -> Record:
+    folders = {"teacher": models.teacher(), "int8": models.int8(), "student": models.student()}
+    return {name: _f1(shiyi.load(at).predict, models.scored()) for name, at in folders.items()}
 
 
-def accuracy(models: Models) -> dict[str, Any]:
-    test = models.split("test")
-    return {name: _f1(getattr(models, name)(), test) for name in ("teacher", "int8", "student")}
-
-
-def _spacy_predictor(models: Models) -> Callable[[list[str]], list[Document]]:
-    import spacy
-
-    nlp = spacy.load(models.spacy())
-    return lambda texts: [
-        Document(doc.text, [Span(e.start_char, e.end_char, e.label_) for e in doc.ents])
-        for doc in nlp.pipe(texts)
-    ]
-
-
-def spacy(models: Models) -> dict[str, Any]:
-    test = models.split("test")
-    return {"spacy": _f1(_spacy_predictor(models)([document.text for document in test]), test)}
+def spacy(models: Models) -> Record:
+    return {"spacy": _f1(rivals.load_spacy(models.spacy()), models.scored())}
 
 
 def _seconds(run: Callable[[list[Any]], object], items: list[Any]) -> float:
@@ -107,18 +80,10 @@ def _seconds(run: Callable[[list[Any]], object], items: list[Any]) -> float:
     return (time.perf_counter() - started) / runs
 
 
-def speed(models: Models) -> dict[str, Any]:
-    """Characters a second, from strings to spans. Needs an idle machine."""
-    import transformers
-
-    texts = [document.text for document in models.split("test")]
-    tags = ["O", *(f"{edge}-{label}" for label in "ABCDEFGH" for edge in "BI")]
-    network = transformers.AutoModelForTokenClassification.from_pretrained(
-        _BASE, id2label=dict(enumerate(tags))
-    )
-    pipeline = transformers.pipeline(
-        "ner", network, tokenizer=_BASE, aggregation_strategy="simple", device="cpu"
-    )
+def speed(models: Models) -> Record:
+    """Characters a second, from strings to spans."""
+    texts = [document.text for document in models.scored()]
+    pipeline = rivals.StockTagger(models.split("train")).pipeline()
     int8 = shiyi.load(models.int8())
     predictors = {
         "pipeline": pipeline,
@@ -126,9 +91,8 @@ def speed(models: Models) -> dict[str, Any]:
         "teacher": shiyi.load(models.teacher(), device="cpu").predict,
         "int8": int8.predict,
         "student": shiyi.load(models.student()).predict,
+        "spacy": rivals.load_spacy(models.spacy()),
     }
-    if (models.work / f"{models.corpus}-spacy").exists():
-        predictors["spacy"] = _spacy_predictor(models)
     size = sum(map(len, texts))
     seconds = {name: _seconds(predict, texts) for name, predict in predictors.items()}
     rates = {name: round(size / taken) for name, taken in seconds.items()}
@@ -171,20 +135,16 @@ def _encoder_figures(model: shiyi.Recognizer, texts: list[str]) -> dict[str, flo
     }
 
 
-def main() -> None:
-    checks = {check.__name__: check for check in (accuracy, spacy, speed)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds the corpora")
-    parser.add_argument("work", type=Path, help="a folder for the models")
-    parser.add_argument("checks", nargs="+", choices=checks)
-    parser.add_argument("--results", type=Path, default=records.RESULTS / "shipping.jsonl")
-    arguments = parser.parse_args()
-    for name in arguments.checks:
-        for corpus in "resume", "weibo":
-            if not records.has(arguments.results, key := {"check": name, "corpus": corpus}):
-                measured = checks[name](Models(arguments.data, arguments.work, corpus))
-                records.append(arguments.results, key | measured)
+def _suite(check: Callable[[Models], Record]) -> list[Job]:
+    return [
+        Job(
+            "shipping",
+            {"check": check.__name__, "corpus": corpus},
+            lambda bench, corpus=corpus: check(Models(bench, corpus)),
+        )
+        for corpus in ("resume", "weibo")
+    ]
 
 
-if __name__ == "__main__":
-    main()
+SUITES = {"exports": _suite(accuracy), "spacy": _suite(spacy)}
+TIMED = {"speed": _suite(speed)}

@@ -1,9 +1,5 @@
-"""The int8 model under load: many clients, many documents, and one huge text. Linux or macOS.
+"""The int8 model under load: many clients, many documents, and one huge text. Linux or macOS."""
 
-python -m benchmarks.load DATA_FOLDER WORK server growth
-"""
-
-import argparse
 import http.client
 import json
 import os
@@ -11,17 +7,18 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import quantiles
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import shiyi
-from benchmarks import records
-from benchmarks.shipping import Models
+from benchmarks.jobs import Bench, Job
+from benchmarks.records import Record
+from benchmarks.suites.shipping import Models
 
 _CLIENTS = 16
 _REQUESTS = 10_000
@@ -50,8 +47,8 @@ def _health_seconds(port: int) -> float:
     return time.perf_counter() - started
 
 
-def server(model: Path, texts: list[str]) -> dict[str, Any]:
-    """One sentence a request, with the clients on the same cores. Needs an idle machine."""
+def server(model: Path, texts: list[str]) -> Record:
+    """One sentence a request, with the clients on the same cores."""
     recognizer = shiyi.load(model)
     recognizer.predict(texts[:8])
     started = time.perf_counter()
@@ -103,7 +100,7 @@ def _predict(model: Path, texts: list[str]) -> dict[str, float]:
     return {"cpu_seconds": round(seconds, 1), "peak_gb": round(peak / 1e9, 2)}
 
 
-def growth(model: Path, texts: list[str]) -> dict[str, Any]:
+def growth(model: Path, texts: list[str]) -> Record:
     joined = "".join(texts)
     joined *= 1_000_000 // len(joined) + 1
     inputs = {
@@ -116,19 +113,12 @@ def growth(model: Path, texts: list[str]) -> dict[str, Any]:
     return {"inputs": {name: _predict(model, given) for name, given in inputs.items()}}
 
 
-def main() -> None:
-    checks = {check.__name__: check for check in (server, growth)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds the corpora")
-    parser.add_argument("work", type=Path, help="a folder for the models")
-    parser.add_argument("checks", nargs="+", choices=checks)
-    parser.add_argument("--results", type=Path, default=records.RESULTS / "shipping.jsonl")
-    arguments = parser.parse_args()
-    models = Models(arguments.data, arguments.work, "resume")
-    texts = [document.text for document in models.split("test")]
-    for name in arguments.checks:
-        records.append(arguments.results, {"check": name} | checks[name](models.int8(), texts))
+def _job(check: Callable[[Path, list[str]], Record]) -> Job:
+    def measure(bench: Bench) -> Record:
+        models = Models(bench, "resume")
+        return check(models.int8(), [document.text for document in models.scored()])
+
+    return Job("shipping", {"check": check.__name__}, measure)
 
 
-if __name__ == "__main__":
-    main()
+TIMED = {"server": [_job(server)], "growth": [_job(growth)]}

@@ -1,14 +1,10 @@
-"""Time and memory, each measured in a child process. Run it on an idle Linux or macOS machine.
+"""Time and memory of training, each measured in a child process. It needs Linux or macOS."""
 
-python -m benchmarks.cost DATA_FOLDER speed memory scaling flat lexicon
-"""
-
-import argparse
 import os
-import random
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
@@ -16,8 +12,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import shiyi
-from benchmarks import corpora, records
-from benchmarks.accuracy import write_config
+from benchmarks import corpora, rivals
+from benchmarks.jobs import Bench, Job
+from benchmarks.records import Record
+from benchmarks.trial import write_config
 from shiyi import Document, Span
 
 _STOCK_STEPS = 12
@@ -40,62 +38,45 @@ def train_cold(scratch: Path, *arguments: object, **settings: Any) -> dict[str, 
 
 
 def default_run(data: Path, scratch: Path, corpus: str) -> dict[str, float]:
-    train, dev = (data / corpora.FILES[corpus].format(split) for split in ("train", "dev"))
+    train, dev = (corpora.path(data, corpus, split) for split in ("train", "dev"))
     return train_cold(scratch, train, "--dev", dev)
 
 
 def stock_epoch_seconds(documents: list[Document]) -> float:
-    """Time a sample of ordinary fine-tuning steps: random batches of 8, padded to their longest."""
-    import torch
-    from transformers import AutoModelForTokenClassification, AutoTokenizer
-
-    name = "google-bert/bert-base-chinese"
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    model = AutoModelForTokenClassification.from_pretrained(name, num_labels=17).train()
-    optimizer = torch.optim.AdamW(model.parameters(), lr=5e-5, fused=True)
-    chance, seconds = random.Random(0), []
-    for _ in range(1 + _STOCK_STEPS):
-        texts = [document.text for document in chance.sample(documents, 8)]
-        batch = tokenizer(texts, padding=True, return_tensors="pt")
-        started = time.monotonic()
-        model(**batch, labels=torch.zeros_like(batch["input_ids"])).loss.backward()
-        optimizer.step()
-        optimizer.zero_grad()
-        seconds.append(time.monotonic() - started)
-    return sum(seconds[1:]) / _STOCK_STEPS * ceil(len(documents) / 8)  # The first step warms up.
+    """Time a sample of ordinary fine-tuning steps."""
+    tagger = rivals.StockTagger(documents)
+    tagger.step()  # The first allocates the optimiser's state.
+    started = time.monotonic()
+    for _ in range(_STOCK_STEPS):
+        tagger.step()
+    return (time.monotonic() - started) / _STOCK_STEPS * ceil(len(documents) / rivals.BATCH_SIZE)
 
 
-def speed(data: Path, scratch: Path) -> dict[str, Any]:
+def speed(data: Path, scratch: Path) -> Record:
     ours = default_run(data, scratch, "weibo")
     stock = stock_epoch_seconds(corpora.load(data, "weibo", "train"))
     return ours | {"stock_epoch_seconds": round(stock), "ratio": round(ours["seconds"] / stock, 3)}
 
 
-def memory(data: Path, scratch: Path) -> dict[str, Any]:
+def memory(data: Path, scratch: Path) -> Record:
     return default_run(data, scratch, "resume")
 
 
-def scaling(data: Path, scratch: Path, **settings: Any) -> dict[str, Any]:
+def scaling(data: Path, scratch: Path) -> Record:
     """Resume against ten copies of it, each with another last character so that none is cached."""
     documents, costs = corpora.load(data, "resume", "train"), {}
     for copies in 1, 10:
         file = scratch / f"{copies}.jsonl"
         endings = "甲乙丙丁戊己庚辛壬癸"[:copies]
         shiyi.write((replace(d, text=d.text + end) for end in endings for d in documents), file)
-        costs[f"x{copies}"] = train_cold(scratch, file, **settings)
+        costs[f"x{copies}"] = train_cold(scratch, file)
     return costs | {
-        "settings": settings,
         "time_ratio": round(costs["x10"]["seconds"] / costs["x1"]["seconds"], 1),
         "extra_gb": round(costs["x10"]["peak_gb"] - costs["x1"]["peak_gb"], 2),
     }
 
 
-def quick_scaling(data: Path, scratch: Path) -> dict[str, Any]:
-    """The same data and size of cache, for a fraction of the work per sentence."""
-    return scaling(data, scratch, **{"model.layers": 1, "epochs": 1})
-
-
-def flat(data: Path, scratch: Path) -> dict[str, Any]:
+def flat(data: Path, scratch: Path) -> Record:
     """Batches of ten 300-character sentences, with the default word list."""
     text = "".join(document.text for document in corpora.load(data, "resume", "train"))
     documents = [Document(text[i : i + 300], [Span(0, 2, "X")]) for i in range(0, 15_000, 300)]
@@ -104,7 +85,7 @@ def flat(data: Path, scratch: Path) -> dict[str, Any]:
     return train_cold(scratch, scratch / "long.jsonl", **settings)
 
 
-def lexicon(data: Path, scratch: Path) -> dict[str, Any]:
+def lexicon(data: Path, scratch: Path) -> Record:
     """Train FLAT with 8 million 200-dimensional vectors, streamed through a named pipe."""
     writer = (
         "import random, sys\n"
@@ -118,22 +99,19 @@ def lexicon(data: Path, scratch: Path) -> dict[str, Any]:
     os.mkfifo(pipe := scratch / "vectors.txt")
     # The writer dies of a closed pipe when the reader reaches its cap, which is the point.
     with subprocess.Popen([sys.executable, "-c", writer, pipe], stderr=subprocess.DEVNULL):
-        train = data / corpora.FILES["ec"].format("train")
+        train = corpora.path(data, "ec", "train")
         return train_cold(scratch, train, "--lexicon", pipe, encoder="flat", epochs=1)
 
 
-def main() -> None:
-    checks = {f.__name__: f for f in (speed, memory, scaling, quick_scaling, flat, lexicon)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds the corpora")
-    parser.add_argument("checks", nargs="+", choices=checks)
-    parser.add_argument("--results", type=Path, default=records.RESULTS / "cost.jsonl")
-    arguments = parser.parse_args()
-    for name in arguments.checks:
+def _job(check: Callable[[Path, Path], Record]) -> Job:
+    def measure(bench: Bench) -> Record:
         with TemporaryDirectory() as scratch:
-            measured = checks[name](arguments.data, Path(scratch))
-        records.append(arguments.results, {"check": name} | measured)
+            return check(bench.data, Path(scratch))
+
+    return Job("cost", {"check": check.__name__}, measure)
 
 
-if __name__ == "__main__":
-    main()
+TIMED = {
+    "cost": [_job(check) for check in (speed, memory, flat, lexicon)],
+    "scaling": [_job(scaling)],
+}

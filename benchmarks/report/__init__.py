@@ -1,0 +1,1 @@
+"""The manual's tables and plots, made from the stored results."""

@@ -1,0 +1,57 @@
+"""The stored results, selected and grouped, and the published figures that stand beside them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from statistics import fmean
+from typing import Any
+
+from benchmarks import records
+from benchmarks.records import Record
+from benchmarks.suites.accuracy import METHODS
+
+NAMES = {
+    "resume": "Resume",
+    "weibo": "Weibo, 8 types",
+    "weibo4": "Weibo, 4 types",
+    "ec": "EC",
+    "news": "NEWS",
+    "msra": "MSRA, 2,700 sentences",
+    "conll2003": "CoNLL-2003",
+}
+
+# F1 by the percentage dropped, from the PU paper's Tables 1, 2 and 5: the better of its two BERT
+# backbones with its method.
+PU_PAPER = {
+    "resume": {
+        0: 96.24,
+        10: 95.66,
+        20: 95.36,
+        30: 95.18,
+        40: 95.09,
+        50: 94.45,
+        60: 94.13,
+        70: 92.4,
+    },
+    "weibo": {0: 71.0, 10: 69.34, 20: 68.75, 30: 68.17, 40: 67.71, 50: 65.73, 60: 64.32, 70: 63.38},
+}
+
+
+def read(name: str, **wanted: Any) -> list[Record]:
+    found = records.read(records.RESULTS, name)
+    return [record for record in found if (wanted | {"split": "test"}).items() <= record.items()]
+
+
+def grouped(runs: Iterable[Record], key: Callable[[Record], Any]) -> list[tuple[Any, list[Record]]]:
+    groups = defaultdict(list)
+    for run in sorted(runs, key=lambda run: run["seed"]):
+        groups[key(run)].append(run)
+    return sorted(groups.items())
+
+
+def f1_by_share(corpus: str, method: str) -> dict[int, float]:
+    """Return the mean F1 of the stored seeds, by the percentage dropped."""
+    runs = read("accuracy", corpus=corpus, settings=METHODS[method])
+    return {
+        dropped: fmean(run["f1"] for run in seeds)
+        for dropped, seeds in grouped(runs, lambda run: run["dropped"])
+    }

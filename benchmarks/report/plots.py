@@ -1,0 +1,64 @@
+"""The manual's plots. One with no stored results is left out."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from benchmarks.report.figures import NAMES, PU_PAPER, f1_by_share, read
+
+FOLDER = Path(__file__).parents[2] / "docs" / "images"
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_BLUE, _ORANGE, _RED, _GREY = "#0072b2", "#e69f00", "#d55e00", "#666666"
+_STYLE = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "shiyi",  # Or each drawing would differ in its ids.
+}
+
+
+def missing_labels() -> Figure | None:
+    methods = {
+        "auto": ("shiyi", _BLUE, "o"),
+        "pu": ("shiyi --missing pu", _ORANGE, "s"),
+        "none": ("An ordinary tagger (--missing none)", _RED, "^"),
+    }
+    figure = Figure((9, 3.6), layout="constrained")
+    for axes, (corpus, published) in zip(figure.subplots(1, 2), PU_PAPER.items(), strict=True):
+        for method, (label, colour, marker) in methods.items():
+            f1 = f1_by_share(corpus, method)
+            axes.plot(list(f1), list(f1.values()), color=colour, marker=marker, label=label)
+        axes.plot(list(published), list(published.values()), "--", color=_GREY, label="PU paper")
+        axes.set(title=NAMES[corpus], xlabel="Entities left unlabelled (%)", ylabel="Test F1")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return figure
+
+
+def o_values() -> Figure | None:
+    if not (runs := read("o-values")):
+        return None
+    figure = Figure((5, 3.2), layout="constrained")
+    axes = figure.subplots()
+    for name, label, colour in ("outside", "True O", _GREY), ("missed", "Dropped entities", _BLUE):
+        curve = runs[0][name]
+        axes.plot(range(1, len(curve) + 1), curve, color=colour, label=label)
+    axes.set(xlabel="Epoch", ylabel="Mean O-value")
+    axes.legend()
+    return figure
+
+
+_PLOTS: list[Callable[[], Figure | None]] = [missing_labels, o_values]
+
+
+def redraw(folder: Path = FOLDER) -> None:
+    with matplotlib.rc_context(_STYLE):
+        for plot in _PLOTS:
+            if figure := plot():
+                name = plot.__name__.replace("_", "-")
+                figure.savefig(folder / f"{name}.svg", metadata={"Date": None, "Creator": None})

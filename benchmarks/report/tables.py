@@ -1,0 +1,231 @@
+"""The tables of docs/benchmarks.md."""
+
+import re
+from collections.abc import Iterator
+from math import ceil
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from benchmarks import records
+from benchmarks.jobs import Bench
+from benchmarks.records import Record
+from benchmarks.report.figures import NAMES, PU_PAPER, f1_by_share, grouped, read
+from benchmarks.suites import SUITES
+from benchmarks.suites.accuracy import METHODS, SHARES
+
+PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
+
+Rows = Iterator[list[object]]
+"""The header, then the rows."""
+
+
+def _mean(runs: list[Record], field: str, digits: int = 1, scale: float = 1) -> str:
+    values = [run[field] * scale for run in runs if run.get(field) is not None]
+    return f"{fmean(values):.{digits}f}" if values else ""
+
+
+def _with_seeds(runs: list[Record], field: str = "f1") -> str:
+    each = ", ".join(f"{run[field]:.1f}" for run in runs)
+    return f"**{_mean(runs, field)}**" + (f" ({each})" if len(runs) > 1 else "")
+
+
+def _data(run: Record) -> tuple[str, int]:
+    return NAMES[run["corpus"]], run["dropped"]
+
+
+def _is_fast(run: Record) -> bool:
+    return run["settings"].keys() <= {"missing", "head"}
+
+
+def lacking() -> Rows:
+    yield ["Suite", "Measurements stored"]
+    bench = Bench(Path(), Path(), records.RESULTS)
+    for name, suite in SUITES.items():
+        if (stored := sum(job.is_done(bench) for job in suite)) < len(suite):
+            yield [f"`{name}`", f"{stored} of {len(suite)}"]
+
+
+def defaults() -> Rows:
+    yield ["Data", "Dropped", "F1", "Learned rate", "Calibration error", "F1 with `--missing none`"]
+    plain = dict(grouped(read("accuracy", settings={"missing": "none"}), _data))
+    for (name, dropped), runs in grouped(read("accuracy", settings={}), _data):
+        figures = _with_seeds(runs), _mean(runs, "rate", 2), _mean(runs, "calibration_error", 3)
+        compared = plain.get((name, dropped))
+        yield [name, f"{dropped}%", *figures, _with_seeds(compared) if compared else ""]
+
+
+def shares() -> Rows:
+    yield ["Data", "`--missing`", *(f"{share}% dropped" for share in SHARES)]
+    for corpus, published in PU_PAPER.items():
+        curves = {method: f1_by_share(corpus, method) for method in METHODS}
+        for method, f1 in (curves | {"(the PU paper)": published}).items():
+            yield [NAMES[corpus], method, *(f"{f1[s]:.1f}" if s in f1 else "" for s in SHARES)]
+
+
+def names() -> Rows:
+    yield ["Data", "`--missing`", "F1", "Precision", "Recall", "True rate", "Learned rate"]
+    for (name, missing), runs in grouped(
+        read("names"), lambda r: (NAMES[r["corpus"]], r["missing"])
+    ):
+        figures = _with_seeds(runs), _mean(runs, "precision"), _mean(runs, "recall")
+        yield [name, missing, *figures, _mean(runs, "true_rate", 2), _mean(runs, "rate", 2)]
+
+
+def pu() -> Rows:
+    yield ["Data", "Dropped", "Head", "F1", "Derived λ"]
+    chosen = [run for run in read("accuracy", dropped=70) if run["pu"] and _is_fast(run)]
+    for (name, dropped, head), runs in grouped(
+        chosen, lambda r: (*_data(r), r["settings"]["head"])
+    ):
+        share = _mean([run["pu"] for run in runs], "removal_share", 3)
+        yield [name, f"{dropped}%", head, _with_seeds(runs), share]
+
+
+def removal() -> Rows:
+    curves = read("removal")
+    shares = list(curves[0]["precision_and_recall"]) if curves else []
+    yield ["Data", "Head", *(f"λ = {share}" for share in shares)]
+    for names, runs in grouped(curves, lambda run: (NAMES[run["corpus"]], run["ranking"])):
+        points = (zip(*(r["precision_and_recall"][s] for r in runs), strict=True) for s in shares)
+        yield [*names, *(" / ".join(f"{fmean(each):.0f}" for each in point) for point in points)]
+
+
+def pu_time() -> Rows:
+    runs = read("pu-time")
+    yield ["Data", *(runs[0]["extra"] if runs else ())]
+    for run in runs:
+        yield [NAMES[run["corpus"]], *(f"{extra:+}%" for extra in run["extra"].values())]
+
+
+def networks() -> Rows:
+    def describe(run: Record) -> tuple[Any, ...]:
+        settings = run["settings"]
+        network = (
+            f"`--encoder {settings['encoder']}`"
+            if "encoder" in settings
+            else "`lebert`'s settings, no adapter"
+        )
+        network = f"`--preset {settings['preset']}`" if "preset" in settings else network
+        return *_data(run), network, settings.get("missing", "auto")
+
+    yield ["Data", "Dropped", "Network", "`--missing`", "F1", "Epochs", "CPU minutes"]
+    chosen = [run for run in read("accuracy") if not _is_fast(run)]
+    for (name, dropped, *method), runs in grouped(chosen, describe):
+        effort = _mean(runs, "epochs", 0), _mean(runs, "cpu_seconds", 0, 1 / 60)
+        yield [name, f"{dropped}%", *method, _with_seeds(runs), *effort]
+
+
+def heads() -> Rows:
+    yield ["Data", "Sentences", "Head", "F1", "Dev F1 after 1 epoch, then each quarter of the run"]
+    runs = sorted(read("heads"), key=lambda r: (r["corpus"], r["sentences"] or 1e9, r["k"] or 0))
+    for run in runs:
+        head = f"label words, K = {run['k']}" if run["k"] else run["head"]
+        curve = run["dev_f1_by_epoch"]
+        epochs = sorted({1, *(ceil(len(curve) * quarter / 4) for quarter in range(1, 5))})
+        progress = ", ".join(str(curve[epoch - 1]) for epoch in epochs)
+        yield [NAMES[run["corpus"]], run["sentences"] or "all", head, _with_seeds([run]), progress]
+
+
+def restoration() -> Rows:
+    yield ["Data", "Train", "Dev"]
+    for run in read("restoration"):
+        yield [NAMES[run["corpus"]], f"{run['train']:.2f}", f"{run['dev']:.2f}"]
+
+
+def sources() -> Rows:
+    yield ["Training data", "F1"]
+    for setting, runs in grouped(read("sources"), lambda run: run["setting"]):
+        corpus, _, rest = setting.partition(",")
+        for field in "f1", "old_types_before", "old_types_after", "new_type":
+            if field in runs[0]:
+                part = "" if field == "f1" else f": {field.replace('_', ' ')}"
+                yield [f"{NAMES[corpus]},{rest}{part}", _with_seeds(runs, field)]
+
+
+def audit() -> Rows:
+    yield ["Data", "Dropped", "F1", "Right of the top 100", "Average precision", "cleanlab's"]
+    rival = dict(grouped(read("audit", check="cleanlab"), _data))
+    for (name, dropped), runs in grouped(read("audit", check="recovery"), _data):
+        ranking = [
+            _mean(r, "token_average_precision") for r in (runs, rival.get((name, dropped), []))
+        ]
+        yield [name, f"{dropped}%", _with_seeds(runs), _mean(runs, "right_of_top_100", 0), *ranking]
+
+
+def peers() -> Rows:
+    yield ["Data", "Dropped", "Tool", "F1", "Minutes"]
+    for (name, dropped, tool), runs in grouped(read("peers"), lambda r: (*_data(r), r["tool"])):
+        yield [name, f"{dropped}%", tool, _with_seeds(runs), _mean(runs, "seconds", 1, 1 / 60)]
+
+
+def growth() -> Rows:
+    yield ["Input", "CPU seconds", "Peak GB"]
+    for run in read("shipping", check="growth"):
+        for name, used in run["inputs"].items():
+            yield [name.capitalize(), used["cpu_seconds"], used["peak_gb"]]
+
+
+def shipping() -> Rows:
+    predictors = {
+        "pipeline": "transformers pipeline",
+        "pipeline, sorted and batched": "The same, sorted, in batches of 16",
+        "teacher": "The default model, in PyTorch",
+        "int8": "The same, exported in int8",
+        "student": "Its student, exported",
+        "spacy": "spaCy",
+    }
+    columns = []
+    for corpus in "resume", "weibo":
+        merged = {key: value for r in read("shipping", corpus=corpus) for key, value in r.items()}
+        rates = merged.get("characters_per_second", {})
+        columns.append(
+            [
+                f"{NAMES[corpus]}: F1",
+                *(f"{merged[p]:.1f}" if p in merged else "" for p in predictors),
+            ]
+        )
+        speeds = (
+            f"{rates[p]:,} ({rates[p] / rates['pipeline']:.1f}×)" if p in rates else ""
+            for p in predictors
+        )
+        columns.append(["Characters a second", *speeds])
+    rows = zip(["", *predictors.values()], *columns, strict=True)
+    yield from (list(row) for row in rows if any(row[1:]))
+
+
+_TABLES = {
+    make.__name__: make
+    for make in (
+        lacking,
+        defaults,
+        shares,
+        names,
+        pu,
+        removal,
+        pu_time,
+        networks,
+        heads,
+        restoration,
+        sources,
+        audit,
+        peers,
+        shipping,
+        growth,
+    )
+}
+
+
+def with_current_tables(page: str) -> str:
+    """Replace the table that follows each `<!-- table: NAME -->`. One without rows is left out."""
+
+    def table(mark: re.Match[str]) -> str:
+        header, *rows = _TABLES[mark[2]]()
+        lines = [header, ["---"] * len(header), *rows] if rows else []
+        return mark[1] + "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+    return re.sub(r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*", table, page)
+
+
+def rewrite() -> None:
+    PAGE.write_bytes(with_current_tables(PAGE.read_text(encoding="utf-8")).encode())

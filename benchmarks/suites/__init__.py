@@ -1,0 +1,26 @@
+"""Every suite of jobs by its name, the cheap ones first."""
+
+from benchmarks.suites import (
+    accuracy,
+    audit,
+    cost,
+    load,
+    peers,
+    pu_paper,
+    shipping,
+    sources,
+    vpn_paper,
+)
+
+TIMED = cost.TIMED | audit.TIMED | pu_paper.TIMED | peers.TIMED | shipping.TIMED | load.TIMED
+"""Their figures hold only if nothing else runs."""
+
+SUITES = (
+    accuracy.SUITES
+    | sources.SUITES
+    | audit.SUITES
+    | shipping.SUITES
+    | pu_paper.SUITES
+    | vpn_paper.SUITES
+    | TIMED
+)

@@ -1,0 +1,145 @@
+"""The PU paper's experiments: its method, its first step on its own, and its four backbones."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks import corpora
+from benchmarks.jobs import SEEDS, Bench, Job
+from benchmarks.records import Record
+from benchmarks.trial import bare_trainer, grid, incomplete, trial
+from shiyi.core.presets import ENCODERS
+from shiyi.core.tags import OUTSIDE
+from shiyi.supervision.marks import Marks, align
+from shiyi.supervision.pu import SMALLEST_SHARE, lowest_share, o_values
+from shiyi.training.loop import Trainer
+from shiyi.training.strategies.direct import trusting_stage
+from shiyi.training.strategies.pu import doubtful_units, warm_up
+
+# The paper's range ends at 0.1. Most of Resume's text is entities, so it needs far more.
+_SHARES = 0.003125, 0.0125, 0.025, 0.05, 0.1, 0.3, 0.6
+_CURVE_EPOCHS = 30
+
+
+def _with_missed_units(
+    bench: Bench, corpus: str, percent: int, seed: int, **settings: Any
+) -> tuple[Trainer, NDArray[np.bool_]]:
+    """Return a trainer on incomplete labels, and which of all its units are in dropped entities."""
+    complete = bench.load(corpus, "train")
+    trainer = bare_trainer(corpora.drop(complete, percent, f"train {seed}"), seed=seed, **settings)
+    pairs = zip(complete, trainer.corpus.passages, strict=True)
+    outside = np.concatenate([align(d, passage.units, Counter()).outside for d, passage in pairs])
+    return trainer, ~outside & np.concatenate(doubtful_units(trainer))
+
+
+def removal(corpus: str, head: str, seed: int, bench: Bench) -> list[Record]:
+    """Figures 3 and 6: how well the lowest O-values find the dropped entities, over lambda."""
+    trainer, missed = _with_missed_units(bench, corpus, 70, seed, missing="pu", head=head)
+    candidates, scores = doubtful_units(trainer), warm_up(trainer)
+    rankings = {head: [o_values(text) for text in scores]}
+    if head == "linear":  # The paper's own ablation, which does not centre the scores.
+        rankings["linear, uncentred"] = [text[:, OUTSIDE] for text in scores]
+
+    def precision_and_recall(values: list[Any], share: float) -> list[float]:
+        removed = np.concatenate(lowest_share(values, candidates, share))
+        return [round(100 * (removed & missed).sum() / each.sum(), 1) for each in (removed, missed)]
+
+    return [
+        {
+            "ranking": ranking,
+            "precision_and_recall": {s: precision_and_recall(values, s) for s in _SHARES},
+        }
+        for ranking, values in rankings.items()
+    ]
+
+
+def o_value_curves(bench: Bench) -> Record:
+    """Figure 2: the mean O-value of true O units and of dropped entities, after each epoch."""
+    settings = {"missing": "none", "head": "angle", "training": {"average_weights": False}}
+    trainer, missed = _with_missed_units(bench, "weibo", 50, 0, **settings)
+    truly_outside = np.concatenate(doubtful_units(trainer)) & ~missed
+    stage = replace(trusting_stage(trainer), epochs=_CURVE_EPOCHS)
+    network = trainer.origin.new_network(trainer.config, stage.tagset, [])
+    curves: Record = {"outside": [], "missed": []}
+
+    def observe(epochs_done: int) -> list[Marks]:
+        if epochs_done:
+            scores = trainer.scores(network, trainer.corpus.passages)
+            values = np.concatenate([o_values(text) for text in scores])
+            for name, units in ("outside", truly_outside), ("missed", missed):
+                curves[name].append(round(float(values[units].mean()), 2))
+        return trainer.corpus.marks
+
+    # A stage asks for its labels before each epoch, which is the moment to look at its network.
+    with patch.object(trainer.origin, "new_network", return_value=network):
+        trainer.fit(replace(stage, marks=observe))
+    observe(_CURVE_EPOCHS)
+    return curves
+
+
+def extra_time(corpus: str, bench: Bench) -> Record:
+    """Table 9: what the method adds to an ordinary run, in percent, with the features cached."""
+
+    def seconds(settings: Record) -> int:
+        return trial(bench, corpus, *incomplete(bench, corpus, 0, 0), settings)["seconds"]
+
+    seconds({"epochs": 1})
+    plain, given = seconds({"missing": "none"}), {"pu.removal_share": SMALLEST_SHARE}
+    runs = {f"n = {n}": given | {"pu.warmup_epochs": n} for n in (1, 2, 3)} | {"defaults": {}}
+    taken = {name: seconds({"missing": "pu"} | settings) for name, settings in runs.items()}
+    return {"extra": {name: round(100 * (s / max(plain, 1) - 1)) for name, s in taken.items()}}
+
+
+# LEBERT's settings without its adapter.
+_PLAIN_FINE_TUNING = {
+    f"{table}.{key}": value
+    for table, values in ENCODERS["lebert"].items()
+    for key, value in values.items()
+}
+
+
+def _small_encoder(encoder: str, seeds: tuple[int, ...]) -> list[Job]:
+    cases = (0, "auto"), (70, "auto"), (70, "pu"), (70, "none")
+    return [
+        job
+        for seed, (dropped, missing) in product(seeds, cases)
+        for job in grid("resume", [dropped], (seed,), encoder=encoder, missing=missing)
+    ]
+
+
+SUITES = {
+    "pu": [
+        job
+        for head, corpus in product(("angle", "linear"), ("weibo", "resume"))
+        for job in grid(corpus, [70], SEEDS, missing="pu", head=head)
+    ],
+    "removal": [
+        Job("removal", {"corpus": c, "head": head, "seed": seed}, partial(removal, c, head, seed))
+        for seed, c, head in product(SEEDS, ("weibo", "resume"), ("angle", "linear"))
+    ],
+    "o-values": [Job("o-values", {"corpus": "weibo", "seed": 0}, o_value_curves)],
+    "bilstm": _small_encoder("bilstm", SEEDS),
+    "flat": _small_encoder("flat", SEEDS[:1]),
+    "lexicon-berts": [
+        *grid("ec", [0], **_PLAIN_FINE_TUNING, missing="auto"),
+        *(
+            job
+            for encoder in ("lebert", "bert-word")
+            for dropped, missing in ((0, "auto"), (0, "pu"), (50, "pu"))
+            for job in grid("ec", [dropped], encoder=encoder, missing=missing)
+        ),
+    ],
+    "lebert-weibo": grid("weibo", [0], encoder="lebert", missing="pu", epochs=4),
+}
+TIMED = {
+    "pu-time": [
+        Job("pu-time", {"corpus": corpus, "seed": 0}, partial(extra_time, corpus))
+        for corpus in ("ec", "weibo", "resume")
+    ]
+}

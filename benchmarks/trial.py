@@ -1,0 +1,121 @@
+"""Training one model on a corpus, and scoring it against complete labels."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import shiyi
+from benchmarks import corpora
+from benchmarks.jobs import Bench, Job
+from benchmarks.records import Record
+from shiyi import Document
+from shiyi.analysis.calibration import expected_calibration_error
+from shiyi.analysis.metrics import Tally, score
+from shiyi.core.config import resolve_config
+from shiyi.nn.backend import TorchBackend
+from shiyi.training.cache import cached_collate
+from shiyi.training.checkpoints import Checkpoints
+from shiyi.training.loop import Trainer
+from shiyi.training.run import prepare_trainer
+from shiyi.training.sources import Source
+
+Settings = dict[str, Any]
+"""Departures from the defaults, by their dotted names in the config."""
+
+
+def grid(
+    corpus: str, dropped: list[int], seeds: tuple[int, ...] = (0,), **settings: Any
+) -> list[Job]:
+    """Return a job for each seed and each percentage of entities dropped at random."""
+
+    def job(seed: int, percent: int) -> Job:
+        return Job(
+            "accuracy",
+            {"corpus": corpus, "dropped": percent, "seed": seed, "settings": settings},
+            lambda bench: trial(
+                bench, corpus, *incomplete(bench, corpus, percent, seed), settings | {"seed": seed}
+            ),
+        )
+
+    return [job(*pair) for pair in product(seeds, dropped)]
+
+
+def incomplete(bench: Bench, corpus: str, percent: int, seed: int) -> list[list[Document]]:
+    """Return the train and dev sets, each without this share of its entities."""
+    return [
+        corpora.drop(bench.load(corpus, part), percent, f"{part} {seed}")
+        for part in ("train", "dev")
+    ]
+
+
+def trial(
+    bench: Bench, corpus: str, train: list[Document], dev: list[Document], settings: Settings
+) -> Record:
+    with TemporaryDirectory() as scratch:
+        config = write_config(corpora.SETTINGS.get(corpus, {}) | settings, Path(scratch, "c.toml"))
+        started, cpu_started = time.monotonic(), time.process_time()
+        model = shiyi.train(train, dev=dev, config=config)
+        seconds, cpu_seconds = time.monotonic() - started, time.process_time() - cpu_started
+
+    truth, record = [model._types.apply(d) for d in bench.scored(corpus)], model._record
+    pairs = [
+        (d, found.entities) for d, found in zip(truth, predict_cached(model, truth), strict=True)
+    ]
+    guesses = [(span.score or 0, span in d.entities) for d, found in pairs for span in found]
+    return {
+        **{name: round(100 * value, 2) for name, value in score(pairs).micro.figures().items()},
+        "calibration_error": round(expected_calibration_error(guesses), 3),
+        "temperature": model._parts.temperature,
+        "rate": record["annotation_rate"],
+        "pu": record.get("pu"),
+        "dev_f1_by_epoch": [round(100 * Tally(**e["dev"]).f1, 1) for e in record["epochs"]],
+        "epochs": len(record["epochs"]),
+        "kept_epoch": record["kept_epoch"],
+        "seconds": round(seconds),
+        "cpu_seconds": round(cpu_seconds),
+    }
+
+
+def bare_trainer(documents: list[Document], **settings: Any) -> Trainer:
+    """Return a trainer that holds nothing out and saves nothing, for running a single stage."""
+    config = resolve_config(defaults={"training": {"dev_share": 0.0}}, **settings)
+    checkpoints = Checkpoints(None, resume=False, overwrite=False)
+    return prepare_trainer([Source("data", documents)], None, config, checkpoints)
+
+
+def f1(truth: list[Document], predicted: list[Document]) -> float:
+    """Return the strict micro F1, in percent."""
+    pairs = zip(truth, (document.entities for document in predicted), strict=True)
+    return round(100 * score(pairs).micro.f1, 2)
+
+
+def write_config(settings: Settings, file: Path) -> Path:
+    def toml(value: Any) -> str:
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{toml(k)} = {toml(v)}" for k, v in value.items()) + "}"
+        return json.dumps(value)
+
+    file.write_text("".join(f"{key} = {toml(value)}\n" for key, value in settings.items()))
+    return file
+
+
+@contextmanager
+def using_cache(model: shiyi.Recognizer, documents: list[Document]) -> Iterator[shiyi.Recognizer]:
+    """Every run reads the same texts, so their frozen layers come from the cache too."""
+    tagger = model._scorer.tagger
+    windows = [window for d in documents for window in model._featurizer(d.text).windows]
+    with cached_collate(tagger.backbone, windows) as collate:
+        cached = copy(model)
+        cached._scorer = TorchBackend(tagger, collate)
+        yield cached
+
+
+def predict_cached(model: shiyi.Recognizer, documents: list[Document]) -> list[Document]:
+    with using_cache(model, documents) as cached:
+        return cached.predict(documents)

@@ -1,0 +1,108 @@
+"""The benchmarks' runner, and their measurements on invented corpora with a tiny base."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+
+import shiyi
+from benchmarks import corpora, jobs, records, rivals
+from benchmarks.jobs import Bench, Job
+from benchmarks.report import figures, plots, tables
+from benchmarks.suites import SUITES
+from benchmarks.trial import f1
+from shiyi.training import loop
+from tests.helpers import sentences
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(tmp_path / "data", tmp_path / "work", tmp_path / "results")
+
+
+@pytest.fixture
+def tiny_world(bench, base, tmp_path, monkeypatch):
+    """A folder takes the default base's name, and the same invented text stands for each corpus."""
+    shutil.copytree(base, tmp_path / rivals.BASE)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(loop.Trainer, "epochs", 2)
+    for corpus in "weibo", "ec":
+        for seed, split in enumerate(["train", "dev", "test", "distant"]):
+            shiyi.write(sentences(30, seed=seed), bench.data / corpus / f"{split}.conll")
+
+
+def test_a_stopped_run_goes_on_and_repeats_nothing(bench):
+    def stop(_):
+        raise KeyboardInterrupt
+
+    first, second = (Job("toy", {"seed": n}, lambda _, n=n: {"f1": n}) for n in (1, 2))
+    with pytest.raises(KeyboardInterrupt):
+        jobs.run([first, replace(second, measure=stop)], bench)
+    jobs.run([replace(first, measure=stop), second], bench)
+    stored = records.read(bench.results, "toy")
+    assert [record["f1"] for record in stored] == [1, 2]
+    assert all({"seed", "commit", "hardware"} <= record.keys() for record in stored)
+    assert not first.is_done(replace(bench, split="dev"))
+
+
+def test_a_job_in_hand_is_left_to_its_runner(bench):
+    def start_another_runner(_):
+        jobs.run([Job("toy", {}, lambda _: {"by": "second"})], bench)
+        return {"by": "first"}
+
+    jobs.run([Job("toy", {}, start_another_runner)], bench)
+    assert [record["by"] for record in records.read(bench.results, "toy")] == ["first"]
+
+
+def test_mentions_are_dropped_exactly_and_names_everywhere():
+    train, dev = sentences(100), sentences(100, seed=1)
+    assert sum(len(document.entities) for document in corpora.drop(train, 70, "a")) == 60
+
+    def mentions(documents):
+        return [span.text for document in documents for span in document.entities]
+
+    kept = mentions(corpora.drop_names(train, 50, 0) + corpora.drop_names(dev, 50, 0))
+    assert 0 < len(set(kept)) < 10
+    assert kept == [name for name in mentions(train + dev) if name in kept]
+
+
+@pytest.mark.parametrize(
+    ("suite", "shown"),
+    [
+        ("pu", "| Weibo, 8 types | 70% | angle |"),
+        ("names", "| Weibo, 8 types | auto | **"),
+        ("removal", "| Weibo, 8 types | angle |"),
+        ("heads", "| Weibo, 4 types | 50 | label words, K = 5 |"),
+        ("restoration", "| EC |"),
+        ("pu-time", "| EC |"),
+        ("ec-list", "| EC, word list |"),
+        ("peers", "| Weibo, 8 types | 0% | shiyi |"),
+    ],
+)
+@pytest.mark.usefixtures("tiny_world")
+def test_a_measurement_reaches_the_manual(bench, monkeypatch, suite, shown):
+    monkeypatch.setattr(records, "RESULTS", bench.results)
+    page = tables.PAGE.read_text(encoding="utf-8")
+    assert shown not in tables.with_current_tables(page)
+    jobs.run(SUITES[suite][:1], bench)
+    assert shown in tables.with_current_tables(page)
+
+
+@pytest.mark.usefixtures("tiny_world")
+def test_dropped_entities_get_lower_o_values_and_a_plot(bench, monkeypatch, tmp_path):
+    monkeypatch.setattr(records, "RESULTS", bench.results)
+    jobs.run(SUITES["o-values"], bench)
+    [curves] = figures.read("o-values")
+    assert len(curves["missed"]) == 30
+    assert curves["missed"][-1] < curves["outside"][-1]
+    plots.redraw(tmp_path)
+    assert "Dropped entities" in (tmp_path / "o-values.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.usefixtures("tiny_world")
+def test_the_stock_tagger_learns_so_that_it_is_a_fair_peer(monkeypatch):
+    monkeypatch.setattr(rivals, "_LEARNING_RATE", 5e-3)
+    tagger, test = rivals.StockTagger(sentences(100)), sentences(20, seed=1)
+    for _ in range(100):
+        tagger.step()
+    assert f1(test, tagger.predict([document.text for document in test])) > 95
