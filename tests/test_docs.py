@@ -3,19 +3,22 @@
 import json
 import re
 import shlex
+import shutil
 import tomllib
 from pathlib import Path
 
 import pytest
 
 import shiyi
-from benchmarks import tables
+from benchmarks.report import tables
+from shiyi.analysis.decisions import FORMAT, Fingerprint
 from shiyi.core.config import resolve_config
 from tests.helpers import PLACES, sentences
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-HOW_TO = "training", "incomplete-labels", "word-lists", "several-files", "adding-a-type", "deploy"
+PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted(ROOT.glob("docs/*.md"))]
+HOW_TO = ["training", "incomplete-labels", "word-lists", "several-files", "adding-a-type", "deploy"]
+HOW_TO += ["evaluation", "formats", "review"]
 
 
 def blocks(page, language):
@@ -24,8 +27,19 @@ def blocks(page, language):
     )
 
 
+def reject_every_finding():
+    """Stand in for the reader, who saves decisions.jsonl from the review page."""
+    findings = Path("audit/findings.jsonl").read_text(encoding="utf-8").splitlines()
+    audited = Fingerprint.of(shiyi.read("train.jsonl"), "train.jsonl").model_dump()
+    lines = [FORMAT.model_dump() | {"data": audited, "decisions": len(findings)}]
+    lines += [json.loads(finding) | {"verdict": "reject"} for finding in findings]
+    Path("decisions.jsonl").write_text("\n".join(map(json.dumps, lines)))
+
+
 @pytest.mark.parametrize("name", ["README.md", *(f"docs/{page}.md" for page in HOW_TO)])
-def test_the_commands_of_a_page_run_in_order(command, base, tmp_path, monkeypatch, name):
+def test_the_commands_of_a_page_run_in_order(
+    command, base, model_folder, tmp_path, monkeypatch, name
+):
     monkeypatch.chdir(tmp_path)
     lines = [line.strip() for block in blocks(ROOT / name, "sh") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("shiyi ")]
@@ -36,11 +50,28 @@ def test_the_commands_of_a_page_run_in_order(command, base, tmp_path, monkeypatc
         Path(file).write_text("\n".join(PLACES), encoding="utf-8")
     Path("more.csv").write_text("图书馆,ORG", encoding="utf-8")
     Path("quick.toml").write_text("epochs = 8" if "deploy" in name else "epochs = 1")
+    shiyi.write(sentences(20), "export.json", format="label-studio")
+    if "formats" in name:
+        Path("train.jsonl").unlink()
+    if "evaluation" in name:
+        shutil.copytree(model_folder, "model")
     for arguments in commands:
+        if arguments[0] == "apply":
+            reject_every_finding()
         trains = arguments[0] in {"train", "audit", "distill"}
         quick = ["--base", base, "--config", "quick.toml"] if trains else []
         status, _, errors = command(*arguments, *quick)
         assert status == 0, errors
+
+
+def test_both_readmes_give_the_same_commands_figures_and_links():
+    def facts(page):
+        text = page.read_text(encoding="utf-8")
+        commands = [shlex.split(block, comments=True) for block in blocks(page, "sh")]
+        figures = sorted(re.findall(r"\b\d+\.\d+", text, re.ASCII))
+        return commands, blocks(page, "python"), figures, re.findall(r"\(docs/.*?\)", text)
+
+    assert facts(ROOT / "README.zh.md") == facts(ROOT / "README.md")
 
 
 def test_the_reference_gives_every_setting_with_its_default():
@@ -58,6 +89,7 @@ def test_the_reference_gives_every_setting_with_its_default():
 def test_every_config_in_the_manual_is_valid(tmp_path):
     examples = [block for page in PAGES for block in blocks(page, "toml")]
     assert examples
+    examples += [file.read_text(encoding="utf-8") for file in ROOT.glob("examples/papers/*.toml")]
     for example in examples:
         (tmp_path / "config.toml").write_text(example, encoding="utf-8")
         assert resolve_config(tmp_path / "config.toml") != resolve_config()
@@ -65,7 +97,7 @@ def test_every_config_in_the_manual_is_valid(tmp_path):
 
 def test_the_benchmark_tables_show_the_stored_results():
     page = tables.PAGE.read_text(encoding="utf-8")
-    assert tables.with_current_tables(page) == page, "run: python -m benchmarks.tables"
+    assert tables.with_current_tables(page) == page, "run: python -m benchmarks report"
 
 
 def test_the_slim_requirements_are_among_the_full_ones():
