@@ -1,12 +1,14 @@
 """The manual's plots. One with no stored results is left out."""
 
 from collections.abc import Callable
+from math import nan
 from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
 
 from benchmarks.report.figures import NAMES, PU_PAPER, f1_by_share, read
+from benchmarks.suites.accuracy import SHARES
 
 FOLDER = Path(__file__).parents[2] / "docs" / "images"
 
@@ -33,7 +35,8 @@ def missing_labels() -> Figure | None:
     for axes, (corpus, published) in zip(figure.subplots(1, 2), PU_PAPER.items(), strict=True):
         for method, (label, colour, marker) in methods.items():
             f1 = f1_by_share(corpus, method)
-            axes.plot(list(f1), list(f1.values()), color=colour, marker=marker, label=label)
+            curve = [f1.get(share, nan) for share in SHARES]  # No line crosses a missing point.
+            axes.plot(SHARES, curve, color=colour, marker=marker, label=label)
         axes.plot(list(published), list(published.values()), "--", color=_GREY, label="PU paper")
         axes.set(title=NAMES[corpus], xlabel="Entities left unlabelled (%)", ylabel="Test F1")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)

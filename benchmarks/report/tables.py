@@ -35,7 +35,7 @@ def _data(run: Record) -> tuple[str, int]:
 
 
 def _is_fast(run: Record) -> bool:
-    return run["settings"].keys() <= {"missing", "head"}
+    return run["settings"].keys() <= {"missing", "head", "pu.o_value"}
 
 
 def lacking() -> Rows:
@@ -73,20 +73,21 @@ def names() -> Rows:
 
 
 def pu() -> Rows:
-    yield ["Data", "Dropped", "Head", "F1", "Derived λ"]
+    def describe(run: Record) -> tuple[str, ...]:
+        settings = run["settings"]
+        return NAMES[run["corpus"]], settings.get("pu.o_value", "probability"), settings["head"]
+
+    yield ["Data", "O-value", "Head", "F1", "Derived λ"]
     chosen = [run for run in read("accuracy", dropped=70) if run["pu"] and _is_fast(run)]
-    for (name, dropped, head), runs in grouped(
-        chosen, lambda r: (*_data(r), r["settings"]["head"])
-    ):
-        share = _mean([run["pu"] for run in runs], "removal_share", 3)
-        yield [name, f"{dropped}%", head, _with_seeds(runs), share]
+    for names, runs in grouped(chosen, describe):
+        yield [*names, _with_seeds(runs), _mean([run["pu"] for run in runs], "removal_share", 3)]
 
 
 def removal() -> Rows:
     curves = read("removal")
     shares = list(curves[0]["precision_and_recall"]) if curves else []
-    yield ["Data", "Head", *(f"λ = {share}" for share in shares)]
-    for names, runs in grouped(curves, lambda run: (NAMES[run["corpus"]], run["ranking"])):
+    yield ["Data", "O-value", "Head", *(f"λ = {share}" for share in shares)]
+    for names, runs in grouped(curves, lambda r: (NAMES[r["corpus"]], r["o_value"], r["head"])):
         points = (zip(*(r["precision_and_recall"][s] for r in runs), strict=True) for s in shares)
         yield [*names, *(" / ".join(f"{fmean(each):.0f}" for each in point) for point in points)]
 

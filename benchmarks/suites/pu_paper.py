@@ -15,12 +15,11 @@ from benchmarks.jobs import SEEDS, Bench, Job
 from benchmarks.records import Record
 from benchmarks.trial import bare_trainer, grid, incomplete, trial
 from shiyi.core.presets import ENCODERS
-from shiyi.core.tags import OUTSIDE
 from shiyi.supervision.marks import Marks, align
-from shiyi.supervision.pu import SMALLEST_SHARE, lowest_share, o_values
+from shiyi.supervision.pu import SMALLEST_SHARE, lowest_share
 from shiyi.training.loop import Trainer
 from shiyi.training.strategies.direct import trusting_stage
-from shiyi.training.strategies.pu import doubtful_units, warm_up
+from shiyi.training.strategies.pu import doubtful_units, o_values, warm_up
 
 # The paper's range ends at 0.1. Most of Resume's text is entities, so it needs far more.
 _SHARES = 0.003125, 0.0125, 0.025, 0.05, 0.1, 0.3, 0.6
@@ -41,10 +40,9 @@ def _with_missed_units(
 def removal(corpus: str, head: str, seed: int, bench: Bench) -> list[Record]:
     """Figures 3 and 6: how well the lowest O-values find the dropped entities, over lambda."""
     trainer, missed = _with_missed_units(bench, corpus, 70, seed, missing="pu", head=head)
-    candidates, scores = doubtful_units(trainer), warm_up(trainer)
-    rankings = {head: [o_values(text) for text in scores]}
-    if head == "linear":  # The paper's own ablation, which does not centre the scores.
-        rankings["linear, uncentred"] = [text[:, OUTSIDE] for text in scores]
+    candidates, early = doubtful_units(trainer), warm_up(trainer)
+    scores = trainer.scores(early, trainer.corpus.passages)
+    rankings = {kind: o_values(scores, early.decoder, kind) for kind in ("probability", "score")}
 
     def precision_and_recall(values: list[Any], share: float) -> list[float]:
         removed = np.concatenate(lowest_share(values, candidates, share))
@@ -52,10 +50,10 @@ def removal(corpus: str, head: str, seed: int, bench: Bench) -> list[Record]:
 
     return [
         {
-            "ranking": ranking,
+            "o_value": kind,
             "precision_and_recall": {s: precision_and_recall(values, s) for s in _SHARES},
         }
-        for ranking, values in rankings.items()
+        for kind, values in rankings.items()
     ]
 
 
@@ -71,7 +69,7 @@ def o_value_curves(bench: Bench) -> Record:
     def observe(epochs_done: int) -> list[Marks]:
         if epochs_done:
             scores = trainer.scores(network, trainer.corpus.passages)
-            values = np.concatenate([o_values(text) for text in scores])
+            values = np.concatenate(o_values(scores, network.decoder, "score"))
             for name, units in ("outside", truly_outside), ("missed", missed):
                 curves[name].append(round(float(values[units].mean()), 2))
         return trainer.corpus.marks
@@ -118,6 +116,11 @@ SUITES = {
         job
         for head, corpus in product(("angle", "linear"), ("weibo", "resume"))
         for job in grid(corpus, [70], SEEDS, missing="pu", head=head)
+    ],
+    "pu-scores": [
+        job
+        for corpus in ("weibo", "resume")
+        for job in grid(corpus, [70], missing="pu", head="angle", **{"pu.o_value": "score"})
     ],
     "removal": [
         Job("removal", {"corpus": c, "head": head, "seed": seed}, partial(removal, c, head, seed))

@@ -69,9 +69,9 @@ def test_mentions_are_dropped_exactly_and_names_everywhere():
 @pytest.mark.parametrize(
     ("suite", "shown"),
     [
-        ("pu", "| Weibo, 8 types | 70% | angle |"),
+        ("pu", "| Weibo, 8 types | probability | angle | **"),
         ("names", "| Weibo, 8 types | auto | **"),
-        ("removal", "| Weibo, 8 types | angle |"),
+        ("removal", "| Weibo, 8 types | score | angle |"),
         ("heads", "| Weibo, 4 types | 50 | label words, K = 5 |"),
         ("restoration", "| EC |"),
         ("pu-time", "| EC |"),

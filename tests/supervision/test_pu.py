@@ -5,14 +5,17 @@ import numpy as np
 import pytest
 
 from shiyi import Span
+from shiyi.core.tags import TagSet
+from shiyi.runtime.decoder import Decoder, Transitions
 from shiyi.supervision.marks import Marks
 from shiyi.supervision.pu import (
     SMALLEST_SHARE,
     add_negatives,
     lowest_share,
-    o_values,
     share_to_remove,
 )
+from shiyi.training.strategies.pu import o_values
+from tests.helpers import legal_paths, path_score
 
 
 def mask(pattern):
@@ -30,9 +33,16 @@ def test_removal_ranks_the_whole_corpus_and_rounds_up():
     assert [text.tolist() for text in removed] == [[True, True, False], [], [False, False, True]]
 
 
-def test_a_constant_added_to_a_units_scores_changes_no_o_value():
-    scores = np.random.default_rng(0).normal(size=(4, 5))
-    np.testing.assert_allclose(o_values(scores + np.arange(4)[:, None]), o_values(scores))
+def test_o_values_are_scores_or_the_weight_of_the_paths_through_o():
+    tagset, random = TagSet(("A",), "BIOES"), np.random.default_rng(0)
+    chain = [random.normal(size=shape) for shape in (5, (5, 5), 5)]
+    decoder = Decoder(tagset, Transitions(*chain, np.zeros(5)))
+    texts = [random.normal(size=(length, 5)) for length in (2, 0, 4)]
+    for text, found in zip(texts, o_values(texts, decoder, "probability"), strict=True):
+        paths = list(legal_paths(tagset, len(text)))
+        weights = np.exp([path_score(path, text, *chain) for path in paths])
+        np.testing.assert_allclose(found, weights @ (np.array(paths) == 0) / weights.sum())
+    assert o_values(texts, decoder, "score")[2].tolist() == texts[2][:, 0].tolist()
 
 
 def test_lambda_follows_the_rate_down_to_the_papers_floor():

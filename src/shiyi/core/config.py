@@ -19,6 +19,7 @@ from shiyi.core.textio import read_lines
 
 Preset = Literal["fast", "accurate", "vpn"]
 Missing = Literal["auto", "none", "pu"]
+OValue = Literal["probability", "score"]
 
 Count = Annotated[int, Field(ge=0, strict=True)]
 Positive = Annotated[int, Field(ge=1, strict=True)]
@@ -67,6 +68,7 @@ class LabelWordSettings(_Table):
 
 class PuSettings(_Table):
     warmup_epochs: Positive = 2
+    o_value: OValue = "probability"
     removal_share: Share | None = None
     negative_ratio: Annotated[float, Field(ge=0, le=1, strict=True)] = 0.3
     removed_file: str | None = None

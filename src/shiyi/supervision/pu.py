@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shiyi.core.document import Span
-from shiyi.core.tags import OUTSIDE
 from shiyi.supervision.marks import Marks
 
 Mask = NDArray[np.bool_]
@@ -16,16 +15,6 @@ Mask = NDArray[np.bool_]
 SMALLEST_SHARE = 0.1 * 2**-5
 """The smallest lambda that the paper tries, and the one it uses on complete labels."""
 _LARGEST_SHARE = 0.9
-
-
-def o_values(scores: NDArray[np.floating]) -> NDArray[np.floating]:
-    """Return each unit's O score, less the mean of its (units, tags) scores.
-
-    Adding a constant to a unit's scores changes no prediction, so it must change no rank. The
-    angle head's scores have a mean of zero already.
-    """
-    centred: NDArray[np.floating] = scores[:, OUTSIDE] - scores.mean(1)
-    return centred
 
 
 def lowest_share(

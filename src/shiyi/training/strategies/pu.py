@@ -6,19 +6,20 @@ from math import ceil
 
 import numpy as np
 
-from shiyi.core.config import resolve_config
+from shiyi.core.config import OValue, resolve_config
 from shiyi.core.errors import ShiyiError
-from shiyi.runtime.decoder import Floats
+from shiyi.core.tags import OUTSIDE
+from shiyi.runtime.decoder import Decoder, Floats
 from shiyi.supervision.marks import Marks
 from shiyi.supervision.pu import (
     SMALLEST_SHARE,
     Mask,
     add_negatives,
     lowest_share,
-    o_values,
     share_to_remove,
 )
 from shiyi.training.loop import Trainer
+from shiyi.training.origin import Network
 from shiyi.training.removed import describe_removal
 from shiyi.training.stage import Outcome, overall_rate
 from shiyi.training.strategies.direct import rate_learning_stage, trusting_stage
@@ -36,7 +37,7 @@ def two_steps(trainer: Trainer) -> Outcome:
     share, rate = settings.removal_share, None
     if share is None:
         share, rate = estimate_share(trainer, candidates)
-    values = [o_values(scores) for scores in warm_up(trainer)]
+    values = _early_o_values(trainer)
     removed = lowest_share(values, candidates, share)
     notes = describe_removal(corpus, removed, values, settings.removed_file)
     outcome = retrain(trainer, removed)
@@ -71,13 +72,32 @@ def _with_fast_network(trainer: Trainer) -> Trainer:
     return replace(trainer, config=config)
 
 
-def warm_up(trainer: Trainer) -> list[Floats]:
-    """Train on the labels as they are, too briefly to memorise them, and score the same texts."""
+def _early_o_values(trainer: Trainer) -> list[Floats]:
+    early = warm_up(trainer)
+    scores = trainer.scores(early, trainer.corpus.passages)
+    return o_values(scores, early.decoder, trainer.config.pu.o_value)
+
+
+def warm_up(trainer: Trainer) -> Network:
+    """Train on the labels as they are, too briefly to memorise them."""
     epochs = trainer.config.pu.warmup_epochs
-    early = trainer.fit(
-        replace(trusting_stage(trainer), name="warm-up", epochs=epochs, select=False)
-    )
-    return trainer.scores(early.network, trainer.corpus.passages)
+    stage = replace(trusting_stage(trainer), name="warm-up", epochs=epochs, select=False)
+    return trainer.fit(stage).network
+
+
+def o_values(scores: Sequence[Floats], decoder: Decoder, kind: OValue) -> list[Floats]:
+    """Return how surely each unit is O, from each text's (units, tags) scores.
+
+    The paper takes O's score. Even where scores sum to zero, that one is low wherever many tags are
+    a little plausible, while a missed entity has one strong rival. O's probability sees that.
+    """
+    values = [text[:, OUTSIDE] for text in scores]
+    if kind == "probability":
+        for batch in decoder.batches(scores):
+            posteriors = decoder.posteriors([scores[index] for index in batch])
+            for index, posterior in zip(batch, posteriors, strict=True):
+                values[index] = posterior.forward[:, OUTSIDE] * posterior.backward[:, OUTSIDE]
+    return values
 
 
 def retrain(trainer: Trainer, removed: Sequence[Mask]) -> Outcome:
