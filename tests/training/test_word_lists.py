@@ -7,6 +7,7 @@ import pytest
 
 import shiyi
 from shiyi.training import loop
+from shiyi.training.strategies import distant
 from tests.helpers import PEOPLE, PLACES, assert_same_predictions, marked, only, record, sentences
 
 TEST = sentences(60, seed=9)
@@ -41,15 +42,31 @@ def test_trusted_labels_have_the_last_word_and_reveal_the_lists_rate(train, tmp_
     data = listed(150, PER=[*PEOPLE[:2], "今天"], LOC=PLACES)
     model = train(distant=data, complete=sentences(60), output=tmp_path / "m", epochs=15)
     assert shiyi.evaluate(model, TEST)["f1"] > 0.95
-    complete, distant = (source["rates"] for source in record(tmp_path / "m")["sources"])
+    complete, from_list = (source["rates"] for source in record(tmp_path / "m")["sources"])
     assert complete == {"LOC": 1, "PER": 1}
-    assert distant == {"LOC": pytest.approx(1, abs=0.05), "PER": pytest.approx(0.4, abs=0.1)}
+    assert from_list == {"LOC": pytest.approx(1, abs=0.05), "PER": pytest.approx(0.4, abs=0.1)}
 
 
 def test_a_type_that_only_the_list_labels_survives_the_trusted_files(train):
     complete = only("PER", sentences(100)), [marked("今天去开会"), marked("很好")]
     model = train(complete=complete, distant=listed(150, LOC=PLACES), epochs=12)
     assert min(row["f1"] for row in shiyi.evaluate(model, TEST)["per_label"].values()) > 0.9
+
+
+def test_enough_trusted_texts_need_no_network_that_read_the_lists(train, monkeypatch, capsys):
+    monkeypatch.setattr(distant, "_ENOUGH_TRUSTED", 50)
+    model = train(complete=sentences(100), distant=listed(100, PER=["今天"]), epochs=12)
+    assert "Word list epoch" not in capsys.readouterr().err
+    assert shiyi.evaluate(model, TEST)["f1"] > 0.95
+
+
+def test_lists_that_do_harm_on_dev_are_left_out(train, monkeypatch, capsys):
+    monkeypatch.setattr(distant, "_ENOUGH_TRUSTED", 50)
+    monkeypatch.setattr(distant, "_MATCH_BONUS", 100)
+    options = {"complete": sentences(100), "dev": sentences(30, seed=2), "epochs": 12}
+    model = train(distant=listed(600, PER=["今天", "开会"]), **options)
+    assert "did not help on dev" in capsys.readouterr().err
+    assert [d.entities for d in model.predict(TEST)] == [d.entities for d in TEST]
 
 
 def test_the_output_of_label_is_taken_as_distant_without_the_flag(train, capsys):

@@ -169,7 +169,7 @@ def _model_parts(trainer: Trainer, outcome: Outcome, init: ModelParts | None) ->
 
 
 def _warn_if_silent(trainer: Trainer, outcome: Outcome) -> None:
-    if (dev := outcome.history[outcome.kept_epoch - 1].dev) and dev.predicted:
+    if outcome.dev and outcome.dev.predicted:
         return
     labelled = [example.passage for example in trainer.corpus.examples if example.marks.entities]
     scores = trainer.scores(outcome.network, labelled[:_SANITY_CHECK_TEXTS])

@@ -70,6 +70,11 @@ class Outcome:
     kept_epoch: int
     notes: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def dev(self) -> Tally | None:
+        """How the kept epoch did on the dev set."""
+        return self.history[self.kept_epoch - 1].dev
+
 
 def overall_rate(labelled: NDArray[np.float32], rates: NDArray[np.float32]) -> float:
     """Return labelled entities over estimated true ones, where a type is labelled at all."""

@@ -99,7 +99,7 @@ def print_summary(record: dict[str, Any], outcome: Outcome) -> None:
         )
         tell(f"The PU step removed {pu['removal_share']:.2%} of the O characters{origin}.")
     tell(f"Kept epoch {outcome.kept_epoch} of {len(outcome.history)}.")
-    if dev := outcome.history[outcome.kept_epoch - 1].dev:
+    if dev := outcome.dev:
         tell(
             f"On dev it finds {dev.recall:.1%} of the {dev.labelled:,} labelled entities, and "
             f"{dev.unverified:,} unverified ones."

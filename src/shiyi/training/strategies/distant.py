@@ -12,6 +12,7 @@ from shiyi.supervision.marks import Marks
 from shiyi.training.corpus import Example
 from shiyi.training.loop import Trainer
 from shiyi.training.origin import Network
+from shiyi.training.selection import merit
 from shiyi.training.stage import Outcome, Stage
 from shiyi.training.strategies.direct import learn_rates, stage_with_rates
 
@@ -24,7 +25,10 @@ _RELABELLED_RATE = 0.9
 _MATCH_BONUS = 3.0
 """What a match adds to the score of exactly that entity when its text is relabelled."""
 _ENOUGH_TRUSTED = 500
-"""Texts. Fewer are repeated up to this number, and are too few to start the last network."""
+"""Texts. Fewer are repeated up to this number, and need a network that has read the lists.
+
+With more, that network is the worse teacher: it doubts the names that the lists lack.
+"""
 
 
 def word_lists_first(trainer: Trainer) -> Outcome:
@@ -44,22 +48,26 @@ def word_lists_first(trainer: Trainer) -> Outcome:
         tell(f"Taking the word lists to find {_WORD_LIST_RATE:.0%} of the entities.")
         return first.fit(word_list_stage(first))
 
-    corrected = trusted.after(first.fit(replace(word_list_stage(first), select=False)))
-    teachers = [corrected.fit(_trusted_stage(corrected))]
-    if (trusted.corpus.labelled().any(0) == corpus.present).all():
-        # The first has memorised the lists, and so doubts the names that they lack.
-        teachers.append(trusted.fit(replace(_trusted_stage(trusted), name="trusted alone")))
-    relabelled = listed.on(_relabel(listed, [teacher.network for teacher in teachers]))
-
     examples = trusted.corpus.examples
     repeats = _ENOUGH_TRUSTED // len(examples)
-    joint = trainer.after(teachers[0 if repeats else -1]).on(
-        relabelled.corpus.examples + examples * max(repeats, 1)
-    )
+    has_every_type = (trusted.corpus.labelled().any(0) == corpus.present).all()
+    teachers = []
+    if repeats or not has_every_type:
+        corrected = trusted.after(first.fit(replace(word_list_stage(first), select=False)))
+        teachers.append(corrected.fit(_trusted_stage(corrected)))
+    if has_every_type:
+        alone = trusted.fit(replace(_trusted_stage(trusted), name="trusted alone"))
+        teachers.append(alone)
+    relabelled = listed.on(_relabel(listed, [teacher.network for teacher in teachers]))
+
+    joint = trainer.after(teachers[0]).on(relabelled.corpus.examples + examples * max(repeats, 1))
     rates = _trusted_rates(trusted)
     rates[is_distant] = _fixed_rates(relabelled, _RELABELLED_RATE)[is_distant]
     stage = stage_with_rates(joint, rates)
     outcome = joint.fit(replace(stage, name="together", epochs=ceil(stage.epochs / 3)))
+    if has_every_type and not repeats and _is_better(alone, outcome):
+        tell("The word lists did not help on dev, so the network trained without them is kept.")
+        outcome = alone
 
     # The teachers have counted the entities in the lists' texts, which gives their rates at last.
     confirmed = listed.on(map(_in_common, listed.corpus.examples, relabelled.corpus.examples))
@@ -86,6 +94,10 @@ def word_list_stage(trainer: Trainer) -> Stage:
         epochs=trainer.config.epochs or ceil(trainer.epochs / 2),
         marks=mostly_loose,
     )
+
+
+def _is_better(first: Outcome, second: Outcome) -> bool:
+    return bool(first.dev and second.dev and merit(first.dev) > merit(second.dev))
 
 
 def _fixed_rates(trainer: Trainer, rate: float) -> NDArray[np.float32]:
