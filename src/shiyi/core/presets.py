@@ -47,7 +47,7 @@ ENCODERS: dict[str, Layer] = {
     "flat": {
         "model": {"width": 128, "dropout": 0.5, "window": 320},
         "training": {
-            "min_epochs": 20,
+            "min_epochs": 40,
             "min_updates": 1500,
             "learning_rate": 3e-3,
             "weight_decay": 0.1,
