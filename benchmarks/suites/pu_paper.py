@@ -102,13 +102,11 @@ _PLAIN_FINE_TUNING = {
 }
 
 
-def _small_encoder(encoder: str, seeds: tuple[int, ...]) -> list[Job]:
-    cases = (0, "auto"), (70, "auto"), (70, "pu"), (70, "none")
-    return [
-        job
-        for seed, (dropped, missing) in product(seeds, cases)
-        for job in grid("resume", [dropped], (seed,), encoder=encoder, missing=missing)
-    ]
+def _small_encoder(encoder: str, seeds_with_dropping: tuple[int, ...]) -> list[Job]:
+    jobs = grid("resume", [0], SEEDS, encoder=encoder, missing="auto")
+    for seed, missing in product(seeds_with_dropping, ("auto", "pu", "none")):
+        jobs += grid("resume", [70], (seed,), encoder=encoder, missing=missing)
+    return jobs
 
 
 SUITES = {
