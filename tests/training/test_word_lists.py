@@ -60,6 +60,14 @@ def test_enough_trusted_texts_need_no_network_that_read_the_lists(train, monkeyp
     assert shiyi.evaluate(model, TEST)["f1"] > 0.95
 
 
+def test_texts_known_to_have_no_entities_reach_the_last_stage(train, monkeypatch):
+    monkeypatch.setattr(distant, "_ENOUGH_TRUSTED", 50)
+    empty = [marked("买鹿鸣茶")] * 30
+    model = train(complete=[sentences(60), empty], distant=listed(30, LOC=PLACES), epochs=12)
+    assert [span.text for span in model("闻雁住在鹿鸣。").entities] == ["闻雁", "鹿鸣"]
+    assert not model("买鹿鸣茶").entities
+
+
 def test_lists_that_do_harm_on_dev_are_left_out(train, monkeypatch, capsys):
     monkeypatch.setattr(distant, "_ENOUGH_TRUSTED", 50)
     monkeypatch.setattr(distant, "_MATCH_BONUS", 100)

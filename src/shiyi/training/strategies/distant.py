@@ -50,6 +50,8 @@ def word_lists_first(trainer: Trainer) -> Outcome:
 
     examples = trusted.corpus.examples
     repeats = _ENOUGH_TRUSTED // len(examples)
+    empty = [e for e in part(~has_labels).corpus.examples if corpus.sources[e.source].complete]
+    trusted = trusted.on(examples + empty)
     has_every_type = (trusted.corpus.labelled().any(0) == corpus.present).all()
     teachers = []
     if repeats or not has_every_type:
@@ -60,7 +62,8 @@ def word_lists_first(trainer: Trainer) -> Outcome:
         teachers.append(alone)
     relabelled = listed.on(_relabel(listed, [teacher.network for teacher in teachers]))
 
-    joint = trainer.after(teachers[0]).on(relabelled.corpus.examples + examples * max(repeats, 1))
+    everything = relabelled.corpus.examples + examples * max(repeats, 1) + empty
+    joint = trainer.after(teachers[0]).on(everything)
     rates = _trusted_rates(trusted)
     rates[is_distant] = _fixed_rates(relabelled, _RELABELLED_RATE)[is_distant]
     stage = stage_with_rates(joint, rates)
