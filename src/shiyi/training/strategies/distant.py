@@ -35,6 +35,7 @@ def word_lists_first(trainer: Trainer) -> Outcome:
     """Train teachers, have them relabel the lists' texts, and learn from those and the trusted."""
     corpus = trainer.corpus
     is_distant = np.array([source.distant for source in corpus.sources])
+    is_complete = np.array([source.complete for source in corpus.sources])
     has_labels = corpus.labelled().any(1)
 
     def part(sources: NDArray[np.bool_]) -> Trainer:
@@ -50,7 +51,7 @@ def word_lists_first(trainer: Trainer) -> Outcome:
 
     examples = trusted.corpus.examples
     repeats = _ENOUGH_TRUSTED // len(examples)
-    empty = [e for e in part(~has_labels).corpus.examples if corpus.sources[e.source].complete]
+    empty = part(is_complete & ~has_labels).corpus.examples
     trusted = trusted.on(examples + empty)
     has_every_type = (trusted.corpus.labelled().any(0) == corpus.present).all()
     teachers = []
