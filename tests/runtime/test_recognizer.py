@@ -67,6 +67,6 @@ def test_no_entity_is_cut_doubled_or_dropped_at_any_window_edge(length):
     decoder = Decoder(TagSet(("X",)), Transitions.neutral(3))
     starts = range(101 - length)
     texts = [("外" * start + "首" + "中" * (length - 1)).ljust(100, "外") for start in starts]
-    scorer.batch_limits = 64, 8
+    scorer.batch_limits, scorer.score_batches = (64, 8), lambda batches: map(scorer, batches)
     found = find_entities([Featurizer(tokenizer, 16)(text) for text in texts], scorer, decoder)
     assert found == [[Span(start, start + length, "X")] for start in starts]

@@ -59,7 +59,8 @@ def test_int8_without_a_check_says_so(model_folder, caplog):
 
 def test_a_ruined_result_is_refused(model_folder, train, tmp_path, monkeypatch):
     untrained = train(sentences(20), epochs=1, settings="[training]\nlearning_rate = 1e-9")
-    monkeypatch.setattr(export_module, "quantize", lambda _: shiyi.export(untrained)._parts.weights)
+    ruined = shiyi.export(untrained)._parts.weights
+    monkeypatch.setattr(export_module, "quantize", lambda *_: ruined)
     with pytest.raises(ShiyiError, match=r"below 90%.*without --int8"):
         shiyi.export(model_folder, output=tmp_path / "out", int8=True, check=sentences(50))
     assert not (tmp_path / "out").exists()
@@ -108,3 +109,15 @@ def test_predicting_with_an_export_imports_no_torch(model_folder, tmp_path):
     )
     expected = [triples(document) for document in shiyi.predict(model_folder, TEXTS)]
     assert json.loads(printed) == json.loads(json.dumps(expected))
+
+
+def test_batches_run_side_by_side_give_the_same_entities(model_folder, tmp_path, monkeypatch):
+    shiyi.export(model_folder, output=tmp_path / "onnx")
+    texts = [*TEXTS, *sentences(300, seed=4)]
+    expected = shiyi.load(tmp_path / "onnx").predict(texts)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    model = shiyi.load(tmp_path / "onnx")
+    model(TEXTS[2])
+    assert "_narrow_session" not in vars(model._scorer)  # A lone text needs no second copy.
+    assert_same_predictions(model.predict(texts), expected)
+    assert "_narrow_session" in vars(model._scorer)

@@ -1,7 +1,7 @@
 """Running a Tagger for prediction."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import inf
 
 import numpy as np
@@ -56,6 +56,9 @@ class TorchBackend:
     @property
     def _device(self) -> torch.device:
         return next(self.tagger.parameters()).device
+
+    def score_batches(self, batches: Sequence[Sequence[Window]]) -> Iterable[NDArray[np.float32]]:
+        return map(self, batches)
 
     def __call__(self, windows: Sequence[Window]) -> NDArray[np.float32]:
         """Return the tag scores, shape (batch, units, tags)."""

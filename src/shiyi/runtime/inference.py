@@ -1,6 +1,6 @@
 """From passages to entities: score the windows, stitch their cores together, decode once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -19,8 +19,8 @@ class Scorer(Protocol):
     def batch_limits(self) -> tuple[int, float]:
         """The most tokens that a batch should have, and the most of them that are padding."""
 
-    def __call__(self, windows: Sequence[Window]) -> Floats:
-        """Return the tag scores, shape (batch, units, tags)."""
+    def score_batches(self, batches: Sequence[Sequence[Window]]) -> Iterable[Floats]:
+        """Return each batch's tag scores, shape (batch, units, tags), in order."""
 
 
 def score_passages(passages: Sequence[Passage], scorer: Scorer, tag_count: int) -> list[Floats]:
@@ -28,8 +28,10 @@ def score_passages(passages: Sequence[Passage], scorer: Scorer, tag_count: int) 
     scores: list[Floats] = [np.empty((len(p.units), tag_count), np.float32) for p in passages]
     owned = [(text, w) for text, p in zip(scores, passages, strict=True) for w in p.windows]
     lengths = [len(window) for _, window in owned]
-    for batch in batches_by_length(lengths, *scorer.batch_limits):
-        for index, row in zip(batch, scorer([owned[index][1] for index in batch]), strict=True):
+    plan = list(batches_by_length(lengths, *scorer.batch_limits))
+    scored = scorer.score_batches([[owned[index][1] for index in batch] for batch in plan])
+    for batch, rows in zip(plan, scored, strict=True):
+        for index, row in zip(batch, rows, strict=True):
             text, window = owned[index]
             text[window.place] = row[window.core]
     return scores

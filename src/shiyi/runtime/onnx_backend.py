@@ -1,16 +1,20 @@
 """Running an exported network with ONNX Runtime, on the CPU."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property, partial
 from math import ceil
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from shiyi.features.windows import Window, collate
 from shiyi.runtime.decoder import Floats
 
 _FATAL_ONLY = 4
+_BATCHES_PER_THREAD = 2
 
 
 def import_onnxruntime() -> ModuleType:
@@ -29,15 +33,8 @@ class OnnxBackend:
     batch_limits = 256, 16
 
     def __init__(self, graph: bytes) -> None:
-        runtime = import_onnxruntime()
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = thread_count()
-        options.log_severity_level = _FATAL_ONLY  # Whatever fails is raised as well.
-        options.enable_mem_pattern = False  # A plan is kept for each shape, and few recur.
-        # Idle threads would otherwise spin, on the cores that tokenising and decoding need.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._graph = graph
-        self._session = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._graph, self._threads = graph, thread_count()
+        self._session = _open(graph, self._threads)
         self._input_names = [given.name for given in self._session.get_inputs()]
 
     def __reduce__(self) -> tuple[type["OnnxBackend"], tuple[bytes]]:
@@ -46,9 +43,39 @@ class OnnxBackend:
 
     def __call__(self, windows: Sequence[Window]) -> Floats:
         """Return the tag scores, shape (batch, units, tags)."""
+        return self.outputs(windows)[0]
+
+    def outputs(self, windows: Sequence[Window]) -> list[Floats]:
+        return self._run(self._session, windows)
+
+    def score_batches(self, batches: Sequence[Sequence[Window]]) -> Iterable[Floats]:
+        """Threads that share a batch wait for each other. Given enough, each takes its own."""
+        threads = self._threads or os.cpu_count() or 1
+        if threads == 1 or len(batches) < _BATCHES_PER_THREAD * threads:
+            return map(self, batches)
+        with ThreadPoolExecutor(threads) as pool:
+            return [own[0] for own in pool.map(partial(self._run, self._narrow_session), batches)]
+
+    @cached_property
+    def _narrow_session(self) -> Any:
+        """Runs on the calling thread alone."""
+        return _open(self._graph, 1)
+
+    def _run(self, session: Any, windows: Sequence[Window]) -> list[Floats]:
         inputs = collate(windows)
-        scores: Floats = self._session.run(None, {n: inputs[n] for n in self._input_names})[0]
-        return scores
+        outputs: list[Floats] = session.run(None, {n: inputs[n] for n in self._input_names})
+        return outputs
+
+
+def _open(graph: bytes, threads: int) -> Any:
+    runtime = import_onnxruntime()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = _FATAL_ONLY  # Whatever fails is raised as well.
+    options.enable_mem_pattern = False  # A plan is kept for each shape, and few recur.
+    # Idle threads would otherwise spin, on the cores that tokenising and decoding need.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 def thread_count() -> int:

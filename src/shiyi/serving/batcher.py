@@ -1,6 +1,7 @@
 """Predicting for concurrent requests together, from a bounded queue."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -12,6 +13,10 @@ Predict = Callable[[list[str]], list[Document]]
 
 # More would not be faster, and the first request in a batch waits for the last.
 _BATCH_SIZE = 4000
+# Callers who were answered together tend to ask again at once, and one large batch is faster than
+# two halves. So the next batch waits for this share of the last one's time, up to a limit.
+_PAUSE_SHARE = 0.05
+_LONGEST_PAUSE = 0.02
 
 
 class QueueFullError(Exception):
@@ -30,7 +35,7 @@ def size_of(texts: Sequence[str]) -> int:
 
 
 class Batcher:
-    """Whatever arrives while the model is busy makes up its next batch, so nothing waits idly.
+    """Whatever arrives while the model is busy makes up its next batch. A lone caller never waits.
 
     Attributes:
         waiting: The characters in the queue, which `capacity` bounds.
@@ -55,7 +60,11 @@ class Batcher:
 
     async def _drain(self) -> None:
         while jobs := self._next_batch():
+            started = time.monotonic()
             await self._answer(jobs)
+            if len(jobs) > 1 and self.waiting < _BATCH_SIZE:
+                taken = time.monotonic() - started
+                await asyncio.sleep(min(_PAUSE_SHARE * taken, _LONGEST_PAUSE))
 
     def _next_batch(self) -> list[_Job]:
         jobs: list[_Job] = []

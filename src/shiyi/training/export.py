@@ -15,6 +15,7 @@ from shiyi.training.quantization import quantize
 from shiyi.training.tracing import probe, trace
 
 LOWEST_AGREEMENT = 0.9
+_SAMPLE_LENGTHS = [30] * 10
 
 
 def export_model(
@@ -23,7 +24,7 @@ def export_model(
     """Return the exported model, unless it disagrees with the original on the `check` texts."""
     backend = torch_backend(parts, name)
     graph = trace(backend, parts.featurizer)
-    graph = quantize(graph) if int8 else graph
+    graph = quantize(graph, probe(parts.featurizer, _SAMPLE_LENGTHS)) if int8 else graph
     exported = OnnxBackend(graph)
 
     agreement = None

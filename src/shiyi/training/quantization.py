@@ -1,7 +1,7 @@
 """Rounding a graph's weights to 8 bits."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import prod
 from pathlib import Path
@@ -10,17 +10,21 @@ from tempfile import TemporaryDirectory
 import onnx
 
 from shiyi.core.errors import explaining_os_errors
+from shiyi.features.windows import Window
 from shiyi.runtime.onnx_backend import import_onnxruntime
+from shiyi.training.balancing import balance
 
 _SMALLEST_TABLE = 1_000_000
 
 
-def quantize(graph: bytes) -> bytes:
+def quantize(graph: bytes, sample: Sequence[Window]) -> bytes:
     """Return the graph with integer matrix products, whose inputs are scaled batch by batch."""
     import_onnxruntime()
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     model = onnx.load_from_string(graph)
+    skipped = list(_not_worth_rounding(model.graph))
+    balance(model, sample, skipped)
     with (
         explaining_os_errors("cannot quantise", "the temporary folder"),
         TemporaryDirectory() as folder,
@@ -30,7 +34,7 @@ def quantize(graph: bytes) -> bytes:
                 model,
                 file := Path(folder, "model.onnx"),
                 op_types_to_quantize=["MatMul", "Gather"],
-                nodes_to_exclude=list(_not_worth_rounding(model.graph)),
+                nodes_to_exclude=skipped,
                 weight_type=QuantType.QInt8,
                 per_channel=True,
                 reduce_range=True,  # Full-range products overflow on CPUs that lack VNNI.
