@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import os
 import re
 import subprocess
 import sys
@@ -50,7 +49,7 @@ def _health_seconds(port: int) -> float:
 def server(model: Path, texts: list[str]) -> Record:
     """One sentence a request, with the clients on the same cores."""
     recognizer = shiyi.load(model)
-    recognizer.predict(texts[:8])
+    recognizer.predict(texts)  # The first large call also opens a session.
     started = time.perf_counter()
     recognizer.predict(texts)
     library = sum(map(len, texts)) / (time.perf_counter() - started)
@@ -90,10 +89,8 @@ def _predict(model: Path, texts: list[str]) -> dict[str, float]:
             "stdout=subprocess.DEVNULL).pid, 0); print(status, used.ru_utime + used.ru_stime, "
             "used.ru_maxrss)"
         )
-        printed = subprocess.check_output(
-            [sys.executable, "-c", measure, *_SHIYI, "predict", model, file],
-            env=os.environ | {"OMP_NUM_THREADS": "1"},
-        )
+        command = [sys.executable, "-c", measure, *_SHIYI, "predict", model, file]
+        printed = subprocess.check_output(command)
     status, seconds, peak = map(float, printed.split())
     assert status == 0
     peak *= 1 if sys.platform == "darwin" else 1024
