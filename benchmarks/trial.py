@@ -72,6 +72,7 @@ def trial(
         **{name: round(100 * value, 2) for name, value in score(pairs).micro.figures().items()},
         "calibration_error": round(expected_calibration_error(guesses), 3),
         "temperature": model._parts.temperature,
+        "cutoff": model._parts.cutoff,
         "rate": record["annotation_rate"],
         "pu": record.get("pu"),
         "dev_f1_by_epoch": [round(100 * Tally(**e["dev"]).f1, 1) for e in record["epochs"]],

@@ -32,7 +32,9 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("encoder", ["bert", "bert-word", "lebert", "flat", "bilstm", "onnx"])
+@pytest.mark.parametrize(
+    "encoder", ["bert", "bert-word", "lebert", "flat", "bilstm", "onnx", "accurate"]
+)
 def test_a_model_of_each_format_version_predicts_as_it_did(version, encoder):
     folder = STORED / f"v{version}"
     expected = shiyi.read(folder / f"{encoder}.jsonl")

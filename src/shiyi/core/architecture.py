@@ -17,6 +17,7 @@ class Architecture(BaseModel):
         mixed_layers: How many of the top pretrained layers are averaged.
         adapter_layer: The layer that LEBERT's adapter follows; 0 is the embeddings.
         characters, bigrams, words: The (rows, size) of each table that the encoder has.
+        partner: A second network of the same inputs and tags. Their scores are averaged.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -31,3 +32,4 @@ class Architecture(BaseModel):
     characters: tuple[int, int] = (0, 0)
     bigrams: tuple[int, int] = (0, 0)
     words: tuple[int, int] = (0, 0)
+    partner: "Architecture | None" = None

@@ -44,6 +44,7 @@ class ModelSettings(_Table):
     scheme: Scheme = "BIOES"
     crf: bool = True
     max_words: Positive = 500_000
+    partner: bool = False
 
 
 class TrainingSettings(_Table):
@@ -59,6 +60,7 @@ class TrainingSettings(_Table):
     average_weights: bool = True
     trust: Share = 0.002
     dev_share: Share = 0.1
+    cutoff: bool = False
 
 
 class LabelWordSettings(_Table):
@@ -110,6 +112,8 @@ class Config(_Table):
             ),
             "--missing auto prices whole entities, which needs the CRF; remove model.crf = false, "
             "or train with --missing none or pu": self.missing == "auto" and not model.crf,
+            f"the {self.encoder} encoder does not read the base model's tokens, which a partner "
+            "needs; remove model.partner": model.partner and not self.has_base_layers,
             "the bert encoder reads no lexicon; add --encoder lebert, bert-word or flat": (
                 self.lexicon is not None and self.encoder == "bert"
             ),
@@ -153,6 +157,15 @@ def resolve_config(
     parts = _validate(_merge(preset, chosen))
     layers = preset, ENCODERS[parts.encoder], HEADS[parts.head], chosen
     return _validate(_merge(*layers)).refuse_meaningless()
+
+
+def with_fast_network(config: Config) -> Config:
+    """Return the config with the default network and its training, and the same tags."""
+    tags = config.model.model_dump(include={"scheme"})
+    fast = resolve_config(model=tags)
+    parts = {name: getattr(fast, name) for name in ("encoder", "head", "model", "training")}
+    unlisted = config.pu.model_copy(update={"removed_file": None})
+    return config.model_copy(update=parts | {"pu": unlisted})
 
 
 def _refuse_reshaping(chosen: Layer, inherited: Layer) -> None:

@@ -7,11 +7,16 @@ Layer = dict[str, Any]
 PRESETS: dict[str, Layer] = {
     "fast": {
         "model": {"layers": 8, "tuned_layers": 0, "mixed_layers": 5, "width": 192, "dropout": 0.4},
-        "training": {"min_epochs": 10, "min_updates": 600, "learning_rate": 2e-3},
+        "training": {"min_epochs": 10, "min_updates": 600, "learning_rate": 2e-3, "cutoff": True},
     },
     "accurate": {
-        "model": {"layers": "all", "tuned_layers": 4, "width": 192, "dropout": 0.3},
-        "training": {"min_epochs": 5, "min_updates": 300, "base_learning_rate": 1e-4},
+        "model": {"tuned_layers": "all", "width": 192, "dropout": 0.3, "partner": True},
+        "training": {
+            "min_epochs": 4,
+            "min_updates": 250,
+            "head_learning_rate": 1e-3,
+            "cutoff": True,
+        },
     },
     "vpn": {
         "head": "label-words",
@@ -34,23 +39,26 @@ _FINE_TUNING = {
     "learning_rate": 1e-3,
     "base_learning_rate": 5e-5,
     "head_learning_rate": 1e-3,
+    "cutoff": False,
 }
 
+# The papers' encoders decode as the papers do, without a cutoff.
 ENCODERS: dict[str, Layer] = {
     "bert": {},
     "bert-word": {"model": _WHOLE_BERT | {"width": 600}, "training": _FINE_TUNING},
     "lebert": {"model": _WHOLE_BERT | {"width": 0}, "training": _FINE_TUNING},
     "bilstm": {
-        "model": {"width": 200, "dropout": 0.5},
-        "training": {"min_epochs": 20, "min_updates": 1500, "learning_rate": 5e-3},
+        "model": {"width": 200, "dropout": 0.5, "partner": False},
+        "training": {"min_epochs": 20, "min_updates": 1500, "learning_rate": 5e-3, "cutoff": False},
     },
     "flat": {
-        "model": {"width": 128, "dropout": 0.5, "window": 320},
+        "model": {"width": 128, "dropout": 0.5, "window": 320, "partner": False},
         "training": {
             "min_epochs": 40,
             "min_updates": 1500,
             "learning_rate": 3e-3,
             "weight_decay": 0.1,
+            "cutoff": False,
         },
     },
 }

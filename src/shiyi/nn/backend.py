@@ -11,8 +11,6 @@ from torch import Tensor
 
 from shiyi.core.architecture import Architecture
 from shiyi.features.windows import Arrays, Window, collate
-from shiyi.nn.backbone import Backbone
-from shiyi.nn.pretrained import blank_layers
 from shiyi.nn.tagger import Tagger
 
 BATCH_TOKENS = 1024
@@ -38,10 +36,8 @@ class TorchBackend:
         cls, architecture: Architecture, tag_count: int, weights: Arrays
     ) -> "TorchBackend":
         """Rebuild a stored network on the CPU. A missing, extra or misshapen weight is an error."""
-        base = architecture.base
         with torch.random.fork_rng(devices=[]):
-            backbone = Backbone(blank_layers(base), architecture.mixed_layers) if base else None
-            tagger = Tagger(architecture, tag_count, backbone)
+            tagger = Tagger.blank(architecture, tag_count)
         tagger.load_state_dict(to_tensors(weights, torch.device("cpu")), assign=True)
         return cls(tagger)
 

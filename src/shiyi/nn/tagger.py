@@ -8,6 +8,7 @@ from shiyi.core.architecture import Architecture
 from shiyi.nn.backbone import Backbone, Inputs
 from shiyi.nn.encoders import build_encoder
 from shiyi.nn.heads import build_head
+from shiyi.nn.pretrained import blank_layers
 
 
 class Tagger(nn.Module):
@@ -18,6 +19,22 @@ class Tagger(nn.Module):
         self.architecture = architecture
         self.encoder = build_encoder(architecture, backbone)
         self.head = build_head(architecture, self.encoder.width, tag_count)
+        self.partner: Tagger | None = None
+
+    @classmethod
+    def blank(cls, architecture: Architecture, tag_count: int) -> "Tagger":
+        """Build a network whose weights are about to be loaded."""
+        base = architecture.base
+        backbone = Backbone(blank_layers(base), architecture.mixed_layers) if base else None
+        partner = cls.blank(architecture.partner, tag_count) if architecture.partner else None
+        return cls(architecture, tag_count, backbone).joined_by(partner)
+
+    def joined_by(self, partner: "Tagger | None") -> "Tagger":
+        """Take this partner, or none, in place of the present one. Returns self."""
+        self.partner = partner
+        shape = {"partner": partner.architecture if partner else None}
+        self.architecture = self.architecture.model_copy(update=shape)
+        return self
 
     @property
     def backbone(self) -> Backbone | None:
@@ -36,4 +53,7 @@ class Tagger(nn.Module):
     def forward(self, inputs: Inputs) -> Tensor:
         """Return the tag scores, shape (batch, units, tags)."""
         scores: Tensor = self.head(self.encoder(inputs))
+        if self.partner is not None:
+            uncached = {name: given for name, given in inputs.items() if name != "frozen_states"}
+            scores = (scores + self.partner(uncached)) / 2
         return scores

@@ -69,7 +69,7 @@ def _facts(record: dict[str, Any]) -> Iterator[str]:
     yield f"Texts: {texts:,}. Entities: {entities:,}{labeller}."
     if (rate := record["annotation_rate"]) is not None:
         yield f"About {rate:.0%} of the entities seemed to be labelled."
-    if dev := record["epochs"][record["kept_epoch"] - 1]["dev"]:
+    if dev := record.get("dev"):
         yield (
             f"On dev data it found {dev['correct']:,} of {dev['labelled']:,} labelled entities, "
             f"in {dev['predicted']:,} predictions."

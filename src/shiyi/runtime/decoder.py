@@ -41,6 +41,10 @@ class Transitions(NamedTuple):
         shapes = tag_count, (tag_count, tag_count), tag_count, tag_count
         return cls(*(np.zeros(shape, dtype=np.float32) for shape in shapes))
 
+    @classmethod
+    def mean(cls, several: Sequence["Transitions"]) -> "Transitions":
+        return cls(*(np.mean(each, 0) for each in zip(*several, strict=True)))
+
     def favouring(self, bonus: Floats) -> "Transitions":
         return self._replace(bonus=self.bonus + bonus)
 
@@ -100,10 +104,19 @@ class _Stretch(NamedTuple):
 
 
 class Decoder:
-    """Turns tag scores into entities. A `temperature` above 1 softens their probabilities."""
+    """Turns tag scores into entities.
 
-    def __init__(self, tagset: TagSet, transitions: Transitions, temperature: float = 1.0) -> None:
-        self.tagset, self._temperature = tagset, temperature
+    A `temperature` above 1 softens their probabilities, and those under `cutoff` are left out.
+    """
+
+    def __init__(
+        self,
+        tagset: TagSet,
+        transitions: Transitions,
+        temperature: float = 1.0,
+        cutoff: float = 0.0,
+    ) -> None:
+        self.tagset, self._temperature, self._cutoff = tagset, temperature, cutoff
         start, matrix, end, bonus = (scores.astype(np.float64) for scores in transitions)
         self._start = np.where(tagset.continues, -np.inf, start + bonus)
         self._matrix = np.where(tagset.legal, matrix + bonus, -np.inf)
@@ -120,7 +133,8 @@ class Decoder:
                 text, units, chunks = stretches[index]
                 for start, end, label in chunks:
                     score = posterior.probability(start - units.start, end - units.start, label)
-                    entities[text].append(Span(start, end, label, score=score))
+                    if score >= self._cutoff:
+                        entities[text].append(Span(start, end, label, score=score))
         return [sorted(spans) for spans in entities]
 
     def _stretches(self, scores: Sequence[Floats]) -> Iterator[_Stretch]:

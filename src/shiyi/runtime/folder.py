@@ -64,6 +64,7 @@ class ModelParts:
     featurizer: Featurizer
     transitions: Transitions
     temperature: float
+    cutoff: float
     weights: Arrays | bytes
     record: dict[str, Any]
     seen: SeenNames | None
@@ -93,6 +94,7 @@ class ModelParts:
             "width": shape.width,
             "window": self.featurizer.window,
             "scheme": self.tagset.scheme,
+            "partner": shape.partner is not None,
         }
         # The record has them as its user gave them, and that user may well reuse the config.
         given = recorded.model.model_dump(
@@ -129,6 +131,7 @@ class _Manifest(BaseModel):
     hidden_label: str | None
     scheme: Scheme
     temperature: Annotated[float, Field(gt=0, allow_inf_nan=False)]
+    cutoff: Annotated[float, Field(ge=0, le=1)] = 0.0
     types: TypeSettings
     window: int
     tokenizer: TokenizerSettings
@@ -187,6 +190,7 @@ def save_model(parts: ModelParts, path: StrPath, *, overwrite: bool) -> None:
             hidden_label=parts.tagset.hidden,
             scheme=parts.tagset.scheme,
             temperature=parts.temperature,
+            cutoff=parts.cutoff,
             types=parts.types,
             window=featurizer.window,
             tokenizer=featurizer.tokenizer.settings,
@@ -273,6 +277,7 @@ def _read_parts(folder: Path, manifest: _Manifest) -> ModelParts:
         featurizer,
         Transitions(**safetensors.numpy.load_file(folder / _TRANSITIONS)),
         manifest.temperature,
+        manifest.cutoff,
         (folder / _GRAPH).read_bytes()
         if _GRAPH in manifest.sha256
         else safetensors.numpy.load_file(folder / _WEIGHTS),

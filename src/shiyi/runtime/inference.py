@@ -41,7 +41,11 @@ def find_entities(
     passages: Sequence[Passage], scorer: Scorer, decoder: Decoder
 ) -> list[list[Span]]:
     """Return each passage's entities, with offsets into its untouched text."""
-    decoded = decoder.decode(score_passages(passages, scorer, len(decoder.tagset)))
+    return in_text(passages, decoder.decode(score_passages(passages, scorer, len(decoder.tagset))))
+
+
+def in_text(passages: Sequence[Passage], decoded: Sequence[Sequence[Span]]) -> list[list[Span]]:
+    """Move each passage's entities from its units to its text."""
     return [
         [
             Span(

@@ -18,7 +18,7 @@ class Recognizer:
     def __init__(self, parts: ModelParts, scorer: Scorer) -> None:
         self._parts = parts
         self._featurizer = parts.featurizer
-        self._decoder = Decoder(parts.tagset, parts.transitions, parts.temperature)
+        self._decoder = Decoder(parts.tagset, parts.transitions, parts.temperature, parts.cutoff)
         self._types = parts.types
         self._record, self._seen = parts.record, parts.seen
         self._scorer = scorer

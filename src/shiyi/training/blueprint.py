@@ -155,6 +155,7 @@ class Blueprint:
             base=describe(backbone.model) if backbone else None,
             mixed_layers=backbone.mixed_layers if backbone else 1,
             adapter_layer=config.model.adapter_layer,
+            partner=None,
             **sizes,
         )
 

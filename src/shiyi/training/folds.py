@@ -57,7 +57,7 @@ def cross_fit(trainer: Trainer, make_stage: Callable[[Trainer], Stage]) -> Cross
 
     return CrossFit(
         whole.tagset,
-        Transitions(*(np.mean(each, 0) for each in zip(*transitions, strict=True))),
+        Transitions.mean(transitions),
         # A network has no rate for a type whose labels it never saw.
         np.average(rates, 0, np.add(labelled, 1e-9)).astype(np.float32),
         mean,

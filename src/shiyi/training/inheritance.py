@@ -39,6 +39,16 @@ class Inheritance:
     def known_tags(self) -> TagSet:
         return self.ancestor.tagset
 
+    def halves(self) -> tuple["Inheritance", "Inheritance"]:
+        """Return the origins of a network and of its partner, which then train apart."""
+        own = deepcopy(self.ancestor.tagger)
+        partner = own.partner
+        assert partner is not None
+        return (
+            replace(self, ancestor=replace(self.ancestor, tagger=own.joined_by(None))),
+            replace(self, ancestor=replace(self.ancestor, tagger=partner)),
+        )
+
     def new_network(self, config: Config, tagset: TagSet, labelled: Labelled) -> Network:
         old = self.ancestor
         rows, is_new = _forebears(tagset, old.tagset)

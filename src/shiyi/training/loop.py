@@ -11,8 +11,8 @@ import torch
 from accelerate import Accelerator
 from numpy.typing import NDArray
 
-from shiyi.analysis.metrics import Scores, Tally, score
-from shiyi.core.config import Config
+from shiyi.analysis.metrics import Tally
+from shiyi.core.config import Config, with_fast_network
 from shiyi.core.errors import ShiyiError
 from shiyi.core.progress import duration, progress
 from shiyi.core.terminal import tell
@@ -31,7 +31,7 @@ from shiyi.training.corpus import Corpus, Example
 from shiyi.training.inheritance import Inheritance
 from shiyi.training.learner import Batch, Learner, WeightAverage
 from shiyi.training.origin import Network, Origin
-from shiyi.training.selection import keep_latest
+from shiyi.training.selection import dev_tally, keep_latest
 from shiyi.training.stage import Epoch, Outcome, Stage, overall_rate
 from shiyi.training.summary import epoch_line
 
@@ -43,12 +43,17 @@ _SECONDS_BETWEEN_CHECKPOINTS = 180
 
 @dataclass(frozen=True)
 class Trainer:
-    """What the stages of a run share. A strategy is a function of one of these."""
+    """What the stages of a run share. A strategy is a function of one of these.
+
+    Attributes:
+        role: Goes before the stages' names, where a run follows its strategy twice.
+    """
 
     config: Config
     corpus: Corpus
     origin: Origin
     checkpoints: Checkpoints
+    role: str = ""
 
     @property
     def steps_per_epoch(self) -> int:
@@ -70,9 +75,14 @@ class Trainer:
         origin = Inheritance(outcome.network, self.origin.featurizer, self.origin.label_words)
         return replace(self, origin=origin)
 
+    def with_fast_network(self) -> "Trainer":
+        """Return a trainer of the default network, on the same base, data and tags."""
+        return replace(self, config=with_fast_network(self.config))
+
     def fit(self, stage: Stage) -> Outcome:
         """Train a new network, or go on from this stage's checkpoint."""
         torch.manual_seed(self.config.seed)
+        stage = replace(stage, name=f"{self.role} {stage.name}".strip())
         units = [passage.units for passage in self.corpus.passages]
         labelled = list(zip(units, stage.marks(0), strict=True))
         network = self.origin.new_network(self.config, stage.tagset, labelled)
@@ -143,7 +153,12 @@ class _Fit:
         self.optimizer.zero_grad()
         stage, place = self.stage, self.place
         return Outcome(
-            self._network(), self._rates(), stage.learns_rates, place.history, place.kept_epoch
+            self._network(),
+            self._rates(),
+            stage.learns_rates,
+            place.history,
+            place.kept_epoch,
+            place.history[place.kept_epoch - 1].dev,
         )
 
     def _remaining_batches(self, epoch: int) -> Iterator[Batch | None]:
@@ -198,9 +213,7 @@ class _Fit:
     def _score_dev(self) -> Tally:
         backend = TorchBackend(self.learner.tagger, self.collate)
         found = find_entities(self.corpus.dev_passages, backend, self._network().decoder)
-        per_label = score(zip(self.corpus.dev, found, strict=True)).per_label
-        # The dev labels say nothing about a type that they never use.
-        return Scores({label: t for label, t in per_label.items() if t.labelled}).micro
+        return dev_tally(self.corpus.dev, found)
 
     def _network(self) -> Network:
         """Return the network as it will predict.

@@ -51,7 +51,7 @@ def _not_worth_rounding(graph: onnx.GraphProto) -> Iterator[str]:
     }
     for node in graph.node:
         is_small_table = node.op_type == "Gather" and sizes.get(node.input[0], 0) < _SMALLEST_TABLE
-        if is_small_table or node.name.startswith("/tagger/head/"):
+        if is_small_table or "/head/" in node.name:
             yield node.name
 
 

@@ -10,6 +10,7 @@ import torch
 
 from shiyi.core.atomic import StrPath
 from shiyi.core.config import Config
+from shiyi.core.document import Span
 from shiyi.core.errors import ShiyiError, log
 from shiyi.core.progress import duration
 from shiyi.core.terminal import tell
@@ -17,6 +18,7 @@ from shiyi.core.version import __version__
 from shiyi.nn.backend import TorchBackend
 from shiyi.nn.devices import choose_device
 from shiyi.runtime.folder import ModelParts, save_model
+from shiyi.runtime.inference import in_text
 from shiyi.runtime.names import SeenNames
 from shiyi.runtime.recognizer import Recognizer
 from shiyi.training import processes
@@ -24,10 +26,12 @@ from shiyi.training.blueprint import Blueprint
 from shiyi.training.calibration import USUAL_TEMPERATURE, fit_temperature
 from shiyi.training.checkpoints import Checkpoints
 from shiyi.training.corpus import Corpus
+from shiyi.training.cutoff import choose_cutoff
 from shiyi.training.inheritance import Inheritance
 from shiyi.training.loop import Trainer
+from shiyi.training.selection import dev_tally
 from shiyi.training.sources import Source, prepare_sources
-from shiyi.training.stage import Outcome
+from shiyi.training.stage import Outcome, overall_rate
 from shiyi.training.strategies import choose_strategy
 from shiyi.training.summary import announce, announce_types, make_record, print_summary
 
@@ -118,11 +122,22 @@ def prepare_trainer(
 
 
 def _calibrate(trainer: Trainer, outcome: Outcome, init: ModelParts | None) -> Outcome:
-    network, corpus = outcome.network, trainer.corpus
-    dev, passages = corpus.dev[:_CALIBRATION_TEXTS], corpus.dev_passages[:_CALIBRATION_TEXTS]
+    """Set the temperature and the cutoff, and score the network as it will be saved."""
+    network, dev, passages = outcome.network, trainer.corpus.dev, trainer.corpus.dev_passages
+    scores, some = trainer.scores(network, passages), slice(_CALIBRATION_TEXTS)
     usual = init.temperature if init else USUAL_TEMPERATURE
-    temperature = fit_temperature(network, dev, passages, trainer.scores(network, passages), usual)
-    return replace(outcome, network=replace(network, temperature=temperature))
+    temperature = fit_temperature(network, dev[some], passages[some], scores[some], usual)
+    network = replace(network, temperature=temperature)
+    if not dev:
+        return replace(outcome, network=network)
+
+    def found() -> list[list[Span]]:
+        return in_text(passages, network.decoder.decode(scores))
+
+    if trainer.config.training.cutoff:
+        rate = overall_rate(trainer.corpus.labelled(), outcome.rates)
+        network = replace(network, cutoff=choose_cutoff(dev, found(), rate))
+    return replace(outcome, network=network, dev=dev_tally(dev, found()))
 
 
 def _identity(trainer: Trainer) -> dict[str, Any]:
@@ -159,6 +174,7 @@ def _model_parts(trainer: Trainer, outcome: Outcome, init: ModelParts | None) ->
         trainer.origin.featurizer,
         outcome.network.transitions,
         outcome.network.temperature,
+        outcome.network.cutoff,
         {
             name: weight.cpu().numpy()
             for name, weight in outcome.network.tagger.state_dict().items()

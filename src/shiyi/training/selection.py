@@ -8,7 +8,14 @@ precision times true recall, whatever the dev set's annotation rate (Lee and Liu
 from collections.abc import Sequence
 from math import sqrt
 
-from shiyi.analysis.metrics import Tally
+from shiyi.analysis.metrics import Scores, Tally, score
+from shiyi.core.document import Document, Span
+
+
+def dev_tally(dev: Sequence[Document], found: Sequence[Sequence[Span]]) -> Tally:
+    per_label = score(zip(dev, found, strict=True)).per_label
+    # The dev labels say nothing about a type that they never use.
+    return Scores({label: t for label, t in per_label.items() if t.labelled}).micro
 
 
 def merit(dev: Tally) -> float:

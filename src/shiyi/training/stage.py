@@ -60,6 +60,7 @@ class Outcome:
     Attributes:
         rates: (sources, labels) Without the hidden label.
         kept_epoch: Counted from 1.
+        dev: How the network does on the dev set.
         notes: What a strategy adds to the training record.
     """
 
@@ -68,12 +69,8 @@ class Outcome:
     rates_are_estimates: bool
     history: list[Epoch]
     kept_epoch: int
+    dev: Tally | None
     notes: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def dev(self) -> Tally | None:
-        """How the kept epoch did on the dev set."""
-        return self.history[self.kept_epoch - 1].dev
 
 
 def overall_rate(labelled: NDArray[np.float32], rates: NDArray[np.float32]) -> float:

@@ -77,6 +77,7 @@ def make_record(
         "label_words": label_words or None,
         "epochs": [asdict(epoch) for epoch in outcome.history],
         "kept_epoch": outcome.kept_epoch,
+        "dev": outcome.dev and asdict(outcome.dev),
         **outcome.notes,
     }
 
@@ -99,6 +100,8 @@ def print_summary(record: dict[str, Any], outcome: Outcome) -> None:
         )
         tell(f"The PU step removed {pu['removal_share']:.2%} of the O characters{origin}.")
     tell(f"Kept epoch {outcome.kept_epoch} of {len(outcome.history)}.")
+    if cutoff := outcome.network.cutoff:
+        tell(f"Entities that score under {cutoff:.2f} are left out.")
     if dev := outcome.dev:
         tell(
             f"On dev it finds {dev.recall:.1%} of the {dev.labelled:,} labelled entities, and "

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from shiyi.core.errors import ShiyiError, brief_cause
 from shiyi.features.featurizer import Featurizer
 from shiyi.features.windows import Window, collate
+from shiyi.nn.backbone import Backbone
 from shiyi.nn.backend import TorchBackend, to_tensors
 from shiyi.nn.tagger import Tagger
 from shiyi.runtime.onnx_backend import OnnxBackend
@@ -62,8 +63,9 @@ class _Positional(nn.Module):
 def _record(tagger: Tagger, windows: list[Window]) -> bytes:
     inputs = to_tensors(collate(windows), torch.device("cpu"))
     axes = {name: {0: "batch", 1: f"{name}_length"} for name in [*inputs, "scores"]}
-    if tagger.backbone is not None:  # The default guards each softmax against NaN, at a cost.
-        tagger.backbone.model.set_attn_implementation("eager")
+    for module in tagger.modules():
+        if isinstance(module, Backbone):  # The default guards each softmax against NaN, at a cost.
+            module.model.set_attn_implementation("eager")
     with io.BytesIO() as graph, warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             _Positional(tagger, list(inputs)).eval(),

@@ -6,7 +6,7 @@ from math import ceil
 
 import numpy as np
 
-from shiyi.core.config import OValue, resolve_config
+from shiyi.core.config import OValue
 from shiyi.core.errors import ShiyiError
 from shiyi.core.tags import OUTSIDE
 from shiyi.runtime.decoder import Decoder, Floats
@@ -56,20 +56,13 @@ def estimate_share(trainer: Trainer, candidates: Sequence[Mask]) -> tuple[float,
     if not stage.learns_rates:
         return SMALLEST_SHARE, 1.0
     if trainer.config.has_base_layers:
-        trainer = _with_fast_network(trainer)
+        # The rate belongs to the data. Frozen layers find it sooner, and memorise less on the way.
+        trainer = trainer.with_fast_network()
     probe = replace(stage, name="estimating", epochs=ceil(trainer.epochs / 2), select=False)
     rates = trainer.fit(probe).rates
     outside = sum(int(mask.sum()) for mask in candidates)
     share = share_to_remove(corpus.labelled(in_units=True), rates, outside)
     return share, overall_rate(corpus.labelled(), rates)
-
-
-def _with_fast_network(trainer: Trainer) -> Trainer:
-    """The rate belongs to the data. Frozen layers find it sooner, and memorise less on the way."""
-    fast = resolve_config()
-    default_parts = {"encoder", "head", "model", "training"}
-    config = trainer.config.model_copy(update={name: getattr(fast, name) for name in default_parts})
-    return replace(trainer, config=config)
 
 
 def _early_o_values(trainer: Trainer) -> list[Floats]:

@@ -1,0 +1,50 @@
+import json
+import shutil
+
+import pytest
+
+import shiyi
+from shiyi import Document, Span
+from shiyi.training.cutoff import choose_cutoff
+from tests.helpers import sentences
+
+
+def dev_and_found(*groups):
+    """Each group is (how many texts, whether labelled, the prediction's score or None)."""
+    texts = [(labelled, score) for count, labelled, score in groups for _ in range(count)]
+    dev = [Document("甲", [Span(0, 1, "X")] * labelled) for labelled, _ in texts]
+    return dev, [[Span(0, 1, "X", score=score)] if score else [] for _, score in texts]
+
+
+@pytest.mark.parametrize(("rate", "expected"), [(1, 0.4), (0.5, 0.2)])
+def test_it_is_half_of_the_recall_times_the_rate(rate, expected):
+    dev, found = dev_and_found((78, True, 0.9), (2, True, 0.1), (18, False, 0.1), (20, True, None))
+    assert choose_cutoff(dev, found, rate) == expected
+
+
+def test_a_network_that_is_right_but_unsure_gets_none():
+    assert choose_cutoff(*dev_and_found((40, True, 0.9), (40, True, 0.3), (20, True, None)), 1) == 0
+
+
+def test_a_saved_model_leaves_out_just_what_scores_under_it(model_folder, tmp_path):
+    def scores(cutoff):
+        folder = shutil.copytree(model_folder, tmp_path / str(cutoff))
+        (folder / "shiyi.json").write_text(json.dumps(manifest | {"cutoff": cutoff}))
+        return sorted(
+            s.score for d in shiyi.predict(folder, sentences(20, seed=5)) for s in d.entities
+        )
+
+    manifest = json.loads((model_folder / "shiyi.json").read_text(encoding="utf-8"))
+    every = scores(0)
+    assert scores(every[-10]) == [score for score in every if score >= every[-10]] != every
+
+
+@pytest.mark.parametrize("setting", ["true", "false"])
+def test_training_with_a_dev_set_stores_one_unless_told_not_to(train, tmp_path, setting):
+    options = {
+        "dev": sentences(30, seed=1),
+        "epochs": 10,
+        "settings": f"training.cutoff = {setting}",
+    }
+    train(sentences(100), output=tmp_path / "model", **options)
+    assert (0.4 < shiyi.load(tmp_path / "model")._parts.cutoff <= 0.5) == (setting == "true")

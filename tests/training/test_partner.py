@@ -1,0 +1,95 @@
+"""--preset accurate: a fine-tuned network and a fast one, as one model."""
+
+import numpy as np
+import pytest
+
+import shiyi
+from shiyi import Document, ShiyiError, Span
+from shiyi.core import presets
+from shiyi.runtime.inference import score_passages
+from shiyi.training.checkpoints import Checkpoints
+from tests.helpers import assert_same_predictions, sentences
+
+# The base is random, so it has to learn as fast as the rest.
+TUNING = "training = {base_learning_rate = 5e-3, learning_rate = 5e-3}\n"
+DATA, UNSEEN = sentences(120), sentences(30, seed=1)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _short_partner():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(presets.PRESETS["fast"]["training"], "min_updates", 0)
+        yield
+
+
+@pytest.fixture(scope="module")
+def accurate(train):
+    def run(*data, settings="", **options):
+        options = {"preset": "accurate", "epochs": 4} | options
+        return train(*data, settings=TUNING + settings, **options)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def model(accurate):
+    return accurate(DATA)
+
+
+def scores(model):
+    passages = [model._featurizer(document.text) for document in UNSEEN]
+    return np.concatenate(score_passages(passages, model._scorer, len(model._parts.tagset)))
+
+
+def test_its_scores_are_the_mean_of_two_models_trained_apart(accurate, train, model):
+    tuned, fast = accurate(DATA, settings="model.partner = false"), train(DATA)
+    assert not np.allclose(scores(tuned), scores(fast), atol=0.1)
+    np.testing.assert_allclose(scores(model), (scores(tuned) + scores(fast)) / 2, atol=1e-4)
+    assert model._record["annotation_rate"] == fast._record["annotation_rate"]
+
+
+@pytest.mark.parametrize(
+    ("missing", "settings"), [("auto", "model.tuned_layers = 1"), ("pu", "pu.removal_share = 0.01")]
+)
+def test_it_is_saved_and_scored_like_any_other(accurate, tmp_path, missing, settings):
+    trained = accurate(DATA, dev=UNSEEN, output=tmp_path / "m", missing=missing, settings=settings)
+    loaded = shiyi.load(tmp_path / "m")
+    found = loaded.predict(UNSEEN)
+    assert_same_predictions(found, trained.predict(UNSEEN))
+    assert shiyi.evaluate(loaded, UNSEEN)["f1"] > 0.8
+    assert loaded._record["dev"]["predicted"] == sum(len(d.entities) for d in found)
+
+
+def test_it_exports(model):
+    assert_same_predictions(shiyi.export(model).predict(UNSEEN), model.predict(UNSEEN))
+    assert shiyi.export(model, int8=True, check=UNSEEN)._record["export"]["agreement"] > 0.9
+
+
+def test_both_networks_learn_a_new_type_and_keep_the_old(accurate, model):
+    stops = [Document(d.text + "！", [Span(len(d.text), len(d.text) + 1, "END")]) for d in DATA]
+    grown = accurate(stops, init=model, base=None, epochs=10)
+    assert grown._parts.architecture.partner is not None
+    assert shiyi.evaluate(grown, stops[:20])["per_label"]["END"]["f1"] > 0.9
+    assert shiyi.evaluate(grown, UNSEEN)["recall"] > 0.8
+
+
+def test_a_run_resumes_in_its_second_network(accurate, model, tmp_path, monkeypatch):
+    save = Checkpoints.save
+
+    def save_and_stop(self, stage, *rest):
+        save(self, stage, *rest)
+        if stage == "training":
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoints, "save", save_and_stop)
+        with pytest.raises(KeyboardInterrupt):
+            accurate(DATA, output=tmp_path / "m")
+    resumed = accurate(DATA, output=tmp_path / "m", resume=True)
+    np.testing.assert_array_equal(scores(resumed), scores(model))
+
+
+def test_an_encoder_without_a_base_has_no_partner(accurate):
+    assert accurate(DATA, encoder="bilstm", epochs=1)._parts.architecture.partner is None
+    with pytest.raises(ShiyiError, match=r"remove model\.partner"):
+        accurate(DATA, encoder="bilstm", settings="model.partner = true")
