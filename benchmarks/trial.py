@@ -73,6 +73,7 @@ def trial(
         "calibration_error": round(expected_calibration_error(guesses), 3),
         "temperature": model._parts.temperature,
         "cutoff": model._parts.cutoff,
+        "bonus": round(float(model._parts.transitions.bonus.max()), 2),
         "rate": record["annotation_rate"],
         "pu": record.get("pu"),
         "dev_f1_by_epoch": [round(100 * Tally(**e["dev"]).f1, 1) for e in record["epochs"]],

@@ -37,5 +37,12 @@ SUITES = {
         for job in grid(corpus, SHARES, **settings)
     ],
     "names": [half_of_the_names(*pair) for pair in product(("weibo", "resume"), METHODS)],
+    "accurate": [
+        *grid("weibo", [0, 70], preset="accurate"),
+        *grid("weibo4", [0], preset="accurate"),
+        *grid("ec", [0], SEEDS, preset="accurate"),
+        *grid("resume", [0], preset="accurate"),
+        *grid("news", [0], preset="accurate"),
+    ],
     "other-corpora": [*grid("news", [0], SEEDS), *grid("msra", [0]), *grid("conll2003", [0])],
 }

@@ -25,7 +25,7 @@ _TOP_FOUR_LAYERS = {
     "training.base_learning_rate": 1e-4,
     "training.crf_learning_rate": 1e-3,
     "training.average_weights": False,
-    "training.cutoff": False,
+    "training.tune_decoder": False,
 }
 _HEADS = {"label-words": {}, "linear": {"training.head_learning_rate": 1e-3}}
 _SAMPLED_SENTENCES = 300

@@ -7,7 +7,12 @@ Layer = dict[str, Any]
 PRESETS: dict[str, Layer] = {
     "fast": {
         "model": {"layers": 8, "tuned_layers": 0, "mixed_layers": 5, "width": 192, "dropout": 0.4},
-        "training": {"min_epochs": 10, "min_updates": 600, "learning_rate": 2e-3, "cutoff": True},
+        "training": {
+            "min_epochs": 10,
+            "min_updates": 600,
+            "learning_rate": 2e-3,
+            "tune_decoder": True,
+        },
     },
     "accurate": {
         "model": {"tuned_layers": "all", "width": 192, "dropout": 0.3, "partner": True},
@@ -15,7 +20,7 @@ PRESETS: dict[str, Layer] = {
             "min_epochs": 4,
             "min_updates": 250,
             "head_learning_rate": 1e-3,
-            "cutoff": True,
+            "tune_decoder": True,
         },
     },
     "vpn": {
@@ -39,17 +44,22 @@ _FINE_TUNING = {
     "learning_rate": 1e-3,
     "base_learning_rate": 5e-5,
     "head_learning_rate": 1e-3,
-    "cutoff": False,
+    "tune_decoder": False,
 }
 
-# The papers' encoders decode as the papers do, without a cutoff.
+# The papers' encoders decode as the papers do, by the best path alone.
 ENCODERS: dict[str, Layer] = {
     "bert": {},
     "bert-word": {"model": _WHOLE_BERT | {"width": 600}, "training": _FINE_TUNING},
     "lebert": {"model": _WHOLE_BERT | {"width": 0}, "training": _FINE_TUNING},
     "bilstm": {
         "model": {"width": 200, "dropout": 0.5, "partner": False},
-        "training": {"min_epochs": 20, "min_updates": 1500, "learning_rate": 5e-3, "cutoff": False},
+        "training": {
+            "min_epochs": 20,
+            "min_updates": 1500,
+            "learning_rate": 5e-3,
+            "tune_decoder": False,
+        },
     },
     "flat": {
         "model": {"width": 128, "dropout": 0.5, "window": 320, "partner": False},
@@ -58,7 +68,7 @@ ENCODERS: dict[str, Layer] = {
             "min_updates": 1500,
             "learning_rate": 3e-3,
             "weight_decay": 0.1,
-            "cutoff": False,
+            "tune_decoder": False,
         },
     },
 }

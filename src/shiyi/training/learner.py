@@ -17,6 +17,8 @@ from shiyi.training.anchors import Anchors
 from shiyi.training.origin import Network
 from shiyi.training.stage import Stage
 
+_HIDDEN_PER_UNLABELLED = 0.3
+
 
 def _pace_of_rates(total_steps: int) -> float:
     """Adam moves a logit by about its learning rate a step. Even a short run must reach c = 1."""
@@ -61,11 +63,12 @@ class Learner(nn.Module):
         self._kept_bonus = bonus * anchored
         self.anchors = Anchors(anchored, self.crf) if anchored.any() else None
         self.rates = AnnotationRates(stage.known_rates, stage.tagset)
+        self.learns_rates = stage.learns_rates
         self.trust = trust if stage.learns_rates else 0.0
 
     def forward(self, batch: Batch) -> Tensor:
         """Return the loss, summed over the batch."""
-        scores = self.tagger(batch.inputs)
+        scores = self.tagger(self._partly_hidden(batch.inputs))
         costs = [self.rates.costs(batch.roles, batch.sources)]
         if self.trust:
             costs.append(self.rates.costs(batch.roles, batch.sources, trusting=True))
@@ -75,6 +78,14 @@ class Learner(nn.Module):
             losses = token_loss(scores, torch.stack(costs), batch.keep)
         drift = self.anchors(scores, batch.anchor, batch.keep) if self.anchors else 0.0
         return losses[0].sum() + self.trust * losses[1:].sum() + drift
+
+    def _partly_hidden(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The more labels are missing, the more it takes to keep a network from learning which."""
+        if not self.learns_rates:
+            return inputs
+        share = _HIDDEN_PER_UNLABELLED * (1 - self.rates.shared.detach().sigmoid())
+        noise = torch.rand_like(inputs["token_ids"], dtype=torch.float32)
+        return inputs | {"hidden_tokens": noise < share}
 
     @property
     def trainable(self) -> dict[str, Tensor]:

@@ -10,7 +10,6 @@ import torch
 
 from shiyi.core.atomic import StrPath
 from shiyi.core.config import Config
-from shiyi.core.document import Span
 from shiyi.core.errors import ShiyiError, log
 from shiyi.core.progress import duration
 from shiyi.core.terminal import tell
@@ -18,25 +17,22 @@ from shiyi.core.version import __version__
 from shiyi.nn.backend import TorchBackend
 from shiyi.nn.devices import choose_device
 from shiyi.runtime.folder import ModelParts, save_model
-from shiyi.runtime.inference import in_text
 from shiyi.runtime.names import SeenNames
 from shiyi.runtime.recognizer import Recognizer
 from shiyi.training import processes
 from shiyi.training.blueprint import Blueprint
-from shiyi.training.calibration import USUAL_TEMPERATURE, fit_temperature
+from shiyi.training.calibration import USUAL_TEMPERATURE
 from shiyi.training.checkpoints import Checkpoints
 from shiyi.training.corpus import Corpus
-from shiyi.training.cutoff import choose_cutoff
+from shiyi.training.decoding import settle_decoder
 from shiyi.training.inheritance import Inheritance
 from shiyi.training.loop import Trainer
-from shiyi.training.selection import dev_tally
 from shiyi.training.sources import Source, prepare_sources
-from shiyi.training.stage import Outcome, overall_rate
+from shiyi.training.stage import Outcome
 from shiyi.training.strategies import choose_strategy
 from shiyi.training.summary import announce, announce_types, make_record, print_summary
 
 _SANITY_CHECK_TEXTS = 100
-_CALIBRATION_TEXTS = 1000
 
 
 def run_training(
@@ -86,7 +82,8 @@ def train_and_save(
 
     `started` is the run's first `time.monotonic()`, and `notes` go into the training record.
     """
-    outcome = _calibrate(trainer, choose_strategy(trainer)(trainer), init)
+    outcome = choose_strategy(trainer)(trainer)
+    outcome = settle_decoder(trainer, outcome, init.temperature if init else USUAL_TEMPERATURE)
     parts = _model_parts(trainer, replace(outcome, notes=outcome.notes | (notes or {})), init)
     print_summary(parts.record, outcome)
     _warn_if_silent(trainer, outcome)
@@ -119,25 +116,6 @@ def prepare_trainer(
     origin = Inheritance.of_model(init, config) if init else Blueprint(config, documents)
     corpus = Corpus.of(sources, dev_documents, origin.featurizer, inherited)
     return Trainer(config, corpus, origin, checkpoints)
-
-
-def _calibrate(trainer: Trainer, outcome: Outcome, init: ModelParts | None) -> Outcome:
-    """Set the temperature and the cutoff, and score the network as it will be saved."""
-    network, dev, passages = outcome.network, trainer.corpus.dev, trainer.corpus.dev_passages
-    scores, some = trainer.scores(network, passages), slice(_CALIBRATION_TEXTS)
-    usual = init.temperature if init else USUAL_TEMPERATURE
-    temperature = fit_temperature(network, dev[some], passages[some], scores[some], usual)
-    network = replace(network, temperature=temperature)
-    if not dev:
-        return replace(outcome, network=network)
-
-    def found() -> list[list[Span]]:
-        return in_text(passages, network.decoder.decode(scores))
-
-    if trainer.config.training.cutoff:
-        rate = overall_rate(trainer.corpus.labelled(), outcome.rates)
-        network = replace(network, cutoff=choose_cutoff(dev, found(), rate))
-    return replace(outcome, network=network, dev=dev_tally(dev, found()))
 
 
 def _identity(trainer: Trainer) -> dict[str, Any]:

@@ -23,11 +23,16 @@ def merit(dev: Tally) -> float:
 
 
 def keep_latest(epochs: Sequence[Tally]) -> bool:
-    """Tell whether the latest epoch is within one standard error of the best.
+    """Tell whether the latest epoch is to be kept.
 
     Picking the highest of several noisy figures mostly picks noise, and a later epoch has seen
     more data at a lower learning rate. An earlier one has to be clearly better.
     """
-    best = max(epochs, key=merit)
+    return is_near_best(epochs[-1], epochs)
+
+
+def is_near_best(dev: Tally, rivals: Sequence[Tally]) -> bool:
+    """Tell whether no rival is better by more than one standard error."""
+    best = max(rivals, key=merit)
     relative_error = sqrt((1 - best.recall) / max(best.correct, 1))
-    return merit(epochs[-1]) >= merit(best) * (1 - relative_error)
+    return merit(dev) >= merit(best) * (1 - relative_error)

@@ -11,7 +11,10 @@ _INNER_DROPOUT = 0.2
 
 
 class BertEncoder(nn.Module):
-    """With a `width`, a projection and a residual BiLSTM learn what frozen layers cannot."""
+    """With a `width`, a projection and a residual BiLSTM learn what frozen layers cannot.
+
+    In training, that network is not shown the tokens that "hidden_tokens" (batch, tokens) marks.
+    """
 
     def __init__(self, architecture: Architecture, backbone: Backbone) -> None:
         super().__init__()
@@ -26,7 +29,10 @@ class BertEncoder(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         """Return (batch, units, width)."""
-        tokens = self.project(self.dropout(self.read_tokens(inputs)))
+        states = self.read_tokens(inputs)
+        if self.refine is not None and "hidden_tokens" in inputs:
+            states = states.masked_fill(inputs["hidden_tokens"][..., None], 0)
+        tokens = self.project(self.dropout(states))
         units: Tensor = take_rows(tokens, inputs["unit_tokens"]) + self.shapes(
             inputs["unit_shapes"]
         )

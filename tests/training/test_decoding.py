@@ -1,11 +1,16 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import shiyi
 from shiyi import Document, Span
-from shiyi.training.cutoff import choose_cutoff
+from shiyi.core.tags import TagSet
+from shiyi.runtime.decoder import Transitions
+from shiyi.training.decoding import choose_bonus, choose_cutoff
+from shiyi.training.origin import Network
+from shiyi.training.selection import dev_tally
 from tests.helpers import sentences
 
 
@@ -17,16 +22,16 @@ def dev_and_found(*groups):
 
 
 @pytest.mark.parametrize(("rate", "expected"), [(1, 0.4), (0.5, 0.2)])
-def test_it_is_half_of_the_recall_times_the_rate(rate, expected):
+def test_the_cutoff_is_half_of_the_recall_times_the_rate(rate, expected):
     dev, found = dev_and_found((78, True, 0.9), (2, True, 0.1), (18, False, 0.1), (20, True, None))
     assert choose_cutoff(dev, found, rate) == expected
 
 
-def test_a_network_that_is_right_but_unsure_gets_none():
+def test_a_network_that_is_right_but_unsure_gets_no_cutoff():
     assert choose_cutoff(*dev_and_found((40, True, 0.9), (40, True, 0.3), (20, True, None)), 1) == 0
 
 
-def test_a_saved_model_leaves_out_just_what_scores_under_it(model_folder, tmp_path):
+def test_a_saved_model_leaves_out_just_what_scores_under_its_cutoff(model_folder, tmp_path):
     def scores(cutoff):
         folder = shutil.copytree(model_folder, tmp_path / str(cutoff))
         (folder / "shiyi.json").write_text(json.dumps(manifest | {"cutoff": cutoff}))
@@ -40,11 +45,21 @@ def test_a_saved_model_leaves_out_just_what_scores_under_it(model_folder, tmp_pa
 
 
 @pytest.mark.parametrize("setting", ["true", "false"])
-def test_training_with_a_dev_set_stores_one_unless_told_not_to(train, tmp_path, setting):
+def test_training_with_a_dev_set_stores_a_cutoff_unless_told_not_to(train, tmp_path, setting):
     options = {
         "dev": sentences(30, seed=1),
         "epochs": 10,
-        "settings": f"training.cutoff = {setting}",
+        "settings": f"training.tune_decoder = {setting}",
     }
     train(sentences(100), output=tmp_path / "model", **options)
     assert (0.4 < shiyi.load(tmp_path / "model")._parts.cutoff <= 0.5) == (setting == "true")
+
+
+@pytest.mark.parametrize(("shyness", "bonus"), [(-0.5, 0), (2.5, 3)])
+def test_a_shy_network_gets_the_least_bonus_that_finds_its_entities(shyness, bonus):
+    """Only a fifth of the entities have a dev label, and the other type has none."""
+    dev = [Document("甲", [Span(0, 1, "X")] * (n < 20)) for n in range(300)]
+    scores = [np.array([[0, -shyness - 3 * (n >= 100), 0, -9, 0]]) for n in range(300)]
+    network = Network(None, TagSet(("X", "Y")), Transitions.neutral(5))
+    chosen = choose_bonus(network, {"X"}, lambda n: dev_tally(dev, n.decoder.decode(scores)))
+    assert chosen.transitions.bonus.tolist() == [0, bonus, 0, 0, 0]
