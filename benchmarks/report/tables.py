@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks import records
 from benchmarks.jobs import Bench
 from benchmarks.records import Record
-from benchmarks.report.figures import NAMES, PU_PAPER, f1_by_share, grouped, read
+from benchmarks.report.figures import NAMES, PU_PAPER, PUBLISHED, f1_by_share, grouped, read
 from benchmarks.suites import SUITES
 from benchmarks.suites.accuracy import METHODS, SHARES
 
@@ -53,6 +53,21 @@ def defaults() -> Rows:
         figures = _with_seeds(runs), _mean(runs, "rate", 2), _mean(runs, "calibration_error", 3)
         compared = plain.get((name, dropped))
         yield [name, f"{dropped}%", *figures, _with_seeds(compared) if compared else ""]
+
+
+def records_to_beat() -> Rows:
+    yield ["Data", "Dropped", "`fast`", "`accurate`", "Its CPU minutes", "Published"]
+    for (corpus, dropped), published in PUBLISHED.items():
+        fast, accurate = (
+            sorted(
+                read("accuracy", corpus=corpus, dropped=dropped, settings=settings),
+                key=lambda run: run["seed"],
+            )
+            for settings in ({}, {"preset": "accurate"})
+        )
+        figures = (_with_seeds(runs) if runs else "" for runs in (fast, accurate))
+        minutes = _mean(accurate, "cpu_seconds", 0, 1 / 60)
+        yield [NAMES[corpus], f"{dropped}%", *figures, minutes, published]
 
 
 def shares() -> Rows:
@@ -111,7 +126,8 @@ def networks() -> Rows:
         return *_data(run), network, settings.get("missing", "auto")
 
     yield ["Data", "Dropped", "Network", "`--missing`", "F1", "Epochs", "CPU minutes"]
-    chosen = [run for run in read("accuracy") if not _is_fast(run)]
+    others = (run for run in read("accuracy") if run["settings"].get("preset") != "accurate")
+    chosen = [run for run in others if not _is_fast(run)]
     for (name, dropped, *method), runs in grouped(chosen, describe):
         effort = _mean(runs, "epochs", 0), _mean(runs, "cpu_seconds", 0, 1 / 60)
         yield [name, f"{dropped}%", *method, _with_seeds(runs), *effort]
@@ -199,6 +215,7 @@ _TABLES = {
     make.__name__: make
     for make in (
         lacking,
+        records_to_beat,
         defaults,
         shares,
         names,
