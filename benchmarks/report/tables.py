@@ -67,7 +67,8 @@ def records_to_beat() -> Rows:
         )
         figures = (_with_seeds(runs) if runs else "" for runs in (fast, accurate))
         minutes = _mean(accurate, "cpu_seconds", 0, 1 / 60)
-        yield [NAMES[corpus], f"{dropped}%", *figures, minutes, published]
+        if fast or accurate:
+            yield [NAMES[corpus], f"{dropped}%", *figures, minutes, published]
 
 
 def shares() -> Rows:

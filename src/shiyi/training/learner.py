@@ -63,7 +63,8 @@ class Learner(nn.Module):
         self._kept_bonus = bonus * anchored
         self.anchors = Anchors(anchored, self.crf) if anchored.any() else None
         self.rates = AnnotationRates(stage.known_rates, stage.tagset)
-        self.learns_rates = stage.learns_rates
+        # An anchor is a score of the whole text, and would be asked of what is left of it.
+        self.hides_tokens = stage.learns_rates and self.anchors is None
         self.trust = trust if stage.learns_rates else 0.0
 
     def forward(self, batch: Batch) -> Tensor:
@@ -81,7 +82,7 @@ class Learner(nn.Module):
 
     def _partly_hidden(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         """The more labels are missing, the more it takes to keep a network from learning which."""
-        if not self.learns_rates:
+        if not self.hides_tokens:
             return inputs
         share = _HIDDEN_PER_UNLABELLED * (1 - self.rates.shared.detach().sigmoid())
         noise = torch.rand_like(inputs["token_ids"], dtype=torch.float32)
