@@ -51,10 +51,14 @@ def test_complete_speaks_only_of_the_types_in_the_new_data(people):
 def test_a_type_survives_texts_that_never_mention_it(people, monkeypatch):
     patterns = "今天去[{}|LOC]开会", "[{}|LOC]很好", "请明早到[{}|LOC]集合", "住在[{}|LOC]。"
     places = [marked(pattern.format(name)) for pattern in patterns for name in PLACES] * 5
-    anchored = f1_by_type(shiyi.train(places, init=people, epochs=20))["PER"]
+
+    def mean_f1():
+        models = (shiyi.train(places, init=people, epochs=10, seed=seed) for seed in range(3))
+        return sum(f1_by_type(model)["PER"] for model in models) / 3
+
+    anchored = mean_f1()
     monkeypatch.setattr("shiyi.training.anchors._WEIGHT", 0.0)
-    adrift = f1_by_type(shiyi.train(places, init=people, epochs=20))["PER"]
-    assert anchored > max(0.75, adrift + 0.1)
+    assert anchored > max(0.9, mean_f1() + 0.1)
 
 
 def test_the_hidden_label_of_a_pu_model_stays_hidden(train):
