@@ -52,9 +52,15 @@ class OnnxBackend:
         """Threads that share a batch wait for each other. Given enough, each takes its own."""
         threads = self._threads or os.cpu_count() or 1
         if threads == 1 or len(batches) < _BATCHES_PER_THREAD * threads:
-            return map(self, batches)
+            yield from map(self, batches)
+            return
+        run = partial(self._run, self._narrow_session)
         with ThreadPoolExecutor(threads) as pool:
-            return [own[0] for own in pool.map(partial(self._run, self._narrow_session), batches)]
+            try:
+                # One at a time, or a long text's scores would be in memory twice.
+                yield from (outputs[0] for outputs in pool.map(run, batches))
+            finally:
+                pool.shutdown(cancel_futures=True)
 
     @cached_property
     def _narrow_session(self) -> Any:
