@@ -35,15 +35,15 @@ PU_PAPER = {
     "weibo": {0: 71.0, 10: 69.34, 20: 68.75, 30: 68.17, 40: 67.71, 50: 65.73, 60: 64.32, 70: 63.38},
 }
 
-# By corpus and percentage dropped.
+# F1 and its paper, by corpus and percentage dropped.
 PUBLISHED = {
-    ("weibo4", 0): "73.25 (VPN)",
-    ("weibo", 0): "71.00 (PU)",
-    ("weibo", 70): "63.38 (PU)",
-    ("resume", 0): "96.24 (PU)",
-    ("ec", 0): "80.12 (PU)",
-    ("news", 0): "96.24 (PU)",
-    ("conll2003", 0): "91.88 (VPN)",
+    ("weibo4", 0): (73.25, "VPN"),
+    ("weibo", 0): (PU_PAPER["weibo"][0], "PU"),
+    ("weibo", 70): (PU_PAPER["weibo"][70], "PU"),
+    ("resume", 0): (PU_PAPER["resume"][0], "PU"),
+    ("ec", 0): (80.12, "PU"),
+    ("news", 0): (96.24, "PU"),
+    ("conll2003", 0): (91.88, "VPN"),
 }
 
 

@@ -57,7 +57,7 @@ def defaults() -> Rows:
 
 def records_to_beat() -> Rows:
     yield ["Data", "Dropped", "`fast`", "`accurate`", "Its CPU minutes", "Published"]
-    for (corpus, dropped), published in PUBLISHED.items():
+    for (corpus, dropped), (f1, paper) in PUBLISHED.items():
         fast, accurate = (
             sorted(
                 read("accuracy", corpus=corpus, dropped=dropped, settings=settings),
@@ -68,7 +68,7 @@ def records_to_beat() -> Rows:
         figures = (_with_seeds(runs) if runs else "" for runs in (fast, accurate))
         minutes = _mean(accurate, "cpu_seconds", 0, 1 / 60)
         if fast or accurate:
-            yield [NAMES[corpus], f"{dropped}%", *figures, minutes, published]
+            yield [NAMES[corpus], f"{dropped}%", *figures, minutes, f"{f1:.2f} ({paper})"]
 
 
 def shares() -> Rows:
