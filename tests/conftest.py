@@ -9,6 +9,15 @@ import pytest
 import shiyi
 
 
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="where the tests' models train")
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    return request.config.getoption("--device")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_feature_cache(tmp_path_factory):
     os.environ["SHIYI_CACHE"] = str(tmp_path_factory.mktemp("cache"))
@@ -23,13 +32,13 @@ def base(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def train(base, tmp_path_factory):
+def train(base, device, tmp_path_factory):
     """`shiyi.train` on the tiny base, with the text of a config as `settings`."""
 
     def run(*data, settings="", **options):
         config = tmp_path_factory.mktemp("config") / "config.toml"
         config.write_text(settings, encoding="utf-8")
-        return shiyi.train(*data, **{"base": base, "config": config, "device": "cpu"} | options)
+        return shiyi.train(*data, **{"base": base, "config": config, "device": device} | options)
 
     return run
 

@@ -12,11 +12,11 @@ from tests.helpers import PEOPLE, marked, sentences
 
 
 @pytest.fixture(scope="module")
-def audit(base, tmp_path_factory):
+def audit(base, device, tmp_path_factory):
     def run(data, epochs=8, **options):
         config = tmp_path_factory.mktemp("config") / "config.toml"
         config.write_text(f"epochs = {epochs}")
-        return shiyi.audit(data, base=base, config=config, device="cpu", **options)
+        return shiyi.audit(data, base=base, config=config, device=device, **options)
 
     return run
 
