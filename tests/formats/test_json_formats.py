@@ -190,6 +190,7 @@ GOOD = '{"text": "a"}\n'
         ('[\n{"text": "a"},\n{"text": "b"}', "line 3: .*cut short"),
         (GOOD + '{"text": "a", "text": "b"}', "line 2: the key 'text' has two values"),
         (GOOD + '{"body": 1}', 'line 2: the record has no "text"'),
+        (GOOD + '{"entities": [{"start": 0, "end": 1, "text": "a"}]}', 'line 2: .*has no "text"'),
         ('{"text": "a", "meta": ' + "[" * 101 + "]" * 101 + "}", "limit of 100 levels"),
         ('{"text": "a", "meta": ' + "[" * 100_000, "limit of 100 levels"),
         ('{"tokens": ["a", "b"], "ner_tags": ["O"]}', "2 tokens but 1 tags"),

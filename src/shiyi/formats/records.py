@@ -15,9 +15,10 @@ Located = tuple[int, int | None, Record]
 
 TEXT_KEYS = ("text", "data", "content", "sentence", "文本")
 
-_USUAL_KEYS = frozenset(
-    {"id", "text", "meta", "entities", "label", "labels", "spans", "answer", "tokens", "ner_tags"}
-    | {"words", "tags", "data", "annotations", "unknown", "rejected"}
+_PART_KEYS = frozenset({"entities", "label", "labels", "spans", "tokens", "unknown", "rejected"})
+"""These list parts of one text, which may have a "text" of their own."""
+_USUAL_KEYS = _PART_KEYS | (
+    {"id", "text", "meta", "answer", "ner_tags", "words", "tags", "data", "annotations"}
 )
 _KINDS: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
 _T = TypeVar("_T")
@@ -88,7 +89,11 @@ def read_spans(
 
 def _wrapped_records(value: Record) -> list[Record]:
     """Unwrap {"documents": [...]} and its like."""
-    inner = next(iter(value.values())) if len(value) == 1 else None
+    if len(value) != 1:
+        return []
+    [(key, inner)] = value.items()
+    if key.strip().lower() in _PART_KEYS:
+        return []
     return inner if isinstance(inner, list) and all(isinstance(r, dict) for r in inner) else []
 
 
