@@ -171,6 +171,14 @@ def audit() -> Rows:
         yield [name, f"{dropped}%", _with_seeds(runs), _mean(runs, "right_of_top_100", 0), *ranking]
 
 
+def review() -> Rows:
+    runs = read("review")
+    yield ["Data", *(name.capitalize() for name in (runs[0]["f1"] if runs else ()))]
+    for name, seeds in grouped(runs, lambda run: NAMES[run["corpus"]]):
+        scores = [run["f1"] for run in seeds]
+        yield [name, *(_with_seeds(scores, version) for version in scores[0])]
+
+
 def peers() -> Rows:
     yield ["Data", "Dropped", "Tool", "F1", "Minutes"]
     for (name, dropped, tool), runs in grouped(read("peers"), lambda r: (*_data(r), r["tool"])):
@@ -228,6 +236,7 @@ _TABLES = {
         restoration,
         sources,
         audit,
+        review,
         peers,
         shipping,
         growth,

@@ -1,18 +1,22 @@
 """How well an audit recovers dropped entities, beside cleanlab, which must be installed."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice, product
 
 import numpy as np
 from numpy.typing import NDArray
 
 import shiyi
 from benchmarks import corpora
-from benchmarks.jobs import Bench, Job
+from benchmarks.jobs import SEEDS, Bench, Job
 from benchmarks.records import Record
-from benchmarks.trial import bare_trainer
+from benchmarks.trial import bare_trainer, f1, predict_cached
 from shiyi import Document, Span
+from shiyi.analysis.corrections import Decision, revise
 from shiyi.analysis.findings import LIKELY
 from shiyi.runtime.decoder import Decoder
 from shiyi.supervision.marks import align
@@ -102,6 +106,37 @@ def timing(_: list[Document], data: list[Document], seed: int) -> Record:
     }
 
 
+def review(corpus: str, seed: int, bench: Bench) -> Record:
+    """F1 after deciding the likely missed entities by the true labels, from the top of the page.
+
+    "Unmarked" is the same data with the accepted spans as ordinary labels.
+    """
+    complete = bench.load(corpus, "train")
+    data, truth = corpora.drop(complete, 50, f"train {seed}"), bench.scored(corpus)
+    groups = defaultdict(list)
+    for finding in shiyi.audit(data, seed=seed)["findings"]:
+        if finding["kind"] == "missed" and finding["score"] >= LIKELY:
+            groups[finding["text"], finding["label"]].append(finding)
+
+    def reviewed(share: float) -> list[Document]:
+        decisions = defaultdict(list)
+        for f in chain(*islice(groups.values(), round(share * len(groups)))):
+            span = Span(f["start"], f["end"], f["label"])
+            accepted = span if span in complete[f["document"]].entities else None
+            decisions[f["document"]].append(Decision(span, accepted, f["score"]))
+        return revise(data, decisions).documents
+
+    versions = {"none": data}
+    for name, share in ("a quarter", 0.25), ("all", 1):
+        versions[name] = reviewed(share)
+        versions[f"{name}, unmarked"] = [
+            replace(d, entities=[replace(span, source=None) for span in d.entities])
+            for d in versions[name]
+        ]
+    models = ((name, shiyi.train(version, seed=seed)) for name, version in versions.items())
+    return {"f1": {name: f1(truth, predict_cached(model, truth)) for name, model in models}}
+
+
 def _job(check: Callable[..., Record], corpus: str, percent: int) -> Job:
     def measure(bench: Bench) -> Record:
         complete = bench.load(corpus, "train")
@@ -113,6 +148,10 @@ def _job(check: Callable[..., Record], corpus: str, percent: int) -> Job:
 
 SUITES = {
     "audit": [_job(recovery, *case) for case in CASES],
+    "review": [
+        Job("review", {"corpus": corpus, "seed": seed}, partial(review, corpus, seed))
+        for corpus, seed in [*product(["ec"], SEEDS), ("weibo", 0)]
+    ],
     "cleanlab": [_job(cleanlab, *case) for case in CASES],
 }
 TIMED = {"audit-time": [_job(timing, *CASES[0])]}

@@ -16,6 +16,15 @@ def test_of_overlapping_spans_an_edit_wins_and_then_the_score():
     assert revised(likely, Decision(Span(0, 2, "LOC"), TOWN, 0.1))[0] == [TOWN]
 
 
+def test_only_what_the_labels_missed_is_marked_as_recovered():
+    def sources(decision, *entities):
+        return [span.source for span in revised(decision, entities=entities)[0]]
+
+    assert sources(Decision(LIBRARY, LIBRARY, 0.9), TOWN) == [None, "audit"]
+    assert sources(Decision(BOTH, BOTH, 0.9, TOWN), TOWN) == [None]
+    assert sources(Decision(BOTH, BOTH, 0.9, TOWN), Span(0, 3, "LOC", source="audit")) == ["audit"]
+
+
 def test_a_boundary_finding_can_join_two_labels():
     assert revised(Decision(BOTH, BOTH, 0.9, TOWN), entities=[TOWN, LIBRARY]) == ([BOTH], [])
 

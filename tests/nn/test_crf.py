@@ -32,9 +32,10 @@ def enumerated_log_partition(crf, scores, cut=(False, False)):
     return torch.stack([torch.as_tensor(total).double() for total in totals]).logsumexp(0)
 
 
-def loss_of(crf, scores, rates, entities=(), unknown=(), rejected=(), loose=False):
+def loss_of(crf, scores, rates, entities=(), unknown=(), rejected=(), recovered=(), loose=False):
     mask = np.isin(np.arange(len(scores)), unknown)
-    marks = Marks([Span(*e) for e in entities], mask, [Span(*r) for r in rejected], loose)
+    spans = [Span(*e) for e in entities] + [Span(*e, source="audit") for e in recovered]
+    marks = Marks(spans, mask, [Span(*r) for r in rejected], loose)
     roles = torch.from_numpy(make_target(marks, crf.tagset).roles)[None]
     costs = AnnotationRates(np.float32([rates]), crf.tagset).costs(roles, torch.tensor([0]))
     return crf.loss(scores[None], costs[None], torch.ones(1, len(scores), dtype=bool), WHOLE).item()
@@ -77,6 +78,22 @@ def test_loss_is_the_likelihood_of_labelling_entities_at_random(tagset, rates, l
         if truth >= set(labelled)
     )
     assert loss_of(crf, scores, rates, labelled) == pytest.approx(-math.log(likelihood), abs=1e-5)
+
+
+@pytest.mark.parametrize("tagset", TAGSETS)
+@pytest.mark.parametrize("rate", [0.3, 1.0])
+def test_a_recovered_entity_is_known_to_be_there_and_to_have_been_missed(tagset, rate):
+    crf = random_crf(tagset)
+    scores = torch.randn(4, len(tagset)).double()
+    labelled, recovered = (0, 1, "X"), (2, 4, "Y")
+    chances = {labelled: rate, recovered: 1 - rate or 1}  # Complete labels are just believed.
+    likelihood = sum(
+        probability * math.prod(chances.get(entity, 1 - rate) for entity in truth)
+        for truth, probability in path_probabilities(crf, scores)
+        if truth >= {labelled, recovered}
+    )
+    loss = loss_of(crf, scores, (rate, rate), [labelled], recovered=[recovered])
+    assert loss == pytest.approx(-math.log(likelihood), abs=1e-5)
 
 
 @pytest.mark.parametrize("tagset", TAGSETS)

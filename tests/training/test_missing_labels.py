@@ -26,6 +26,18 @@ def test_auto_learns_the_rate_and_finds_what_none_cannot(train, tmp_path, capsys
     assert shiyi.evaluate(ordinary, TEST)["recall"] < 0.5
 
 
+def test_reviewing_some_names_does_not_teach_that_the_others_are_none(train):
+    def reviewed(source):
+        for given, true in zip(sentences(600, labelled=0.3), sentences(600), strict=True):
+            missed = set(true.entities) - set(given.entities)
+            found = [replace(s, source=source) for s in missed if s.text in PEOPLE[:3] + PLACES[:3]]
+            yield replace(given, entities=[*given.entities, *found])
+
+    aware, plain = (train(list(reviewed(source)), epochs=8) for source in ("audit", None))
+    assert shiyi.evaluate(aware, TEST)["recall"] > 0.95 > shiyi.evaluate(plain, TEST)["recall"]
+    assert aware._record["annotation_rate"] == pytest.approx(0.6 + 0.4 * 0.3, abs=0.1)
+
+
 def test_each_source_has_its_own_rates(train, tmp_path):
     people, places = only("PER", sentences(150)), only("LOC", sentences(150, labelled=0.5, seed=1))
     model = train(people, places, complete=sentences(10, seed=2), output=tmp_path / "m", epochs=12)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from shiyi.core.document import Document, Span, overlap
+from shiyi.core.document import RECOVERED, Document, Span, overlap
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,12 @@ def revise(documents: Sequence[Document], decisions: Mapping[int, Sequence[Decis
             if any(_gives_way(label, span, current) for span, current in winners.items())
         }
         kept = [label for label in document.entities if label not in replaced]
-        new = [span for span in winners if span not in kept]
+        recovered = {None, *(label for label in replaced if label.source == RECOVERED)}
+        new = [
+            replace(span, source=RECOVERED if current in recovered else None)
+            for span, current in winners.items()
+            if span not in kept
+        ]
         # An edit also says that the suggestion was wrong as it stood.
         refused = {d.suggested for d in decided if d.accepted != d.suggested}
         rejected = {*document.rejected, *refused} - winners.keys()

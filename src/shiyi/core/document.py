@@ -6,6 +6,9 @@ from typing import Any
 
 from shiyi.core.errors import ShiyiError
 
+RECOVERED = "audit"
+"""The `source` of an entity that the labels missed at first."""
+
 
 @dataclass(frozen=True, order=True, slots=True)
 class Span:
@@ -16,7 +19,7 @@ class Span:
     Attributes:
         text: The covered characters. A Document fills this in for the spans that it holds.
         score: The model's probability of this exact span and label, on a prediction.
-        source: "dictionary" if a word list made the span.
+        source: "dictionary" if a word list made the span, and "audit" if a review recovered it.
     """
 
     start: int

@@ -20,3 +20,5 @@ class Role(IntEnum):
     """A missed entity goes on: free, unless c is 1 and nothing can have been missed."""
     STRETCHES = 5
     """An entity runs on past an edge of a word list's match: a fixed price."""
+    BEGINS_RECOVERED = 6
+    """An entity starts here, was missed, and an audit found it: log(1 - c), or free if c is 1."""

@@ -19,7 +19,7 @@ Bundle = dict[str, Opener]
 
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e).*|.*\.(conf|md|py|ya?ml|lock)|thumbs\.db|desktop\.ini|~\$.*"
-    r"|(dataset_infos?|dataset_dict|state|label_config)\.json|.*\.shiyi-rejected",
+    r"|(dataset_infos?|dataset_dict|state|label_config)\.json|.*\.shiyi-review",
     re.IGNORECASE,
 )
 _ZIP_FAULTS = (

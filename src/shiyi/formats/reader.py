@@ -14,7 +14,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.reading import ReadSettings
 from shiyi.core.textio import Source, open_source, source_name
-from shiyi.formats import rejections
+from shiyi.formats import sidecar
 from shiyi.formats.bundles import (
     Bundle,
     data_files,
@@ -86,8 +86,8 @@ class _Reader:
         encoding = self.settings.encoding
         if path != "-" and os.path.isdir(path):  # noqa: PTH112 - it never raises.
             documents = self._bundle(folder_bundle(Path(path), encoding), path)
-            beside = rejections.found_beside(path)
-            yield from rejections.restored(
+            beside = sidecar.found_beside(path)
+            yield from sidecar.restored(
                 documents, open_source(beside) if beside else None, self.notes
             )
             return
@@ -107,7 +107,7 @@ class _Reader:
         # A brat pair may be named by either of its files.
         owner = f"{reading.file_name.stem}.ann" if name == "brat" else PurePath(source.name).name
         documents = format_named(name).read(reading)
-        yield from rejections.restored(documents, neighbour(owner + rejections.SUFFIX), self.notes)
+        yield from sidecar.restored(documents, neighbour(owner + sidecar.SUFFIX), self.notes)
         while name in reading.variants:
             name = reading.variants.pop(name)
         self.formats.add(name)

@@ -15,7 +15,7 @@ from typing import IO, cast
 from shiyi.core.atomic import StrPath, atomic_output, refuse_existing
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, explaining_os_errors
-from shiyi.formats import brat, rejections
+from shiyi.formats import brat, sidecar
 from shiyi.formats.context import quoted
 from shiyi.formats.losses import fitted
 from shiyi.formats.notes import Notes
@@ -32,7 +32,7 @@ def write_documents(
     """Stream documents to a file, or to standard output for "-", and return how many there were.
 
     Without `format`, the file's name chooses one. What the format cannot hold is reported,
-    except that rejected spans go into a file beside the output.
+    except that what a review decided goes into a file beside the output.
     """
     name = os.fspath(path)
     chosen = format_named(format) if format else format_for(name)
@@ -40,7 +40,7 @@ def write_documents(
     notes = Notes(shown)
     count = 0
     refuse_existing_output(name, overwrite=overwrite)
-    set_aside = rejections.Rejections()
+    set_aside = sidecar.Sidecar()
     sets_aside = name != "-" and "rejected" not in chosen.holds and "entities" in chosen.holds
 
     def counting() -> Iterator[Document]:
@@ -67,10 +67,10 @@ def write_documents(
 
 
 def refuse_existing_output(path: StrPath, *, overwrite: bool) -> None:
-    """Fail if an output, or the file of rejected spans that goes with it, is in the way."""
+    """Fail if an output, or the sidecar that goes with it, is in the way."""
     if (name := os.fspath(path)) != "-":
         refuse_existing(name, overwrite=overwrite)
-        if beside := rejections.found_beside(name):
+        if beside := sidecar.found_beside(name):
             refuse_existing(beside, overwrite=overwrite)
 
 

@@ -57,6 +57,7 @@ class AnnotationRates(nn.Module):
             Role.BEGINS_MISSED: logsigmoid(-logits),
             Role.CONTINUES_MISSED: free.masked_fill(logits.isposinf(), -torch.inf),
             Role.STRETCHES: free + log(_STRETCH_ODDS),
+            Role.BEGINS_RECOVERED: logsigmoid(-logits).masked_fill(logits.isposinf(), 0),
         }
         return torch.stack([prices[role] for role in Role], 1).gather(1, roles.long())
 

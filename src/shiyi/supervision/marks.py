@@ -67,7 +67,7 @@ def align(document: Document, units: Units, changes: Counter[Change]) -> Marks:
             changes[Change.WIDENED] += 1
         elif (units.starts[start], units.ends[end - 1]) != (span.start, span.end):
             changes[Change.TRIMMED] += 1
-        placed.add(Span(start, end, span.label))
+        placed.add(Span(start, end, span.label, source=span.source))
     ranges = {(span.start, span.end) for span in outermost(list(placed))}
     entities = sorted(span for span in placed if (span.start, span.end) in ranges)
     changes[Change.OVERLAPPING] += len(placed) - len(entities)

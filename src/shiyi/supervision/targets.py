@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from shiyi.core.document import RECOVERED
 from shiyi.core.roles import Role
 from shiyi.core.tags import TagSet
 from shiyi.supervision.marks import Marks
@@ -40,7 +41,9 @@ def make_target(marks: Marks, tagset: TagSet, removed: NDArray[np.bool_] | None 
     for span in marks.entities:
         tags = tagset.spell(span.label, span.end - span.start)
         roles[np.arange(span.start, span.end), tags] = Role.FREE
-        roles[span.start, tags[0]] = Role.BEGINS_LABELLED
+        # A review takes the surest misses first. As labels, they would make the rest look like O.
+        was_missed = span.source == RECOVERED
+        roles[span.start, tags[0]] = Role.BEGINS_RECOVERED if was_missed else Role.BEGINS_LABELLED
     if marks.loose:
         _loosen_edges(roles, marks, tagset)
     return Target(roles, np.ones(len(marks), dtype=np.bool_) if removed is None else ~removed)

@@ -38,7 +38,8 @@ def run_audit(source: Source, config: Config) -> Audit:
         return Audit(
             findings, _shares_found(findings, corpus.labels, corpus.labelled()[0].tolist())
         )
-    return Audit(findings, dict(zip(corpus.labels, (1 - fit.rates[0]).tolist(), strict=True)))
+    missing = 1 - corpus.shares(fit.rates)[0]
+    return Audit(findings, dict(zip(corpus.labels, missing.tolist(), strict=True)))
 
 
 def _place(doubt: Doubt, index: int, document: Document, units: Units) -> Finding | None:

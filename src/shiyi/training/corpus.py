@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from shiyi.core.document import Document
+from shiyi.core.document import RECOVERED, Document
 from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.features.featurizer import Featurizer, Passage
 from shiyi.features.windows import Window
@@ -90,6 +90,26 @@ class Corpus:
                 size = span.end - span.start if in_units else 1
                 counts[example.source, self.labels.index(span.label)] += size
         return counts
+
+    @cached_property
+    def _recovered(self) -> NDArray[np.float32]:
+        counts = np.zeros((len(self.sources), len(self.labels)), dtype=np.float32)
+        for example in self.examples:
+            for span in example.marks.entities:
+                counts[example.source, self.labels.index(span.label)] += span.source == RECOVERED
+        return counts
+
+    def shares(self, rates: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(sources, labels) How much is labelled now, if `rates` were before any audit."""
+        growth = 1 + self._recovered / (self.labelled() - self._recovered).clip(1)
+        shares: NDArray[np.float32] = (rates * growth).clip(max=1)
+        return shares
+
+    def overall_share(self, rates: NDArray[np.float32], label: int | slice = slice(None)) -> float:
+        """Return labelled entities over estimated true ones, where a type is labelled at all."""
+        labelled, shares = self.labelled()[:, label], self.shares(rates)[:, label]
+        seen = (labelled > 0) & (shares > 0)
+        return float(labelled[seen].sum() / (labelled[seen] / shares[seen]).sum())
 
     def known_rates(self) -> NDArray[np.float32]:
         """(sources, labels) 1 if the source is complete, 0 if it lacks the type, else NaN."""

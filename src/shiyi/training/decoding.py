@@ -12,7 +12,7 @@ from shiyi.training.calibration import fit_temperature
 from shiyi.training.loop import Trainer
 from shiyi.training.origin import Network
 from shiyi.training.selection import dev_tally, is_near_best
-from shiyi.training.stage import Outcome, overall_rate
+from shiyi.training.stage import Outcome
 
 _BONUSES = 0, 1, 2, 3, 4, 6
 _MOST_TEXTS = 1000
@@ -39,7 +39,7 @@ def settle_decoder(trainer: Trainer, outcome: Outcome, usual_temperature: float)
     )
     network = replace(network, temperature=temperature)
     if tunes:
-        rate = overall_rate(corpus.labelled(), outcome.rates)
+        rate = corpus.overall_share(outcome.rates)
         network = replace(network, cutoff=choose_cutoff(dev, found(network), rate))
     return replace(outcome, network=network, dev=dev_tally(dev, found(network)))
 

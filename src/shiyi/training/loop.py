@@ -32,7 +32,7 @@ from shiyi.training.inheritance import Inheritance
 from shiyi.training.learner import Batch, Learner, WeightAverage
 from shiyi.training.origin import Network, Origin
 from shiyi.training.selection import dev_tally, keep_latest
-from shiyi.training.stage import Epoch, Outcome, Stage, overall_rate
+from shiyi.training.stage import Epoch, Outcome, Stage
 from shiyi.training.summary import epoch_line
 
 _MAX_GRADIENT_NORM = 5.0
@@ -203,7 +203,7 @@ class _Fit:
         place = self.place
         learns_rates = self.stage.learns_rates
         with self.average.applied():
-            rate = overall_rate(self.corpus.labelled(), self._rates()) if learns_rates else None
+            rate = self.corpus.overall_share(self._rates()) if learns_rates else None
             selects = self.stage.select and self.corpus.dev
             dev = processes.from_main(self._score_dev) if selects else None
             place.history.append(Epoch(place.epoch_loss / len(self.corpus.windows), rate, dev))
@@ -224,10 +224,9 @@ class _Fit:
         where many did. A bonus of -log c for starting an entity makes up for that.
         """
         network, learned = self.learner.network, np.isnan(self.stage.known_rates).any(0)
-        labelled, rates = self.corpus.labelled(), self._rates()
         bonus = np.zeros(len(network.tagset.labels), dtype=np.float32)
         for label in np.flatnonzero(learned):
-            bonus[label] = -np.log(overall_rate(labelled[:, label], rates[:, label]))
+            bonus[label] = -np.log(self.corpus.overall_share(self._rates(), int(label)))
         bonus = bonus.clip(max=_LARGEST_BONUS)[network.tagset.label_of] * network.tagset.begins
         return replace(network, transitions=network.transitions.favouring(bonus))
 

@@ -73,9 +73,3 @@ class Outcome:
     kept_epoch: int
     dev: Tally | None
     notes: dict[str, Any] = field(default_factory=dict)
-
-
-def overall_rate(labelled: NDArray[np.float32], rates: NDArray[np.float32]) -> float:
-    """Return labelled entities over estimated true ones, where a type is labelled at all."""
-    seen = (labelled > 0) & (rates > 0)
-    return float(labelled[seen].sum() / (labelled[seen] / rates[seen]).sum())

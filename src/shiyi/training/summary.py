@@ -9,7 +9,7 @@ from shiyi.core.config import Config
 from shiyi.core.errors import counted, log
 from shiyi.core.terminal import messages, table, tell
 from shiyi.training.corpus import Corpus
-from shiyi.training.stage import Epoch, Outcome, Stage, overall_rate
+from shiyi.training.stage import Epoch, Outcome, Stage
 
 _FEW_LABELS = 10
 
@@ -59,7 +59,7 @@ def make_record(
     settings = config.model_dump(mode="json", exclude={"pu": {"removed_file"}})
     settings["lexicon"] = config.lexicon and Path(config.lexicon).name
     settings["base"] = Path(config.base).name if Path(config.base).exists() else config.base
-    labelled = corpus.labelled()
+    labelled, shares = corpus.labelled(), corpus.shares(outcome.rates)
     learned = outcome.rates_are_estimates
     sources = [
         {
@@ -68,12 +68,12 @@ def make_record(
             "entities": dict(zip(corpus.labels, map(int, counts), strict=True)),
             "rates": dict(zip(corpus.labels, rates.tolist(), strict=True)) if learned else None,
         }
-        for source, counts, rates in zip(corpus.sources, labelled, outcome.rates, strict=True)
+        for source, counts, rates in zip(corpus.sources, labelled, shares, strict=True)
     ]
     return {
         "settings": settings,
         "sources": sources,
-        "annotation_rate": overall_rate(labelled, outcome.rates) if learned else None,
+        "annotation_rate": corpus.overall_share(outcome.rates) if learned else None,
         "label_words": label_words or None,
         "epochs": [asdict(epoch) for epoch in outcome.history],
         "kept_epoch": outcome.kept_epoch,

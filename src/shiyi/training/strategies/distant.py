@@ -7,6 +7,7 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
+from shiyi.core.document import RECOVERED
 from shiyi.core.terminal import tell
 from shiyi.supervision.marks import Marks
 from shiyi.training.corpus import Example
@@ -136,5 +137,7 @@ def _relabel(listed: Trainer, teachers: Sequence[Network]) -> Iterator[Example]:
 
 
 def _in_common(first: Example, second: Example) -> Example:
-    entities = sorted({*first.marks.entities} & {*second.marks.entities})
+    """Return the entities that both have, but for those that a review added to the first."""
+    original = {span for span in first.marks.entities if span.source != RECOVERED}
+    entities = sorted(original & {*second.marks.entities})
     return replace(first, marks=replace(first.marks, entities=entities))

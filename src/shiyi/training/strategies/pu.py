@@ -21,7 +21,7 @@ from shiyi.supervision.pu import (
 from shiyi.training.loop import Trainer
 from shiyi.training.origin import Network
 from shiyi.training.removed import describe_removal
-from shiyi.training.stage import Outcome, overall_rate
+from shiyi.training.stage import Outcome
 from shiyi.training.strategies.direct import rate_learning_stage, trusting_stage
 
 
@@ -61,8 +61,8 @@ def estimate_share(trainer: Trainer, candidates: Sequence[Mask]) -> tuple[float,
     probe = replace(stage, name="estimating", epochs=ceil(trainer.epochs / 2), select=False)
     rates = trainer.fit(probe).rates
     outside = sum(int(mask.sum()) for mask in candidates)
-    share = share_to_remove(corpus.labelled(in_units=True), rates, outside)
-    return share, overall_rate(corpus.labelled(), rates)
+    share = share_to_remove(corpus.labelled(in_units=True), corpus.shares(rates), outside)
+    return share, corpus.overall_share(rates)
 
 
 def _early_o_values(trainer: Trainer) -> list[Floats]:

@@ -18,7 +18,18 @@ def data(tmp_path):
 
 
 def test_version_1_is_read():
-    assert shiyi.read(STORED / "columns.bmes")[0].rejected == [Span(3, 5, "LOC")]
+    [document] = shiyi.read(STORED / "columns.bmes")
+    assert document.rejected == [Span(3, 5, "LOC")]
+    assert [(span.text, span.source) for span in document.entities] == [("闻雁", "audit")]
+
+
+@pytest.mark.parametrize("format", ["doccano", "conll", "brat", "csv"])
+def test_recovered_entities_stay_marked(tmp_path, caplog, format):
+    spans = [Span(0, 2, "PER"), Span(4, 7, "a town", source="audit")]
+    shiyi.write([Document("闻雁住在青禾镇", spans)], tmp_path / "a", format=format)
+    assert [span.source for span in shiyi.read(tmp_path / "a")[0].entities] == [None, "audit"]
+    assert "put 1 review decision in" in caplog.text
+    assert "source" not in caplog.text
 
 
 def test_rejections_go_with_the_data_into_a_folder_or_an_archive(data, tmp_path_factory):
@@ -39,12 +50,12 @@ def test_rejections_follow_their_text_and_land_on_no_other(data, caplog):
     assert "did not use" not in caplog.text
     data.write_text(second.replace("资", "作"), encoding="utf-8")
     assert shiyi.read(data)[0].rejected == []
-    assert "did not use 1 rejected span whose text has changed" in caplog.text
+    assert "did not use 1 review decision whose text has changed" in caplog.text
 
 
 def test_a_new_output_does_not_inherit_old_rejections(data):
     data.unlink()
-    with pytest.raises(ShiyiError, match="shiyi-rejected: already exists"):
+    with pytest.raises(ShiyiError, match="shiyi-review: already exists"):
         shiyi.write([Document(WAGES.text)], data)
     shiyi.write([Document(WAGES.text)], data, overwrite=True)
     assert list(data.parent.iterdir()) == [data]
@@ -56,10 +67,11 @@ def test_a_new_output_does_not_inherit_old_rejections(data):
         ('"version": 1', '"version": 2', "upgrade shiyi"),
         ('"start": 2', '"start": "x"', "line 2: this line is damaged"),
         ('"end": 4', '"end": 40', "past the end"),
+        ('"end": 4', '"end": 2', "line 2: this line has an empty span"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_is_refused(data, old, new, message):
-    beside = Path(f"{data}.shiyi-rejected")
+    beside = Path(f"{data}.shiyi-review")
     beside.write_text(beside.read_text().replace(old, new))
-    with pytest.raises(ShiyiError, match=f"shiyi-rejected.*{message}"):
+    with pytest.raises(ShiyiError, match=f"shiyi-review.*{message}"):
         shiyi.read(data)
