@@ -25,7 +25,7 @@ def read(tmp_path):
 @pytest.mark.parametrize("name", [name for name in EXPECTED if "words" in EXPECTED[name]])
 def test_word_lists(name):
     entries = [list(parse_entry(line)) for _, line in read_lines(CASES / name) if line]
-    assert entries == EXPECTED[name]["words"]
+    assert entries == [[word, frequency] for word, frequency, _ in EXPECTED[name]["words"]]
     assert read_lexicon(CASES / name, 100).words == [word for word, *_ in entries]
 
 

@@ -93,5 +93,5 @@ def test_a_docbin_bomb_is_refused(read):
 @pytest.mark.parametrize(("module", "extra"), [("spacy", "spacy"), ("pyarrow", "parquet")])
 def test_a_missing_extra_is_named(monkeypatch, tmp_path, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ShiyiError, match=f"{extra} extra; run: pip install "):
+    with pytest.raises(ShiyiError, match=f"needs {module}, .*{extra} extra"):
         shiyi.write(DOCUMENTS, tmp_path / f"a.{extra}")

@@ -3,14 +3,9 @@
 from importlib import import_module
 from typing import Any
 
-from shiyi.core.errors import ShiyiError
+from shiyi.core.errors import needing_packages
 
 
 def import_extra(module: str, extra: str) -> Any:
-    try:
+    with needing_packages("this format", f"install it, or shiyi's {extra} extra"):
         return import_module(module)
-    except ImportError as error:
-        package = module.partition(".")[0]
-        raise ShiyiError(
-            f"this format needs shiyi's {extra} extra; run: pip install {package}"
-        ) from error

@@ -23,15 +23,14 @@ _MAX_UNPACKED = 64 * 2**30
 _MAX_DIMENSIONS = 4096
 _HEADER = re.compile(r"([0-9]+)[ \t]+([0-9]+)")
 # The frequency and the part of speech are matched from the right, so a word may contain spaces.
-_ENTRY = re.compile(r"(?P<word>.+?)(?: +(?P<count>[0-9]+(?:\.[0-9]+)?))?(?: +(?P<tag>[A-Za-z_]+))?")
+_ENTRY = re.compile(r"(?P<word>.+?)(?: +(?P<count>[0-9]+(?:\.[0-9]+)?))?(?: +[A-Za-z_]+)?")
 _DECIMAL = re.compile(r"[ \t]-?[0-9]+(\.[0-9]+|e-[0-9]+)")
 _COLUMN_BREAK = re.compile("[\t,;]")
 
 
 class Entry(NamedTuple):
     word: str
-    frequency: float | None
-    part_of_speech: str | None
+    frequency: float | None = None
 
 
 @dataclass(frozen=True)
@@ -82,12 +81,12 @@ def parse_entry(line: str) -> Entry:
     """Parse a line of a word list."""
     word, *columns = (column.strip() for column in _COLUMN_BREAK.split(line))
     if columns:
-        return Entry(word, int(columns[0]) if columns[0].isdecimal() else None, None)
+        return Entry(word, int(columns[0]) if columns[0].isdecimal() else None)
     match = _ENTRY.fullmatch(line)
     # Without a frequency, what ends an English phrase is a word and not a part of speech.
     if match is None or (match["count"] is None and match["word"][-1].isascii()):
-        return Entry(line, None, None)
-    return Entry(match["word"], float(match["count"]) if match["count"] else None, match["tag"])
+        return Entry(line)
+    return Entry(match["word"], float(match["count"]) if match["count"] else None)
 
 
 def _filled_lines(path: StrPath, encoding: str | None) -> Generator[tuple[int, str], None, None]:
@@ -102,7 +101,7 @@ def _read_list(lines: Lines, path: StrPath, max_words: int) -> WordFile:
     entries = [parse_entry(line) for line in texts]
     # 波音 737 is one name in a plain list, and a word with its frequency in jieba's.
     if 2 * sum(entry.word != line for entry, line in zip(entries, texts, strict=True)) < len(texts):
-        entries = [Entry(line.partition("\t")[0].strip(), None, None) for line in texts]
+        entries = [Entry(line.partition("\t")[0].strip()) for line in texts]
     # To jieba, a frequency of 0 means "this is not a word".
     wanted = [entry for entry in entries if entry.frequency != 0]
     if len(wanted) < len(entries):

@@ -2,14 +2,14 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shiyi.core.document import RECOVERED, Document
+from shiyi.core.document import RECOVERED, Document, Span
 from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.features.featurizer import Featurizer, Passage
 from shiyi.features.windows import Window
@@ -84,26 +84,25 @@ class Corpus:
 
     def labelled(self, *, in_units: bool = False) -> NDArray[np.float32]:
         """Count the labelled entities, or the units that they cover. Shape (sources, labels)."""
-        counts = np.zeros((len(self.sources), len(self.labels)), dtype=np.float32)
+        return self._sum(lambda span: span.end - span.start if in_units else 1)
+
+    def _sum(self, measure: Callable[[Span], int]) -> NDArray[np.float32]:
+        sums = np.zeros((len(self.sources), len(self.labels)), dtype=np.float32)
         for example in self.examples:
             for span in example.marks.entities:
-                size = span.end - span.start if in_units else 1
-                counts[example.source, self.labels.index(span.label)] += size
-        return counts
+                sums[example.source, self.labels.index(span.label)] += measure(span)
+        return sums
 
     @cached_property
-    def _recovered(self) -> NDArray[np.float32]:
-        counts = np.zeros((len(self.sources), len(self.labels)), dtype=np.float32)
-        for example in self.examples:
-            for span in example.marks.entities:
-                counts[example.source, self.labels.index(span.label)] += span.source == RECOVERED
-        return counts
+    def _growth(self) -> NDArray[np.float32]:
+        """(sources, labels) The factor by which audits have increased the labels."""
+        recovered = self._sum(lambda span: span.source == RECOVERED)
+        growth: NDArray[np.float32] = 1 + recovered / (self.labelled() - recovered).clip(1)
+        return growth
 
     def shares(self, rates: NDArray[np.float32]) -> NDArray[np.float32]:
         """(sources, labels) How much is labelled now, if `rates` were before any audit."""
-        growth = 1 + self._recovered / (self.labelled() - self._recovered).clip(1)
-        shares: NDArray[np.float32] = (rates * growth).clip(max=1)
-        return shares
+        return (rates * self._growth).clip(max=1)
 
     def overall_share(self, rates: NDArray[np.float32], label: int | slice = slice(None)) -> float:
         """Return labelled entities over estimated true ones, where a type is labelled at all."""

@@ -74,11 +74,7 @@ def word_lists_first(trainer: Trainer) -> Outcome:
         tell("The word lists did not help on dev, so the network trained without them is kept.")
         outcome = alone
 
-    # The teachers have counted the entities in the lists' texts, which gives their rates at last.
-    confirmed = listed.on(map(_in_common, listed.corpus.examples, relabelled.corpus.examples))
-    found = confirmed.corpus.labelled() / relabelled.corpus.labelled().clip(1)
-    found = found.clip(0.01) * (listed.corpus.labelled() > 0)
-    rates = np.where(is_distant[:, None], found, outcome.rates)
+    rates = np.where(is_distant[:, None], _rates_of_lists(listed, relabelled), outcome.rates)
     return replace(outcome, rates=rates, rates_are_estimates=True)
 
 
@@ -134,6 +130,14 @@ def _relabel(listed: Trainer, teachers: Sequence[Network]) -> Iterator[Example]:
     for example, found in zip(examples, teacher.decoder.decode(scores), strict=True):
         entities = [span for span in found if span not in example.marks.rejected]
         yield replace(example, marks=replace(example.marks, entities=entities))
+
+
+def _rates_of_lists(listed: Trainer, relabelled: Trainer) -> NDArray[np.float32]:
+    """(sources, labels) The teachers have counted the entities, which gives the rates at last."""
+    confirmed = listed.on(map(_in_common, listed.corpus.examples, relabelled.corpus.examples))
+    found = confirmed.corpus.labelled() / relabelled.corpus.labelled().clip(1)
+    rates: NDArray[np.float32] = found.clip(0.01) * (listed.corpus.labelled() > 0)
+    return rates
 
 
 def _in_common(first: Example, second: Example) -> Example:
