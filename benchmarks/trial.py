@@ -76,6 +76,7 @@ def trial(
         "bonus": round(float(model._parts.transitions.bonus.max()), 2),
         "rate": record["annotation_rate"],
         "pu": record.get("pu"),
+        "dev_f1": round(100 * Tally(**record["dev"]).f1, 1),
         "dev_f1_by_epoch": [round(100 * Tally(**e["dev"]).f1, 1) for e in record["epochs"]],
         "epochs": len(record["epochs"]),
         "kept_epoch": record["kept_epoch"],
