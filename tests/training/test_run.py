@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 import torch
@@ -51,11 +52,17 @@ def frozen_runs(monkeypatch, tmp_path):
     return sizes
 
 
-def test_the_seed_alone_decides_the_model(train, tmp_path, frozen_runs):
+@pytest.fixture
+def train_exactly(train):
+    """Only the CPU promises the same bits."""
+    return partial(train, device="cpu")
+
+
+def test_the_seed_alone_decides_the_model(train_exactly, tmp_path, frozen_runs):
     for name, seed in [("cold", 1), ("warm", 1), ("other", 2)]:
         torch.rand(len(name))
         before = torch.get_rng_state()
-        train(DATA, output=tmp_path / name, epochs=1, seed=seed)
+        train_exactly(DATA, output=tmp_path / name, epochs=1, seed=seed)
         assert torch.equal(torch.get_rng_state(), before)
     assert checksums(tmp_path / "cold") == checksums(tmp_path / "warm")
     assert checksums(tmp_path / "cold") != checksums(tmp_path / "other")
@@ -66,8 +73,9 @@ def test_the_seed_alone_decides_the_model(train, tmp_path, frozen_runs):
     [({}, 0), ({}, 25), ({"preset": "vpn"}, 50), ({"missing": "pu"}, 45), ({"missing": "pu"}, 90)],
 )
 def test_resuming_gives_the_model_of_an_unbroken_run(
-    train, tmp_path, monkeypatch, interrupt_after, capsys, options, steps
+    train_exactly, tmp_path, monkeypatch, interrupt_after, capsys, options, steps
 ):
+    train = train_exactly
     train(DATA, output=tmp_path / "unbroken", epochs=3, **options)
     if "preset" in options:  # Long epochs are saved on the way, too.
         monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
@@ -137,7 +145,8 @@ def test_only_the_top_layers_are_fine_tuned(train, base, settings, changed):
     from shiyi.nn.pretrained import Base
 
     before = Base(str(base)).layers(3).state_dict()
-    after = train(DATA[:20], epochs=1, settings=settings)._scorer.tagger.backbone.model.state_dict()
+    tagger = train(DATA[:20], epochs=1, settings=settings)._scorer.tagger
+    after = tagger.backbone.model.cpu().state_dict()
     moved = {name.split(".")[2] for name in before if not torch.equal(before[name], after[name])}
     assert sorted(moved) == changed
 

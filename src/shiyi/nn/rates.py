@@ -31,15 +31,6 @@ class AnnotationRates(nn.Module):
         self.register_buffer("fixed_logits", torch.from_numpy(fixed).logit())
         self.register_buffer("label_of", torch.from_numpy(tagset.label_of))
 
-    @torch.no_grad()
-    def adopt(self, rates: NDArray[np.float32]) -> None:
-        """Take the rates that are not fixed from `rates` (sources, labels or fewer)."""
-        logits = torch.from_numpy(rates).logit(eps=1e-4)
-        columns = slice(rates.shape[1])
-        is_free = self.fixed_logits[:, columns].isnan()
-        self.shared.copy_(logits[is_free].mean())
-        self.offsets[:, columns] = (logits - self.shared).where(is_free, 0)
-
     def logits(self, *, trusting: bool = False) -> Tensor:
         """(sources, labels) `trusting` takes every learned rate for 1."""
         learned = torch.inf if trusting else self.shared + self.offsets

@@ -63,9 +63,6 @@ class Learner(nn.Module):
         self._kept_bonus = bonus * anchored
         self.anchors = Anchors(anchored, self.crf) if anchored.any() else None
         self.rates = AnnotationRates(stage.known_rates, stage.tagset)
-        self.holds_rates = stage.held_rates is not None
-        if stage.held_rates is not None and stage.learns_rates:
-            self.rates.adopt(stage.held_rates)
         # An anchor is a score of the whole text, and would be asked of what is left of it.
         self.hides_tokens = stage.learns_rates and self.anchors is None
         self.trust = trust if stage.learns_rates else 0.0
@@ -108,7 +105,7 @@ class Learner(nn.Module):
             "tagger.encoder.": settings.learning_rate,
             "tagger.head.": settings.head_learning_rate or settings.learning_rate,
             "crf.": settings.crf_learning_rate,
-            "rates.": 0.0 if self.holds_rates else _pace_of_rates(total_steps),
+            "rates.": _pace_of_rates(total_steps),
         }
         groups: dict[tuple[float, float], list[Tensor]] = {}
         for name, weight in self.trainable.items():

@@ -47,7 +47,6 @@ class Trainer:
 
     Attributes:
         role: Goes before the stages' names, where a run follows its strategy twice.
-        held_rates: For every stage, if another network has estimated them.
     """
 
     config: Config
@@ -55,7 +54,6 @@ class Trainer:
     origin: Origin
     checkpoints: Checkpoints
     role: str = ""
-    held_rates: NDArray[np.float32] | None = None
 
     @property
     def steps_per_epoch(self) -> int:
@@ -84,7 +82,7 @@ class Trainer:
     def fit(self, stage: Stage) -> Outcome:
         """Train a new network, or go on from this stage's checkpoint."""
         torch.manual_seed(self.config.seed)
-        stage = replace(stage, name=f"{self.role} {stage.name}".strip(), held_rates=self.held_rates)
+        stage = replace(stage, name=f"{self.role} {stage.name}".strip())
         units = [passage.units for passage in self.corpus.passages]
         labelled = list(zip(units, stage.marks(0), strict=True))
         network = self.origin.new_network(self.config, stage.tagset, labelled)

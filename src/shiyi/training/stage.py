@@ -23,7 +23,6 @@ class Stage:
         known_rates: (sources, labels) With NaN for the rates to learn.
         removed: For every example, the units (units,) that the loss leaves out.
         select: Whether the dev set chooses the epoch. If not, the last is kept.
-        held_rates: (sources, labels) An earlier estimate, at which the rates to learn then stay.
     """
 
     name: str
@@ -34,7 +33,6 @@ class Stage:
     use_crf: bool
     removed: Sequence[NDArray[np.bool_]] | None = None
     select: bool = True
-    held_rates: NDArray[np.float32] | None = None
 
     @property
     def learns_rates(self) -> bool:

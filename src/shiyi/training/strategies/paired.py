@@ -14,7 +14,7 @@ from shiyi.training.stage import Outcome
 
 
 def with_partner(strategy: Callable[[Trainer], Outcome], trainer: Trainer) -> Outcome:
-    """Run the strategy for each network, the partner first."""
+    """Run the strategy for each network. The rates that are reported are the partner's."""
     fast = replace(trainer.with_fast_network(), role="partner")
     fast = replace(fast, config=fast.config.model_copy(update={"epochs": None}))
     if isinstance(trainer.origin, Inheritance):
@@ -22,7 +22,7 @@ def with_partner(strategy: Callable[[Trainer], Outcome], trainer: Trainer) -> Ou
         trainer, fast = replace(trainer, origin=own), replace(fast, origin=partners)
 
     partner = strategy(fast)
-    tuned = strategy(_informed_by(partner, trainer))
+    tuned = strategy(_with_lambda_of(partner, trainer))
     both = tuned.network, partner.network
     network = Network(
         tuned.network.tagger.joined_by(partner.network.tagger),
@@ -33,15 +33,10 @@ def with_partner(strategy: Callable[[Trainer], Outcome], trainer: Trainer) -> Ou
     return replace(tuned, network=network, rates=partner.rates, notes=notes)
 
 
-def _informed_by(partner: Outcome, trainer: Trainer) -> Trainer:
-    """Take over how much the labels miss, which is a fact about the data.
-
-    A fine-tuned network is slow to find that out, and then goes on to memorise the gaps.
-    """
-    if partner.rates_are_estimates:
-        return replace(trainer, held_rates=partner.rates)
-    if "pu" in partner.notes:
-        share = {"removal_share": partner.notes["pu"]["removal_share"]}
-        settings = {"pu": trainer.config.pu.model_copy(update=share)}
-        return replace(trainer, config=trainer.config.model_copy(update=settings))
-    return trainer
+def _with_lambda_of(partner: Outcome, trainer: Trainer) -> Trainer:
+    """Under --missing pu, both networks would make the same estimate."""
+    if "pu" not in partner.notes:
+        return trainer
+    share = {"removal_share": partner.notes["pu"]["removal_share"]}
+    settings = {"pu": trainer.config.pu.model_copy(update=share)}
+    return replace(trainer, config=trainer.config.model_copy(update=settings))
