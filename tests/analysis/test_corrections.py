@@ -22,7 +22,10 @@ def test_only_what_the_labels_missed_is_marked_as_recovered():
 
     assert sources(Decision(LIBRARY, LIBRARY, 0.9), TOWN) == [None, "audit"]
     assert sources(Decision(BOTH, BOTH, 0.9, TOWN), TOWN) == [None]
-    assert sources(Decision(BOTH, BOTH, 0.9, TOWN), Span(0, 3, "LOC", source="audit")) == ["audit"]
+    assert sources(Decision(LIBRARY, BOTH, 0.9), TOWN) == [None]
+    for source in "audit", "dictionary":
+        town = Span(0, 3, "LOC", source=source)
+        assert sources(Decision(BOTH, BOTH, 0.9, TOWN), town) == [source]
 
 
 def test_a_boundary_finding_can_join_two_labels():

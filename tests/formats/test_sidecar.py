@@ -1,3 +1,4 @@
+import gzip
 import shutil
 from pathlib import Path
 
@@ -36,6 +37,33 @@ def test_rejections_go_with_the_data_into_a_folder_or_an_archive(data, tmp_path_
     archive = shutil.make_archive(tmp_path_factory.mktemp("zip") / "data", "zip", data.parent)
     for path in (data, data.parent, archive):
         assert shiyi.read(path) == [Document("青禾镇"), WAGES]
+
+
+def test_they_go_with_a_brat_folder_into_another_and_with_a_file_into_gzip(data, tmp_path):
+    shiyi.write([WAGES], tmp_path / "outer/inner", format="brat")
+    packed = Path(f"{data}.gz")
+    packed.write_bytes(gzip.compress(data.read_bytes()))
+    assert [shiyi.read(path)[-1].rejected for path in (tmp_path / "outer", packed)] == [[PEACE]] * 2
+
+
+def test_they_survive_what_columns_do_to_spacing_and_types(tmp_path):
+    text = "Orla,\nwho lives in New York."
+    entities, rejected = [Span(19, 27, "a town", source="audit")], [Span(10, 15, "a town")]
+    shiyi.write([Document(text, entities, rejected=rejected)], tmp_path / "a.conll")
+    [read] = shiyi.read(tmp_path / "a.conll")
+    assert read.text != text
+    assert [(s.text, s.label, s.source) for s in (*read.entities, *read.rejected)] == [
+        ("New York", "a_town", "audit"),
+        ("lives", "a_town", None),
+    ]
+
+
+def test_a_copy_that_had_the_label_all_along_is_not_counted_as_recovered(tmp_path):
+    sources = ["audit", "audit", None]
+    shiyi.write(
+        [Document("闻雁", [Span(0, 2, "PER", source=s)]) for s in sources], tmp_path / "a.bio"
+    )
+    assert [document.entities[0].source for document in shiyi.read(tmp_path / "a.bio")] == sources
 
 
 def test_a_brat_pair_finds_them_by_either_name(tmp_path):

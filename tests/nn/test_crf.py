@@ -94,6 +94,8 @@ def test_a_recovered_entity_is_known_to_be_there_and_to_have_been_missed(tagset,
     )
     loss = loss_of(crf, scores, (rate, rate), [labelled], recovered=[recovered])
     assert loss == pytest.approx(-math.log(likelihood), abs=1e-5)
+    unseen = loss_of(crf, scores, (rate, rate), [labelled], [2, 3], recovered=[recovered])
+    assert unseen == pytest.approx(loss + math.log(chances[recovered]), abs=1e-5)
 
 
 @pytest.mark.parametrize("tagset", TAGSETS)

@@ -6,6 +6,7 @@ from itertools import permutations
 import pytest
 
 import shiyi
+from shiyi import Document, Span
 from shiyi.training import loop
 from shiyi.training.strategies import distant
 from tests.helpers import PEOPLE, PLACES, assert_same_predictions, marked, only, record, sentences
@@ -84,7 +85,15 @@ def test_the_output_of_label_is_taken_as_distant_without_the_flag(train, capsys)
     assert_same_predictions(unflagged.predict(TEST), train(distant=data, epochs=3).predict(TEST))
 
 
-def test_a_reviewed_file_is_not_taken_as_distant(train, tmp_path, caplog):
+@pytest.mark.parametrize(("reviewed", "is_distant"), [(2, True), (15, False)])
+def test_a_brief_review_leaves_the_labels_distant(train, capsys, caplog, reviewed, is_distant):
+    town = Document("鹿鸣", [Span(0, 2, "LOC", source="audit")], rejected=[Span(0, 1, "PER")])
+    train([*listed(30, PER=PEOPLE), *[town] * reviewed], epochs=1)
+    assert ("treated as distant data" in capsys.readouterr().err) == is_distant
+    assert "--distant" not in caplog.text
+
+
+def test_a_file_with_other_labels_is_not_taken_as_distant(train, tmp_path, caplog):
     train([*listed(30, PER=PEOPLE), *sentences(1)], output=tmp_path / "m", epochs=1)
     assert "train on it with --distant" in caplog.text
     assert record(tmp_path / "m")["annotation_rate"] is not None

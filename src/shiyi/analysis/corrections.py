@@ -50,18 +50,13 @@ def revise(documents: Sequence[Document], decisions: Mapping[int, Sequence[Decis
     for number, decided in sorted(decisions.items()):
         document = documents[number]
         winners, outranked = _settle(decided)
-        replaced = {
-            label
-            for label in document.entities
-            if any(_gives_way(label, span, current) for span, current in winners.items())
-        }
-        kept = [label for label in document.entities if label not in replaced]
-        recovered = {None, *(label for label in replaced if label.source == RECOVERED)}
-        new = [
-            replace(span, source=RECOVERED if current in recovered else None)
+        giving_way = {
+            span: [label for label in document.entities if _gives_way(label, span, current)]
             for span, current in winners.items()
-            if span not in kept
-        ]
+        }
+        replaced = {label for labels in giving_way.values() for label in labels}
+        kept = [label for label in document.entities if label not in replaced]
+        new = [replace(s, source=_source_after(giving_way[s])) for s in winners if s not in kept]
         # An edit also says that the suggestion was wrong as it stood.
         refused = {d.suggested for d in decided if d.accepted != d.suggested}
         rejected = {*document.rejected, *refused} - winners.keys()
@@ -73,6 +68,11 @@ def revise(documents: Sequence[Document], decisions: Mapping[int, Sequence[Decis
         revision.outranked += [(number, span) for span in outranked]
         revision.displaced += [(number, span) for span in sorted(replaced - {*winners.values()})]
     return revision
+
+
+def _source_after(replaced: Sequence[Span]) -> str | None:
+    """A corrected label was found by whoever found it at first. Only a new one was missed."""
+    return next((label.source for label in replaced if label.source != RECOVERED), RECOVERED)
 
 
 def _settle(decisions: Sequence[Decision]) -> tuple[dict[Span, Span | None], list[Span]]:

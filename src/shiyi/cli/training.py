@@ -42,7 +42,11 @@ def train(
         str | None, Option(metavar="MODEL", help="A model to go on from, keeping its types.")
     ] = None,
     preset: Annotated[
-        Preset | None, Option(help="Fine-tune no layer (fast, the default), the top four, or all.")
+        Preset | None,
+        Option(
+            help="fast, the default, fine-tunes nothing; accurate adds a fine-tuned network; vpn "
+            "is the VPN paper's model."
+        ),
     ] = None,
     missing: Annotated[
         Missing | None,

@@ -70,10 +70,14 @@ def with_text(document: Document, text: str) -> Document:
     )
 
 
+def solid_label(label: str) -> str:
+    return _BLANK.sub("_", label)
+
+
 def _with_solid_labels(document: Document, notes: Notes) -> Document:
     labels = [span.label for span in document.entities if _BLANK.search(span.label)]
     if not labels:
         return document
     notes.add("put _ for the blanks in {label}", count=len(labels), names=labels)
-    spans = [replace(span, label=_BLANK.sub("_", span.label)) for span in document.entities]
+    spans = [replace(span, label=solid_label(span.label)) for span in document.entities]
     return replace(document, entities=spans)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path, PurePath, PurePosixPath
 
 from shiyi.core.atomic import StrPath
@@ -107,7 +107,11 @@ class _Reader:
         # A brat pair may be named by either of its files.
         owner = f"{reading.file_name.stem}.ann" if name == "brat" else PurePath(source.name).name
         documents = format_named(name).read(reading)
-        yield from sidecar.restored(documents, neighbour(owner + sidecar.SUFFIX), self.notes)
+        # The data may have been gzipped since its sidecar was written.
+        beside = neighbour(owner + sidecar.SUFFIX) or neighbour(
+            owner.removesuffix(".gz") + sidecar.SUFFIX
+        )
+        yield from sidecar.restored(documents, beside, self.notes)
         while name in reading.variants:
             name = reading.variants.pop(name)
         self.formats.add(name)
@@ -129,6 +133,12 @@ class _Reader:
         return documents
 
     def _members(self, bundle: Bundle, names: list[str]) -> Iterator[Document]:
+        for folder, own in groupby(names, lambda name: PurePosixPath(name).parent):
+            beside = bundle.get(f"{folder}{sidecar.SUFFIX}")  # As a brat folder has.
+            documents = self._files(bundle, own)
+            yield from sidecar.restored(documents, beside() if beside else None, self.notes)
+
+    def _files(self, bundle: Bundle, names: Iterable[str]) -> Iterator[Document]:
         for name in names:
             with bundle[name]() as source:
                 yield from self._file(source, partial(_in_bundle, bundle, name), name)

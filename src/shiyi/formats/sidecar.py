@@ -1,16 +1,19 @@
 """The file that keeps what a review decided, beside data whose format cannot hold it.
 
 That is the rejected spans, and which entities were recovered. Each line names a text by its hash.
-So the data can be sorted, cut or added to, and a decision can never land on another text.
+So the data can be sorted, cut or added to, and a decision can never land on another text. Hashes
+and offsets leave out whitespace, which column formats do not keep.
 """
 
 import hashlib
 import json
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from shiyi.core.atomic import atomic_output
@@ -44,48 +47,82 @@ def _path_beside(path: str) -> Path:
     return Path(f"{named}{SUFFIX}")
 
 
+class _Solid:
+    """A text without its whitespace, and the way between the offsets of the two."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        solid = "".join(text.replace("\0", " ").split())
+        self.sha256 = hashlib.sha256(solid.encode(errors="surrogatepass")).hexdigest()
+
+    @cached_property
+    def _positions(self) -> list[int]:
+        return [i for i, c in enumerate(self._text) if not (c.isspace() or c == "\0")]
+
+    def range_of(self, span: Span) -> tuple[int, int]:
+        return bisect_left(self._positions, span.start), bisect_left(self._positions, span.end)
+
+    def in_text(self, span: Span) -> Span:
+        if span.end > len(self._positions):
+            raise ShiyiError(f"end offset {span.end} is past the end of its text")
+        return Span(self._positions[span.start], self._positions[span.end - 1] + 1, span.label)
+
+
 @dataclass
 class _Decided:
-    """Of one text."""
+    """Of one text, in solid offsets.
+
+    Attributes:
+        recovered: With the number of the text's copies in which each was. Others had the label.
+    """
 
     rejected: set[Span] = field(default_factory=set)
-    recovered: set[Span] = field(default_factory=set)
+    recovered: Counter[Span] = field(default_factory=Counter)
 
     def __len__(self) -> int:
-        return len(self.rejected) + len(self.recovered)
+        return len(self.rejected) + self.recovered.total()
 
     def line(self, text_sha256: str) -> _Line:
         return _Line(
             text_sha256=text_sha256,
             rejected=list(map(StoredSpan.of, sorted(self.rejected))),
-            recovered=list(map(StoredSpan.of, sorted(self.recovered))),
+            recovered=list(map(StoredSpan.of, sorted(self.recovered.elements()))),
         )
 
-    def applied_to(self, document: Document) -> Document:
-        # By place alone, since some formats respell a type.
-        places = {(span.start, span.end) for span in self.recovered}
-        entities = [
-            replace(span, source=RECOVERED) if (span.start, span.end) in places else span
-            for span in document.entities
-        ]
-        rejected = {*document.rejected, *self.rejected} - set(entities)
+    def give_to(self, document: Document, solid: _Solid) -> Document:
+        """Return a copy of the text with its decisions, which uses up its recovered entities."""
+        marked = {solid.in_text(span): span for span in +self.recovered}
+        self.recovered.subtract(marked[span] for span in marked.keys() & document.entities)
+        entities = [replace(s, source=RECOVERED) if s in marked else s for s in document.entities]
+        rejected = {*document.rejected, *map(solid.in_text, self.rejected)} - set(entities)
         return replace(document, entities=entities, rejected=list(rejected))
 
 
 class Sidecar:
-    """Collects the decisions of the documents that are being written."""
+    """Collects the decisions of documents, in a format that writes a type as `spell` does."""
 
-    def __init__(self) -> None:
+    def __init__(self, spell: Callable[[str], str]) -> None:
+        self._spell = spell
         self._by_text: defaultdict[str, _Decided] = defaultdict(_Decided)
 
-    def take(self, document: Document) -> Document:
+    def take(self, document: Document, notes: Notes) -> Document:
         """Keep a document's decisions here, and return it without them."""
         recovered = [span for span in document.entities if span.source == RECOVERED]
         if not (document.rejected or recovered):
             return document
-        decided = self._by_text[_hash(document.text)]
-        decided.rejected.update(document.rejected)
-        decided.recovered.update(recovered)
+        solid = _Solid(document.text)
+
+        def stored(spans: Iterable[Span]) -> Iterator[Span]:
+            for span in spans:
+                start, end = solid.range_of(span)
+                if start < end:
+                    yield Span(start, end, self._spell(span.label))
+                else:
+                    notes.add("left out {review decision} on nothing but whitespace")
+
+        decided = self._by_text[solid.sha256]
+        decided.rejected.update(stored(document.rejected))
+        decided.recovered.update(stored(recovered))
         plain = [replace(s, source=None) if s in recovered else s for s in document.entities]
         return replace(document, entities=plain, rejected=())
 
@@ -119,10 +156,10 @@ def restored(
         stored = _load(source)
     unused = set(stored)
     for document in documents:
-        if (text := _hash(document.text)) in stored:
-            unused.discard(text)
+        if (solid := _Solid(document.text)).sha256 in stored:
+            unused.discard(solid.sha256)
             try:
-                document = stored[text].applied_to(document)
+                document = stored[solid.sha256].give_to(document, solid)
             except ShiyiError as error:
                 raise ShiyiError(str(error), path=source.name) from None
         yield document
@@ -144,7 +181,3 @@ def _load(source: Source) -> dict[str, _Decided]:
         except ShiyiError:
             raise file.error("this line has an empty span or type") from None
     return stored
-
-
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

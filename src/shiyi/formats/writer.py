@@ -17,7 +17,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, explaining_os_errors
 from shiyi.formats import brat, sidecar
 from shiyi.formats.context import quoted
-from shiyi.formats.losses import fitted
+from shiyi.formats.losses import fitted, solid_label
 from shiyi.formats.notes import Notes
 from shiyi.formats.registry import FORMATS, Format, format_named
 
@@ -40,7 +40,7 @@ def write_documents(
     notes = Notes(shown)
     count = 0
     refuse_existing_output(name, overwrite=overwrite)
-    set_aside = sidecar.Sidecar()
+    set_aside = sidecar.Sidecar(str if "blanks in labels" in chosen.holds else solid_label)
     sets_aside = name != "-" and "rejected" not in chosen.holds and "entities" in chosen.holds
 
     def counting() -> Iterator[Document]:
@@ -49,7 +49,7 @@ def write_documents(
             if not isinstance(document, Document):
                 raise ShiyiError(f"expected a Document to write, got {quoted(document)}")
             count += 1
-            yield set_aside.take(document) if sets_aside else document
+            yield set_aside.take(document, notes) if sets_aside else document
 
     held = fitted(counting(), chosen.holds, notes)
     try:

@@ -7,7 +7,7 @@ from enum import Enum
 import numpy as np
 from numpy.typing import NDArray
 
-from shiyi.core.document import Document, Span, outermost
+from shiyi.core.document import RECOVERED, Document, Span, outermost
 from shiyi.core.tags import OUTSIDE, TagSet
 from shiyi.features.tokenizer import Units
 
@@ -46,6 +46,10 @@ class Marks:
         for span in self.entities:
             outside[span.start : span.end] = False
         return outside
+
+    def was_missed(self, entity: Span) -> bool:
+        """Tell whether an audit recovered the entity from text that someone had looked at."""
+        return entity.source == RECOVERED and not self.unknown[entity.start]
 
     def path(self, tagset: TagSet) -> NDArray[np.int64]:
         """(units,) The tags as labelled, and -1 where they are unknown."""

@@ -41,9 +41,11 @@ def make_target(marks: Marks, tagset: TagSet, removed: NDArray[np.bool_] | None 
     for span in marks.entities:
         tags = tagset.spell(span.label, span.end - span.start)
         roles[np.arange(span.start, span.end), tags] = Role.FREE
-        # A review takes the surest misses first. As labels, they would make the rest look like O.
-        was_missed = span.source == RECOVERED
-        roles[span.start, tags[0]] = Role.BEGINS_RECOVERED if was_missed else Role.BEGINS_LABELLED
+        if span.source != RECOVERED:
+            roles[span.start, tags[0]] = Role.BEGINS_LABELLED
+        elif marks.was_missed(span):
+            # A review takes the surest misses first. As labels, they would make the rest look O.
+            roles[span.start, tags[0]] = Role.BEGINS_RECOVERED
     if marks.loose:
         _loosen_edges(roles, marks, tagset)
     return Target(roles, np.ones(len(marks), dtype=np.bool_) if removed is None else ~removed)
@@ -52,7 +54,7 @@ def make_target(marks: Marks, tagset: TagSet, removed: NDArray[np.bool_] | None 
 def _loosen_edges(roles: NDArray[np.int8], marks: Marks, tagset: TagSet) -> None:
     """Also allow each label to lie within a longer entity of its type, at a price for each edge."""
     outside = np.append(marks.outside | marks.unknown, False)
-    for span in marks.entities:
+    for span in (span for span in marks.entities if span.source != RECOVERED):
         first, middle, last = tagset.spell(span.label, 3)
         if span.end - span.start > 1:
             roles[span.end - 1, middle] = Role.FREE

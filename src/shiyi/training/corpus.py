@@ -84,20 +84,20 @@ class Corpus:
 
     def labelled(self, *, in_units: bool = False) -> NDArray[np.float32]:
         """Count the labelled entities, or the units that they cover. Shape (sources, labels)."""
-        return self._sum(lambda span: span.end - span.start if in_units else 1)
+        return self._sum(lambda _, span: span.end - span.start if in_units else 1)
 
-    def _sum(self, measure: Callable[[Span], int]) -> NDArray[np.float32]:
+    def _sum(self, measure: Callable[[Marks, Span], int]) -> NDArray[np.float32]:
         sums = np.zeros((len(self.sources), len(self.labels)), dtype=np.float32)
         for example in self.examples:
             for span in example.marks.entities:
-                sums[example.source, self.labels.index(span.label)] += measure(span)
+                sums[example.source, self.labels.index(span.label)] += measure(example.marks, span)
         return sums
 
     @cached_property
     def _growth(self) -> NDArray[np.float32]:
         """(sources, labels) The factor by which audits have increased the labels."""
-        recovered = self._sum(lambda span: span.source == RECOVERED)
-        growth: NDArray[np.float32] = 1 + recovered / (self.labelled() - recovered).clip(1)
+        original = self._sum(lambda _, span: span.source != RECOVERED)
+        growth: NDArray[np.float32] = 1 + self._sum(Marks.was_missed) / original.clip(1)
         return growth
 
     def shares(self, rates: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from shiyi.analysis.inspection import dev_warnings, training_warnings
 from shiyi.analysis.inspection_checks import similar_types
 from shiyi.core.config import Config
-from shiyi.core.document import Document
+from shiyi.core.document import RECOVERED, Document
 from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.core.relabel import TypeSettings
 from shiyi.core.terminal import tell
@@ -16,6 +16,8 @@ from shiyi.core.terminal import tell
 # A smaller dev set cannot tell two epochs apart, and would only be missed in training.
 _FEWEST_DEV_ENTITIES = 20
 _FEWEST_DEV_TEXTS = 10
+_ENOUGH_RECOVERED = 0.2
+"""Of a word list's labels. From this share on, a review has shown what kind of name it lacks."""
 
 
 @dataclass(frozen=True)
@@ -102,11 +104,13 @@ def _notice_word_lists(source: Source) -> Source:
     made_by = Counter(span.source for document in source.documents for span in document.entities)
     if source.complete or source.distant or made_by["dictionary"] <= made_by.total() / 2:
         return source
-    if made_by["dictionary"] < made_by.total() or any(d.rejected for d in source.documents):
+    if made_by["dictionary"] + made_by[RECOVERED] < made_by.total():
         log.warning(
             f"a word list made most labels of {source.name}; unless the names that it lacks have "
             "been added, train on it with --distant"
         )
+        return source
+    if made_by[RECOVERED] >= _ENOUGH_RECOVERED * made_by.total():
         return source
     tell(f"A word list made the labels of {source.name}, so it is treated as distant data.")
     return replace(source, distant=True)

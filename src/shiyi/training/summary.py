@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from shiyi.core.config import Config
+from shiyi.core.document import RECOVERED
 from shiyi.core.errors import counted, log
 from shiyi.core.terminal import messages, table, tell
 from shiyi.training.corpus import Corpus
@@ -18,6 +19,8 @@ def announce(corpus: Corpus, *, dev_given: bool) -> None:
     entities = counted(int(corpus.labelled().sum()), "entity", "entities")
     texts, types = counted(len(corpus.examples), "text"), counted(len(corpus.labels), "type")
     tell(f"Training on {texts} with {entities} of {types}.")
+    if recovered := sum(s.source == RECOVERED for marks in corpus.marks for s in marks.entities):
+        tell(f"An audit recovered {recovered:,} of the entities.")
     if not corpus.dev:
         tell("No dev texts are held out, so the last epoch is kept.")
     elif not dev_given:

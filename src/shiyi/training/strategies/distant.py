@@ -25,6 +25,8 @@ _UPDATES_WITH_EXACT_EDGES = 150
 _RELABELLED_RATE = 0.9
 _MATCH_BONUS = 3.0
 """What a match adds to the score of exactly that entity when its text is relabelled."""
+_REVIEWED_BONUS = 100.0
+"""For each tag of an entity that a review accepted, which no teacher may overrule."""
 _ENOUGH_TRUSTED = 500
 """Texts. Fewer are repeated up to this number, and need a network that has read the lists.
 
@@ -127,6 +129,8 @@ def _relabel(listed: Trainer, teachers: Sequence[Network]) -> Iterator[Example]:
         for span in example.marks.entities:
             tags = teacher.tagset.spell(span.label, span.end - span.start)
             np.add.at(text, ([span.start, span.end - 1], [tags[0], tags[-1]]), _MATCH_BONUS / 2)
+            if span.source == RECOVERED:
+                text[range(span.start, span.end), tags] += _REVIEWED_BONUS
     for example, found in zip(examples, teacher.decoder.decode(scores), strict=True):
         entities = [span for span in found if span not in example.marks.rejected]
         yield replace(example, marks=replace(example.marks, entities=entities))
