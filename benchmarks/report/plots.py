@@ -36,9 +36,11 @@ def missing_labels() -> Figure | None:
         for method, (label, colour, marker) in methods.items():
             f1 = f1_by_share(corpus, method)
             curve = [f1.get(share, nan) for share in SHARES]  # No line crosses a missing point.
-            axes.plot(SHARES, curve, color=colour, marker=marker, label=label)
+            on_top = 3 if method == "auto" else 2
+            axes.plot(SHARES, curve, color=colour, marker=marker, label=label, zorder=on_top)
         axes.plot(list(published), list(published.values()), "--", color=_GREY, label="PU paper")
         axes.set(title=NAMES[corpus], xlabel="Entities left unlabelled (%)", ylabel="Test F1")
+        axes.set_ylim(bottom=0)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
@@ -52,7 +54,8 @@ def o_values() -> Figure | None:
         curve = runs[0][name]
         axes.plot(range(1, len(curve) + 1), curve, color=colour, label=label)
     axes.set(xlabel="Epoch", ylabel="Mean O-value")
-    axes.legend()
+    axes.set_ylim(bottom=0)
+    axes.legend(loc="lower right")
     return figure
 
 
