@@ -84,7 +84,13 @@ class Corpus:
 
     def labelled(self, *, in_units: bool = False) -> NDArray[np.float32]:
         """Count the labelled entities, or the units that they cover. Shape (sources, labels)."""
-        return self._sum(lambda _, span: span.end - span.start if in_units else 1)
+        return self._sum(lambda _, span: span.end - span.start) if in_units else self._counts
+
+    @cached_property
+    def _counts(self) -> NDArray[np.float32]:
+        counts = self._sum(lambda *_: 1)
+        counts.flags.writeable = False
+        return counts
 
     def _sum(self, measure: Callable[[Marks, Span], int]) -> NDArray[np.float32]:
         sums = np.zeros((len(self.sources), len(self.labels)), dtype=np.float32)
