@@ -18,6 +18,12 @@ def device(request):
     return request.config.getoption("--device")
 
 
+@pytest.fixture
+def same_bits(device):
+    if device != "cpu":
+        pytest.skip("only the CPU gives the same bits in two runs")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_feature_cache(tmp_path_factory):
     os.environ["SHIYI_CACHE"] = str(tmp_path_factory.mktemp("cache"))

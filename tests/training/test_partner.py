@@ -41,11 +41,12 @@ def scores(model):
     return np.concatenate(score_passages(passages, model._scorer, len(model._parts.tagset)))
 
 
+@pytest.mark.usefixtures("same_bits")
 def test_its_scores_are_the_mean_of_two_models_trained_apart(accurate, train, model):
     tuned, fast = accurate(DATA, settings="model.partner = false"), train(DATA)
     assert not np.allclose(scores(tuned), scores(fast), atol=0.1)
-    np.testing.assert_allclose(scores(model), (scores(tuned) + scores(fast)) / 2, atol=1e-3)
-    assert model._record["annotation_rate"] == pytest.approx(fast._record["annotation_rate"], 1e-4)
+    np.testing.assert_allclose(scores(model), (scores(tuned) + scores(fast)) / 2, atol=1e-4)
+    assert model._record["annotation_rate"] == fast._record["annotation_rate"]
 
 
 def test_lambda_is_estimated_once(accurate, capsys):
@@ -79,6 +80,7 @@ def test_both_networks_learn_a_new_type_and_keep_the_old(accurate, model):
     assert shiyi.evaluate(grown, UNSEEN)["recall"] > 0.8
 
 
+@pytest.mark.usefixtures("same_bits")
 def test_a_run_resumes_in_its_second_network(accurate, model, tmp_path, monkeypatch):
     save = Checkpoints.save
 
@@ -92,7 +94,7 @@ def test_a_run_resumes_in_its_second_network(accurate, model, tmp_path, monkeypa
         with pytest.raises(KeyboardInterrupt):
             accurate(DATA, output=tmp_path / "m")
     resumed = accurate(DATA, output=tmp_path / "m", resume=True)
-    np.testing.assert_allclose(scores(resumed), scores(model), atol=1e-3)
+    np.testing.assert_array_equal(scores(resumed), scores(model))
 
 
 def test_an_encoder_without_a_base_has_no_partner(accurate):

@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from contextlib import closing
-from functools import partial
 
 import pytest
 import torch
@@ -52,17 +51,12 @@ def frozen_runs(monkeypatch, tmp_path):
     return sizes
 
 
-@pytest.fixture
-def train_exactly(train):
-    """Only the CPU promises the same bits."""
-    return partial(train, device="cpu")
-
-
-def test_the_seed_alone_decides_the_model(train_exactly, tmp_path, frozen_runs):
+@pytest.mark.usefixtures("same_bits")
+def test_the_seed_alone_decides_the_model(train, tmp_path, frozen_runs):
     for name, seed in [("cold", 1), ("warm", 1), ("other", 2)]:
         torch.rand(len(name))
         before = torch.get_rng_state()
-        train_exactly(DATA, output=tmp_path / name, epochs=1, seed=seed)
+        train(DATA, output=tmp_path / name, epochs=1, seed=seed)
         assert torch.equal(torch.get_rng_state(), before)
     assert checksums(tmp_path / "cold") == checksums(tmp_path / "warm")
     assert checksums(tmp_path / "cold") != checksums(tmp_path / "other")
@@ -72,10 +66,10 @@ def test_the_seed_alone_decides_the_model(train_exactly, tmp_path, frozen_runs):
     ("options", "steps"),
     [({}, 0), ({}, 25), ({"preset": "vpn"}, 50), ({"missing": "pu"}, 45), ({"missing": "pu"}, 90)],
 )
+@pytest.mark.usefixtures("same_bits")
 def test_resuming_gives_the_model_of_an_unbroken_run(
-    train_exactly, tmp_path, monkeypatch, interrupt_after, capsys, options, steps
+    train, tmp_path, monkeypatch, interrupt_after, capsys, options, steps
 ):
-    train = train_exactly
     train(DATA, output=tmp_path / "unbroken", epochs=3, **options)
     if "preset" in options:  # Long epochs are saved on the way, too.
         monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
