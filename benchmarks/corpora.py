@@ -42,10 +42,13 @@ def shuffled(documents: list[Document], seed: int) -> list[Document]:
     return random.Random(seed).sample(documents, len(documents))
 
 
-def drop(documents: list[Document], percent: int, seed: str) -> list[Document]:
-    """Remove exactly this share of the entities, chosen at random."""
+def drop(
+    documents: list[Document], percent: int, seed: int, split: str = "train"
+) -> list[Document]:
+    """Remove exactly this share of the entities, with a draw for each seed and split."""
     mentions = [(i, span) for i, document in enumerate(documents) for span in document.entities]
-    dropped = set(random.Random(seed).sample(mentions, round(len(mentions) * percent / 100)))
+    chance = random.Random(f"{split} {seed}")
+    dropped = set(chance.sample(mentions, round(len(mentions) * percent / 100)))
     return [
         replace(document, entities=[s for s in document.entities if (i, s) not in dropped])
         for i, document in enumerate(documents)

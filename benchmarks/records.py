@@ -44,4 +44,6 @@ def _hardware() -> str:
 
     info = Path("/proc/cpuinfo")
     name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{name[1] if name else platform.processor()}, {torch.get_num_threads()} thread(s)"
+    # A virtual machine gives one name to processors of very different speeds.
+    vectors, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
+    return f"{name[1] if name else platform.processor()}, {vectors}, {threads} thread(s)"

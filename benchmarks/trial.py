@@ -48,10 +48,7 @@ def grid(
 
 def incomplete(bench: Bench, corpus: str, percent: int, seed: int) -> list[list[Document]]:
     """Return the train and dev sets, each without this share of its entities."""
-    return [
-        corpora.drop(bench.load(corpus, part), percent, f"{part} {seed}")
-        for part in ("train", "dev")
-    ]
+    return [corpora.drop(bench.load(corpus, s), percent, seed, s) for s in ("train", "dev")]
 
 
 def trial(

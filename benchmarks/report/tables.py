@@ -30,6 +30,13 @@ def _with_seeds(runs: list[Record], field: str = "f1") -> str:
     return f"**{_mean(runs, field)}**" + (f" ({each})" if len(runs) > 1 else "")
 
 
+def _cpu_minutes(runs: list[Record]) -> str:
+    """Name the processor too, since minutes on one say little about another."""
+    minutes = _mean(runs, "cpu_seconds", 0, 1 / 60)
+    processors = {re.sub(r".*(EPYC|Xeon).*", r"\1", run["hardware"]) for run in runs}
+    return minutes and f"{minutes} ({', '.join(sorted(processors))})"
+
+
 def _data(run: Record) -> tuple[str, int]:
     return NAMES[run["corpus"]], run["dropped"]
 
@@ -66,7 +73,7 @@ def records_to_beat() -> Rows:
             for settings in ({}, {"preset": "accurate"})
         )
         figures = (_with_seeds(runs) if runs else "" for runs in (fast, accurate))
-        minutes = _mean(accurate, "cpu_seconds", 0, 1 / 60)
+        minutes = _cpu_minutes(accurate)
         if fast or accurate:
             yield [NAMES[corpus], f"{dropped}%", *figures, minutes, f"{f1:.2f} ({paper})"]
 
@@ -130,7 +137,7 @@ def networks() -> Rows:
     others = (run for run in read("accuracy") if run["settings"].get("preset") != "accurate")
     chosen = [run for run in others if not _is_fast(run)]
     for (name, dropped, *method), runs in grouped(chosen, describe):
-        effort = _mean(runs, "epochs", 0), _mean(runs, "cpu_seconds", 0, 1 / 60)
+        effort = _mean(runs, "epochs", 0), _cpu_minutes(runs)
         yield [name, f"{dropped}%", *method, _with_seeds(runs), *effort]
 
 

@@ -44,5 +44,9 @@ SUITES = {
         *grid("resume", [0], preset="accurate"),
         *grid("news", [0], preset="accurate"),
     ],
-    "other-corpora": [*grid("news", [0], SEEDS), *grid("msra", [0]), *grid("conll2003", [0])],
+    "other-corpora": [
+        *grid("news", [0], SEEDS),
+        *grid("msra", [0], SEEDS),
+        *grid("conll2003", [0]),
+    ],
 }

@@ -112,7 +112,7 @@ def review(corpus: str, seed: int, bench: Bench) -> Record:
     "Unmarked" is the same data with the accepted spans as ordinary labels.
     """
     complete = bench.load(corpus, "train")
-    data, truth = corpora.drop(complete, 50, f"train {seed}"), bench.scored(corpus)
+    data, truth = corpora.drop(complete, 50, seed), bench.scored(corpus)
     groups = defaultdict(list)
     for finding in shiyi.audit(data, seed=seed)["findings"]:
         if finding["kind"] == "missed" and finding["score"] >= LIKELY:
@@ -140,7 +140,7 @@ def review(corpus: str, seed: int, bench: Bench) -> Record:
 def _job(check: Callable[..., Record], corpus: str, percent: int) -> Job:
     def measure(bench: Bench) -> Record:
         complete = bench.load(corpus, "train")
-        return check(complete, corpora.drop(complete, percent, "train 0"), 0)
+        return check(complete, corpora.drop(complete, percent, 0), 0)
 
     key = {"check": check.__name__, "corpus": corpus, "dropped": percent, "seed": 0}
     return Job("audit", key, measure)

@@ -31,7 +31,7 @@ def _with_missed_units(
 ) -> tuple[Trainer, NDArray[np.bool_]]:
     """Return a trainer on incomplete labels, and which of all its units are in dropped entities."""
     complete = bench.load(corpus, "train")
-    trainer = bare_trainer(corpora.drop(complete, percent, f"train {seed}"), seed=seed, **settings)
+    trainer = bare_trainer(corpora.drop(complete, percent, seed), seed=seed, **settings)
     pairs = zip(complete, trainer.corpus.passages, strict=True)
     outside = np.concatenate([align(d, passage.units, Counter()).outside for d, passage in pairs])
     return trainer, ~outside & np.concatenate(doubtful_units(trainer))

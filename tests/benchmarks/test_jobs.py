@@ -56,7 +56,7 @@ def test_a_job_in_hand_is_left_to_its_runner(bench):
 
 def test_mentions_are_dropped_exactly_and_names_everywhere():
     train, dev = sentences(100), sentences(100, seed=1)
-    assert sum(len(document.entities) for document in corpora.drop(train, 70, "a")) == 60
+    assert sum(len(document.entities) for document in corpora.drop(train, 70, 0)) == 60
 
     def mentions(documents):
         return [span.text for document in documents for span in document.entities]

@@ -222,9 +222,9 @@ class _Fit:
         where many did. A bonus of -log c for starting an entity makes up for that.
         """
         network, learned = self.learner.network, np.isnan(self.stage.known_rates).any(0)
-        bonus = np.zeros(len(network.tagset.labels), dtype=np.float32)
+        rates, bonus = self._rates(), np.zeros(len(network.tagset.labels), dtype=np.float32)
         for label in np.flatnonzero(learned):
-            bonus[label] = -np.log(self.corpus.overall_share(self._rates(), int(label)))
+            bonus[label] = -np.log(self.corpus.overall_share(rates, int(label)))
         bonus = bonus.clip(max=_LARGEST_BONUS)[network.tagset.label_of] * network.tagset.begins
         return replace(network, transitions=network.transitions.favouring(bonus))
 
