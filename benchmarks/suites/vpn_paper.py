@@ -80,5 +80,5 @@ SUITES = {
         ),
         *(compare_heads("weibo4", 200, "label-words", k) for k in (1, 3, 10, 20)),
     ],
-    "vpn": [*grid("ec", [0], preset="vpn", epochs=4), *grid("weibo4", [0], preset="vpn", epochs=6)],
+    "vpn": [*grid("ec", [0], preset="vpn", epochs=4), *grid("weibo4", [0], preset="vpn", epochs=7)],
 }
