@@ -77,7 +77,7 @@ def trial(
         "dev_f1_by_epoch": [round(100 * Tally(**e["dev"]).f1, 1) for e in record["epochs"]],
         "epochs": len(record["epochs"]),
         "kept_epoch": record["kept_epoch"],
-        "seconds": round(seconds),
+        "seconds": round(seconds, 2),
         "cpu_seconds": round(cpu_seconds),
     }
 

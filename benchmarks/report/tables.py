@@ -189,6 +189,8 @@ def review() -> Rows:
 def peers() -> Rows:
     yield ["Data", "Dropped", "Tool", "F1", "Minutes"]
     for (name, dropped, tool), runs in grouped(read("peers"), lambda r: (*_data(r), r["tool"])):
+        if epochs := _mean(runs, "epochs"):
+            tool = f"{tool}, {epochs} epochs"
         yield [name, f"{dropped}%", tool, _with_seeds(runs), _mean(runs, "seconds", 1, 1 / 60)]
 
 

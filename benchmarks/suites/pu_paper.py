@@ -24,6 +24,7 @@ from shiyi.training.strategies.pu import doubtful_units, o_values, warm_up
 # The paper's range ends at 0.1. Most of Resume's text is entities, so it needs far more.
 _SHARES = 0.003125, 0.0125, 0.025, 0.05, 0.1, 0.3, 0.6
 _CURVE_EPOCHS = 30
+_TIMED_ROUNDS = 2
 
 
 def _with_missed_units(
@@ -84,14 +85,19 @@ def o_value_curves(bench: Bench) -> Record:
 def extra_time(corpus: str, bench: Bench) -> Record:
     """Table 9: what the method adds to an ordinary run, in percent, with the features cached."""
 
-    def seconds(settings: Record) -> int:
+    def seconds(settings: Record) -> float:
         return trial(bench, corpus, *incomplete(bench, corpus, 0, 0), settings)["seconds"]
 
-    seconds({"epochs": 1})
-    plain, given = seconds({"missing": "none"}), {"pu.removal_share": SMALLEST_SHARE}
-    runs = {f"n = {n}": given | {"pu.warmup_epochs": n} for n in (1, 2, 3)} | {"defaults": {}}
-    taken = {name: seconds({"missing": "pu"} | settings) for name, settings in runs.items()}
-    return {"extra": {name: round(100 * (s / max(plain, 1) - 1)) for name, s in taken.items()}}
+    given = {"missing": "pu", "pu.removal_share": SMALLEST_SHARE}
+    runs = {f"n = {n}": given | {"pu.warmup_epochs": n} for n in (1, 2, 3)}
+    runs |= {"defaults": {"missing": "pu"}, "plain": {"missing": "none"}}
+    seconds({"epochs": 1})  # This fills the feature cache.
+    # The differences are no larger than a machine's hiccups, so the quickest round counts.
+    rounds = [{name: seconds(run) for name, run in runs.items()} for _ in range(_TIMED_ROUNDS)]
+    taken = {name: min(each[name] for each in rounds) for name in runs}
+    plain = taken.pop("plain")
+    extra = {name: round(100 * (s / plain - 1)) for name, s in taken.items()}
+    return {"extra": extra, "seconds": rounds}
 
 
 # LEBERT's settings without its adapter.
