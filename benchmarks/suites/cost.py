@@ -16,6 +16,7 @@ from benchmarks import corpora, rivals
 from benchmarks.jobs import Bench, Job
 from benchmarks.records import Record
 from benchmarks.trial import write_config
+from benchmarks.usage import usage_of
 from shiyi import Document, Span
 
 _STOCK_STEPS = 12
@@ -26,15 +27,9 @@ def train_cold(scratch: Path, *arguments: object, **settings: Any) -> dict[str, 
     with TemporaryDirectory(dir=scratch) as folder:
         config = write_config(settings, Path(folder, "config.toml"))
         options = [*arguments, "-o", Path(folder, "model"), "--config", config]
-        command = [sys.executable, "-m", "shiyi", "train", *map(str, options)]
         started = time.monotonic()
-        with subprocess.Popen(command, env=os.environ | {"SHIYI_CACHE": folder}) as child:
-            _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.monotonic() - started
-    if status:
-        sys.exit("training failed")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return {"seconds": round(seconds, 1), "peak_gb": round(peak / 1e9, 2)}
+        used = usage_of([sys.executable, "-m", "shiyi", "train", *options], SHIYI_CACHE=folder)
+        return {"seconds": round(time.monotonic() - started, 1), "peak_gb": used.peak_gb}
 
 
 def default_run(data: Path, scratch: Path, corpus: str) -> dict[str, float]:
@@ -59,7 +54,7 @@ def speed(data: Path, scratch: Path) -> Record:
 
 
 def memory(data: Path, scratch: Path) -> Record:
-    return default_run(data, scratch, "resume")
+    return {"peak_gb": default_run(data, scratch, "resume")["peak_gb"]}
 
 
 def scaling(data: Path, scratch: Path) -> Record:

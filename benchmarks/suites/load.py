@@ -18,6 +18,7 @@ import shiyi
 from benchmarks.jobs import Bench, Job
 from benchmarks.records import Record
 from benchmarks.suites.shipping import Models
+from benchmarks.usage import usage_of
 
 _CLIENTS = 16
 _REQUESTS = 10_000
@@ -83,18 +84,7 @@ def server(model: Path, texts: list[str]) -> Record:
 def _predict(model: Path, texts: list[str]) -> dict[str, float]:
     with TemporaryDirectory() as folder:
         shiyi.write(map(shiyi.Document, texts), file := Path(folder, "in.jsonl"))
-        # A child's peak memory starts at its parent's, so a small process stands in between.
-        measure = (
-            "import os, subprocess, sys; _, status, used = os.wait4(subprocess.Popen(sys.argv[1:], "
-            "stdout=subprocess.DEVNULL).pid, 0); print(status, used.ru_utime + used.ru_stime, "
-            "used.ru_maxrss)"
-        )
-        command = [sys.executable, "-c", measure, *_SHIYI, "predict", model, file]
-        printed = subprocess.check_output(command)
-    status, seconds, peak = map(float, printed.split())
-    assert status == 0
-    peak *= 1 if sys.platform == "darwin" else 1024
-    return {"cpu_seconds": round(seconds, 1), "peak_gb": round(peak / 1e9, 2)}
+        return usage_of([*_SHIYI, "predict", model, file])._asdict()
 
 
 def growth(model: Path, texts: list[str]) -> Record:
