@@ -201,6 +201,13 @@ def growth() -> Rows:
             yield [name.capitalize(), used["cpu_seconds"], used["peak_gb"]]
 
 
+def convert() -> Rows:
+    yield ["From", "To", "Sentences", "CPU seconds", "Peak GB"]
+    for run in read("convert"):
+        route = f"`{run['source']}`", f"`{run['target']}`"
+        yield [*route, f"{run['sentences']:,}", run["cpu_seconds"], run["peak_gb"]]
+
+
 def shipping() -> Rows:
     predictors = {
         "pipeline": "transformers pipeline",
@@ -249,6 +256,7 @@ _TABLES = {
         peers,
         shipping,
         growth,
+        convert,
     )
 }
 

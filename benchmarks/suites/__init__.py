@@ -3,6 +3,7 @@
 from benchmarks.suites import (
     accuracy,
     audit,
+    convert,
     cost,
     load,
     peers,
@@ -16,7 +17,8 @@ TIMED = cost.TIMED | audit.TIMED | pu_paper.TIMED | peers.TIMED | shipping.TIMED
 """Their figures hold only if nothing else runs."""
 
 SUITES = (
-    accuracy.SUITES
+    convert.SUITES
+    | accuracy.SUITES
     | sources.SUITES
     | audit.SUITES
     | shipping.SUITES

@@ -9,7 +9,7 @@ import shiyi
 from benchmarks import corpora, jobs, records, rivals
 from benchmarks.jobs import Bench, Job
 from benchmarks.report import figures, plots, tables
-from benchmarks.suites import SUITES
+from benchmarks.suites import SUITES, convert
 from benchmarks.trial import f1
 from shiyi.training import loop
 from tests.helpers import sentences
@@ -26,6 +26,7 @@ def tiny_world(bench, base, tmp_path, monkeypatch):
     shutil.copytree(base, tmp_path / rivals.BASE)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(loop.Trainer, "epochs", 2)
+    monkeypatch.setattr(convert, "_SIZES", [20])
     for corpus in "weibo", "ec":
         for seed, split in enumerate(["train", "dev", "test", "distant"]):
             shiyi.write(sentences(30, seed=seed), bench.data / corpus / f"{split}.conll")
@@ -77,6 +78,7 @@ def test_mentions_are_dropped_exactly_and_names_everywhere():
         ("pu-time", "| EC |"),
         ("ec-list", "| EC, word list |"),
         ("peers", "| Weibo, 8 types | 0% | shiyi |"),
+        ("convert", "| `conll` | `jsonl` | 20 |"),
     ],
 )
 @pytest.mark.usefixtures("tiny_world")
