@@ -13,12 +13,19 @@ from benchmarks.suites import (
     vpn_paper,
 )
 
-TIMED = cost.TIMED | audit.TIMED | pu_paper.TIMED | peers.TIMED | shipping.TIMED | load.TIMED
+TIMED = (
+    convert.TIMED
+    | cost.TIMED
+    | audit.TIMED
+    | pu_paper.TIMED
+    | peers.TIMED
+    | shipping.TIMED
+    | load.TIMED
+)
 """Their figures hold only if nothing else runs."""
 
 SUITES = (
-    convert.SUITES
-    | accuracy.SUITES
+    accuracy.SUITES
     | sources.SUITES
     | audit.SUITES
     | shipping.SUITES

@@ -41,4 +41,4 @@ def _job(source: str, target: str) -> Job:
     return Job("convert", {"source": source, "target": target, "seed": 0}, measure)
 
 
-SUITES = {"convert": [_job("conll", "jsonl"), _job("jsonl", "conll")]}
+TIMED = {"convert": [_job("conll", "jsonl"), _job("jsonl", "conll")]}
