@@ -18,7 +18,7 @@ COMBINATIONS = [
 ]
 # The base is random, so it has to learn as fast as the rest.
 SETTINGS = "[training]\nbase_learning_rate = 5e-3\nlearning_rate = 5e-3\nbatch_size = 8\n"
-# So short a run underestimates the rate, and a derived lambda would remove most of the text.
+# A given lambda spares each case the run that estimates it.
 SETTINGS += "[pu]\nremoval_share = 0.01\n"
 
 

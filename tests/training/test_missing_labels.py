@@ -70,6 +70,11 @@ def test_pu_removes_missed_entities_and_lists_them(train, tmp_path, crf):
     assert shiyi.evaluate(model, TEST)["f1"] > 0.85
 
 
+def test_a_short_run_does_not_take_complete_labels_for_partial_ones(train):
+    model = train(sentences(80), missing="pu", epochs=1)
+    assert model._record["pu"]["estimated_rate"] > 0.9
+
+
 def test_a_given_lambda_is_used_as_it_is_and_spares_complete_sources(train, tmp_path, capsys):
     settings = "[pu]\nremoval_share = 0.25\nwarmup_epochs = 1\nnegative_ratio = 0"
     data = [marked("[青禾镇|LOC]和白鹭湾通车了")] * 10

@@ -64,7 +64,13 @@ def test_the_seed_alone_decides_the_model(train, tmp_path, frozen_runs):
 
 @pytest.mark.parametrize(
     ("options", "steps"),
-    [({}, 0), ({}, 25), ({"preset": "vpn"}, 50), ({"missing": "pu"}, 45), ({"missing": "pu"}, 90)],
+    [
+        ({}, 0),
+        ({}, 25),
+        ({"preset": "vpn"}, 50),
+        ({"missing": "pu"}, 320),  # In the warm-up, after 18 epochs of 17 steps for the estimate.
+        ({"missing": "pu"}, 365),  # In the second step.
+    ],
 )
 @pytest.mark.usefixtures("same_bits")
 def test_resuming_gives_the_model_of_an_unbroken_run(

@@ -75,6 +75,10 @@ class Trainer:
         origin = Inheritance(outcome.network, self.origin.featurizer, self.origin.label_words)
         return replace(self, origin=origin)
 
+    def at_default_length(self) -> "Trainer":
+        """Return a trainer for a helper network, which --epochs is not meant for."""
+        return replace(self, config=self.config.model_copy(update={"epochs": None}))
+
     def with_fast_network(self) -> "Trainer":
         """Return a trainer of the default network, on the same base, data and tags."""
         return replace(self, config=with_fast_network(self.config))

@@ -15,8 +15,7 @@ from shiyi.training.stage import Outcome
 
 def with_partner(strategy: Callable[[Trainer], Outcome], trainer: Trainer) -> Outcome:
     """Run the strategy for each network. The rates that are reported are the partner's."""
-    fast = replace(trainer.with_fast_network(), role="partner")
-    fast = replace(fast, config=fast.config.model_copy(update={"epochs": None}))
+    fast = replace(trainer.with_fast_network().at_default_length(), role="partner")
     if isinstance(trainer.origin, Inheritance):
         own, partners = trainer.origin.halves()
         trainer, fast = replace(trainer, origin=own), replace(fast, origin=partners)

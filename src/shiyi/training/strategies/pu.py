@@ -58,7 +58,9 @@ def estimate_share(trainer: Trainer, candidates: Sequence[Mask]) -> tuple[float,
     if trainer.config.has_base_layers:
         # The rate belongs to the data. Frozen layers find it sooner, and memorise less on the way.
         trainer = trainer.with_fast_network()
-    probe = replace(stage, name="estimating", epochs=ceil(trainer.epochs / 2), select=False)
+    # The rate climbs slowly from one half, so a shorter run would take complete labels for partial.
+    epochs = ceil(trainer.at_default_length().epochs / 2)
+    probe = replace(stage, name="estimating", epochs=epochs, select=False)
     rates = trainer.fit(probe).rates
     outside = sum(int(mask.sum()) for mask in candidates)
     share = share_to_remove(corpus.labelled(in_units=True), corpus.shares(rates), outside)
