@@ -142,7 +142,7 @@ SUITES = {
             for job in grid("ec", [dropped], encoder=encoder, missing=missing)
         ),
     ],
-    "lebert-weibo": grid("weibo", [0], encoder="lebert", missing="pu", epochs=4),
+    "lebert-weibo": grid("weibo", [0], encoder="lebert", missing="pu", epochs=5),
 }
 TIMED = {
     "pu-time": [
