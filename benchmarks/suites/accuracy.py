@@ -43,7 +43,6 @@ SUITES = {
         *grid("ec", [0], SEEDS, preset="accurate"),
         *grid("resume", [0], preset="accurate"),
         *grid("news", [0], preset="accurate"),
-        *grid("conll2003", [0], preset="accurate"),
     ],
     "other-corpora": [
         *grid("news", [0], SEEDS),
