@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from shiyi import Document
 from shiyi.analysis.findings import Audit, Finding
-from shiyi.api.review import write_audit
+from shiyi.api.audit_files import write_audit
 
 FINDINGS = 50_000
 REPEATS = 21

@@ -2,8 +2,9 @@
 
 from shiyi.api.auditing import audit
 from shiyi.api.data import convert, inspect, read, write
+from shiyi.api.evaluation import evaluate
 from shiyi.api.labelling import label
-from shiyi.api.models import evaluate, load, predict
+from shiyi.api.models import load, predict
 from shiyi.api.review import apply
 from shiyi.api.shipping import distill, export
 from shiyi.api.training import train

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from shiyi.core.atomic import StrPath
 from shiyi.core.errors import ShiyiError, brief_cause, needing_packages
-from shiyi.runtime.folder import MANIFEST, ModelParts, damaged, load_model
+from shiyi.runtime.folder import MANIFEST, damaged, load_model
 from shiyi.runtime.hub import local_folder
 from shiyi.runtime.onnx_backend import OnnxBackend
+from shiyi.runtime.parts import ModelParts
 from shiyi.runtime.recognizer import Recognizer
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import pytest
 import shiyi
 from shiyi import Document, ShiyiError, Span
 from shiyi.analysis.findings import Audit, Finding
-from shiyi.api.review import check_audit_destination, write_audit
+from shiyi.api.audit_files import check_audit_destination, write_audit
 
 DOCUMENTS = [Document("🚲闻雁去青禾镇", [Span(1, 3, "LOC")], id=7), Document("好")]
 AUDIT = Audit(

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from shiyi.analysis.findings import LIKELY, Audit
+from shiyi.analysis.inspection_checks import labels_of
+from shiyi.api.audit_files import AUDIT_FILES, check_audit_destination, write_audit
 from shiyi.api.data import Data, iter_documents, name_of, protect_input
-from shiyi.api.review import AUDIT_FILES, check_audit_destination, write_audit
 from shiyi.core.atomic import StrPath
 from shiyi.core.config import resolve_config
 from shiyi.core.errors import FULL_INSTALL, counted, log, needing_packages
@@ -83,7 +84,7 @@ def audit(
 
 
 def _print_summary(result: Audit, source: Source) -> None:
-    labels = Counter(span.label for document in source.documents for span in document.entities)
+    labels = labels_of(source.documents)
     likely = Counter((f.label, f.kind == "missed") for f in result.findings if f.score >= LIKELY)
     rows = [
         (x, f"{labels[x]:,}", f"{share:.0%}", f"{likely[x, True]:,}", f"{likely[x, False]:,}")

@@ -19,6 +19,9 @@ from shiyi.formats.tags import MALFORMED
 Data = StrPath | Iterable[Document]
 """A file, a folder, "-" for standard input, or documents that are already in memory."""
 
+Texts = StrPath | Iterable[str | Document]
+"""The same, where labels are not needed and plain strings will do."""
+
 
 def iter_documents(data: Data, settings: ReadSettings) -> Iterator[Document]:
     """Stream the documents of either kind of data."""

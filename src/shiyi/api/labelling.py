@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-from shiyi.api.data import iter_documents
+from shiyi.api.data import Texts, iter_documents
 from shiyi.core.atomic import StrPath, refuse_existing
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, log
@@ -18,7 +18,6 @@ from shiyi.formats.writer import format_for
 from shiyi.supervision.coverage import Coverage
 from shiyi.supervision.dictionary import Dictionary, with_doubts_unknown
 
-Texts = StrPath | Iterable[str | Document]
 WordLists = StrPath | Iterable[StrPath] | Mapping[str, StrPath | Iterable[str]]
 
 

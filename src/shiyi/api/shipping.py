@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from shiyi.api.data import name_of, protect_input
-from shiyi.api.models import Texts, as_recognizer
+from shiyi.api.data import Texts, name_of, protect_input
+from shiyi.api.models import as_recognizer
 from shiyi.core.atomic import StrPath
 from shiyi.core.config import Config, resolve_config
 from shiyi.core.document import Document

@@ -13,7 +13,8 @@ from shiyi.core.document import Document
 from shiyi.core.errors import FULL_INSTALL, ShiyiError, needing_packages
 from shiyi.core.relabel import TypeSettings
 from shiyi.loading import load_parts
-from shiyi.runtime.folder import ModelParts, check_destination
+from shiyi.runtime.folder import check_destination
+from shiyi.runtime.parts import ModelParts
 from shiyi.runtime.recognizer import Recognizer
 from shiyi.training.sources import Source, check_usable, warn_of_absent_types
 

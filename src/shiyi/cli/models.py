@@ -11,6 +11,7 @@ from typer.core import TyperCommand
 
 from shiyi.analysis.evaluation import CAVEAT, Row
 from shiyi.api import models
+from shiyi.api.evaluation import run_evaluation
 from shiyi.cli.options import (
     Device,
     Encoding,
@@ -114,7 +115,7 @@ def evaluate(
         tag_names=tag_names,
         keep_empty=keep_empty,
     )
-    evaluation = models.run_evaluation(
+    evaluation = run_evaluation(
         model, file, reading, device=device, report=report, overwrite=overwrite
     )
     if as_json:

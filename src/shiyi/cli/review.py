@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from shiyi.api import auditing
-from shiyi.api.review import PAGE, apply_decisions
+from shiyi.api.audit_files import PAGE
+from shiyi.api.review import apply_decisions
 from shiyi.cli.options import (
     Base,
     ConfigFile,

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 
 from shiyi.formats.context import Reading
-from shiyi.formats.sheet import Cells, Sheet
+from shiyi.formats.sheet import Cells, Sheet, header_key
 
 COMMENT = re.compile(r"#+(\s|$)")
 """With the space, so that a hashtag can be an entry."""
 
 NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
-# Headers are compared without case, blanks or punctuation. Earlier names win.
+# Earlier names win.
 _HEADERS = {
     "word": "word words term terms entity entities entityname entry phrase pattern keyword mention "
     "name names text 词 詞 词语 詞語 词条 詞條 词汇 詞彙 单词 关键词 术语 实体 實體 "
@@ -74,15 +74,11 @@ def find_layout(reading: Reading, given_type: str | None) -> Sheet | Lines:
 
 def is_heading(line: str) -> bool:
     """Tell whether the first line of a single column names it, as "word" or "PER" would."""
-    return _plain(line) in _HEADERS["word"].split() or _is_type(line)
+    return header_key(line) in _HEADERS["word"].split() or _is_type(line)
 
 
 def _is_column_name(cell: str) -> bool:
-    return any(_plain(cell) in names.split() for names in _HEADERS.values())
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
+    return any(header_key(cell) in names.split() for names in _HEADERS.values())
 
 
 def _mostly(answers: Iterable[object]) -> bool:
@@ -106,7 +102,7 @@ def _with_header(lines: dict[int, str], reading: Reading) -> Sheet | None:
             # "Word,PRODUCT" is an entry.
             if known < 2 and (titles or len(header) < 2 or any(map(_is_type, header))):
                 continue
-            names = [_plain(name) for name in header]
+            names = [header_key(name) for name in header]
             columns = {
                 meaning: names.index(found[0])
                 for meaning in ("word", "type")

@@ -13,7 +13,7 @@ from shiyi.formats.tags import is_tag, tag_list
 
 Cells = list[str]
 
-# Headers are compared without case, blanks or punctuation. Earlier names win.
+# Earlier names win.
 _HEADERS = {
     "token": "token word char character form 字 词 字符 单词 词语 詞",
     "label": "nertag ner tag label entitytype type bio biotag iob iobtag netag nerlabel "
@@ -95,10 +95,11 @@ def guarded(cell: str) -> str:
 
 def has_meaning(name: str) -> bool:
     """Return whether reading could take a column of this name for part of the annotation."""
-    return any(_bare(name) in spellings.split() for spellings in _HEADERS.values())
+    return any(header_key(name) in spellings.split() for spellings in _HEADERS.values())
 
 
-def _bare(name: str) -> str:
+def header_key(name: str) -> str:
+    """Return the form in which headers are compared: without case, blanks or punctuation."""
     return re.sub(r"[\W_]", "", name).casefold()
 
 
@@ -115,7 +116,7 @@ def _split(line: str, delimiter: str) -> Cells:
 
 def _with_header(preview: Sequence[str], index: int, delimiter: str) -> Sheet | None:
     header = _split(preview[index], delimiter)
-    names = list(map(_bare, header))
+    names = list(map(header_key, header))
     columns = {}
     for meaning, spellings in _HEADERS.items():
         if found := [name for name in spellings.split() if name in names]:

@@ -3,9 +3,7 @@
 import hashlib
 import json
 import os
-import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,9 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from shiyi.core.architecture import Architecture
 from shiyi.core.atomic import StrPath, atomic_output, refuse_existing
-from shiyi.core.config import ModelSettings, Preset
 from shiyi.core.errors import ShiyiError, explaining_os_errors, log
-from shiyi.core.presets import Layer
 from shiyi.core.relabel import TypeSettings
 from shiyi.core.tags import Scheme, TagSet
 from shiyi.core.version import __version__
@@ -29,10 +25,10 @@ from shiyi.features.windows import Arrays
 from shiyi.runtime.card import is_unedited, model_card
 from shiyi.runtime.decoder import Transitions
 from shiyi.runtime.names import SeenNames
+from shiyi.runtime.parts import ModelParts, TrainingRecord
 
 FORMAT_VERSION = 1
 
-HUB_NAME = re.compile(r"(\w[\w.-]*)/\w[\w.-]*", re.ASCII)
 
 MANIFEST = "shiyi.json"
 _TRAINING_RECORD = "training.json"
@@ -47,79 +43,6 @@ _CARD = "README.md"
 _CHECKED_FILES = {_TOKENIZER, _WEIGHTS, _GRAPH, _TRANSITIONS, _LEXICON, _BIGRAMS}
 OWN_FILES = {MANIFEST, _TRAINING_RECORD, _SEEN_NAMES, *_CHECKED_FILES}
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
-
-
-@dataclass(frozen=True)
-class ModelParts:
-    """A model in memory. Prediction needs all but the last two, whose files may be deleted.
-
-    Attributes:
-        weights: The network's arrays by name or, once it is exported, its ONNX graph.
-        record: How the model was trained, for people and reports.
-    """
-
-    architecture: Architecture
-    tagset: TagSet
-    types: TypeSettings
-    featurizer: Featurizer
-    transitions: Transitions
-    temperature: float
-    cutoff: float
-    weights: Arrays | bytes
-    record: dict[str, Any]
-    seen: SeenNames | None
-
-    @property
-    def hub_base(self) -> str | None:
-        """The base model's hub name. A base that was a folder is recorded without its owner."""
-        base = _Record.model_validate(self.record).settings.base
-        return base if HUB_NAME.fullmatch(base) else None
-
-    def fingerprint(self) -> str:
-        """Identify the network and the CRF by their content."""
-        weights = [self.weights] if isinstance(self.weights, bytes) else self.weights.values()
-        digest = hashlib.sha256()
-        for part in (*weights, *self.transitions):
-            digest.update(part if isinstance(part, bytes) else part.tobytes())
-        return digest.hexdigest()
-
-    @property
-    def settings(self) -> Layer:
-        """The part of the config that further training of this model inherits."""
-        shape, recorded = self.architecture, _Record.model_validate(self.record).settings
-        model = {
-            "layers": (shape.base or {}).get("num_hidden_layers", "all"),
-            "mixed_layers": shape.mixed_layers,
-            "adapter_layer": shape.adapter_layer,
-            "width": shape.width,
-            "window": self.featurizer.window,
-            "scheme": self.tagset.scheme,
-            "partner": shape.partner is not None,
-        }
-        # The record has them as its user gave them, and that user may well reuse the config.
-        given = recorded.model.model_dump(
-            include={"layers", "mixed_layers", "window"}, exclude_unset=True
-        )
-        return {
-            **recorded.model_dump(include={"preset", "base", "lexicon"}),
-            "encoder": shape.encoder,
-            "head": shape.head,
-            "model": model | given,
-            "types": {"rename": self.types.rename},
-        }
-
-
-class _Record(BaseModel):
-    """What further training reads of a record, which its user is free to edit or delete."""
-
-    class Settings(BaseModel):
-        preset: Preset = "fast"
-        base: str = "unrecorded"
-        lexicon: str | None = None
-        model: ModelSettings = ModelSettings()
-
-    settings: Settings = Settings()
-    label_words: dict[str, dict[str, float]] | None = None
 
 
 class _Manifest(BaseModel):
@@ -281,7 +204,7 @@ def _read_parts(folder: Path, manifest: _Manifest) -> ModelParts:
         (folder / _GRAPH).read_bytes()
         if _GRAPH in manifest.sha256
         else safetensors.numpy.load_file(folder / _WEIGHTS),
-        _read_optional(folder / _TRAINING_RECORD, _Record) or {},
+        _read_optional(folder / _TRAINING_RECORD, TrainingRecord) or {},
         None if seen is None else SeenNames(frozenset(seen)),
     )
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from shiyi.core.atomic import StrPath
 from shiyi.core.errors import ShiyiError, brief_cause
-from shiyi.runtime.folder import HUB_NAME, MANIFEST, OWN_FILES
+from shiyi.runtime.folder import MANIFEST, OWN_FILES
+from shiyi.runtime.parts import HUB_NAME
 
 
 def local_folder(model: StrPath) -> StrPath:

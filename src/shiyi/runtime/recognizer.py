@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.runtime.decoder import Decoder
-from shiyi.runtime.folder import ModelParts
 from shiyi.runtime.inference import Scorer, find_entities
+from shiyi.runtime.parts import ModelParts
 
 # Enough text to batch by length well, and little enough that output keeps flowing.
 _CHUNK_CHARACTERS = 20_000

@@ -22,7 +22,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, brief_cause
 from shiyi.core.progress import progress
 from shiyi.loading import build_recognizer, check_device
-from shiyi.runtime.folder import ModelParts
+from shiyi.runtime.parts import ModelParts
 from shiyi.runtime.recognizer import check_request, in_chunks
 
 LOCAL = "local"

@@ -8,8 +8,8 @@ from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.core.progress import progress
 from shiyi.core.terminal import tell
 from shiyi.loading import torch_backend
-from shiyi.runtime.folder import ModelParts
 from shiyi.runtime.onnx_backend import OnnxBackend
+from shiyi.runtime.parts import ModelParts
 from shiyi.runtime.recognizer import Recognizer
 from shiyi.training.quantization import quantize
 from shiyi.training.tracing import probe, trace

@@ -13,7 +13,7 @@ from shiyi.features.featurizer import Featurizer
 from shiyi.loading import torch_backend
 from shiyi.nn.heads import retag
 from shiyi.runtime.decoder import Transitions
-from shiyi.runtime.folder import ModelParts
+from shiyi.runtime.parts import ModelParts
 from shiyi.training.origin import Labelled, LabelWords, Network
 
 # A new tag starts as a copy of O that scores this much less, so no prediction changes at first.

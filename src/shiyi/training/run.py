@@ -16,8 +16,9 @@ from shiyi.core.terminal import tell
 from shiyi.core.version import __version__
 from shiyi.nn.backend import TorchBackend
 from shiyi.nn.devices import choose_device
-from shiyi.runtime.folder import ModelParts, save_model
+from shiyi.runtime.folder import save_model
 from shiyi.runtime.names import SeenNames
+from shiyi.runtime.parts import ModelParts
 from shiyi.runtime.recognizer import Recognizer
 from shiyi.training import processes
 from shiyi.training.blueprint import Blueprint
@@ -27,10 +28,11 @@ from shiyi.training.corpus import Corpus
 from shiyi.training.decoding import settle_decoder
 from shiyi.training.inheritance import Inheritance
 from shiyi.training.loop import Trainer
+from shiyi.training.record import make_record
 from shiyi.training.sources import Source, prepare_sources
 from shiyi.training.stage import Outcome
 from shiyi.training.strategies import choose_strategy
-from shiyi.training.summary import announce, announce_types, make_record, print_summary
+from shiyi.training.summary import announce, announce_types, print_summary
 
 _SANITY_CHECK_TEXTS = 100
 

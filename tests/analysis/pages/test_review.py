@@ -5,7 +5,7 @@ import pytest
 import shiyi
 from shiyi import Document, Span
 from shiyi.analysis.findings import Audit, Finding
-from shiyi.api.review import write_audit
+from shiyi.api.audit_files import write_audit
 
 MARKUP = '</script><img src=x onerror="alert(1)">&amp;'
 DOCUMENTS = [

@@ -1,0 +1,128 @@
+"""Scoring a model, or its predictions, against labelled data."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeGuard
+
+from shiyi.analysis.evaluation import Evaluation, paired
+from shiyi.analysis.metrics import Pair
+from shiyi.analysis.pages.report import report_page
+from shiyi.api.data import Data, iter_documents, name_of
+from shiyi.api.models import as_recognizer
+from shiyi.core.atomic import StrPath, atomic_output, refuse_existing
+from shiyi.core.document import Document
+from shiyi.core.errors import ShiyiError, log
+from shiyi.core.reading import ReadSettings
+from shiyi.formats import read_documents
+from shiyi.runtime.recognizer import Recognizer
+
+
+def evaluate(
+    model: Recognizer | Data,
+    data: Data,
+    *,
+    report: StrPath | None = None,
+    overwrite: bool = False,
+    device: str | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    offsets: str | None = None,
+    tag_names: Sequence[str] | None = None,
+    keep_empty: bool | None = None,
+) -> dict[str, Any]:
+    """Score a model on labelled data, by strict span match. The last options are as in `read`.
+
+    Args:
+        model: A model, or its predictions for the same texts, as a file or as Documents.
+        report: Where to write a web page about the errors.
+
+    Returns:
+        "precision", "recall" and "f1", from 0 to 1, and under "per_label" the same for each type,
+        with its "support". "macro" has their means over the types, and "f1_interval" the ends of a
+        95% bootstrap interval.
+    """
+    reading = ReadSettings.given(
+        format=format,
+        encoding=encoding,
+        offsets=offsets,
+        tag_names=tag_names,
+        keep_empty=keep_empty,
+    )
+    return run_evaluation(
+        model, data, reading, device=device, report=report, overwrite=overwrite
+    ).as_dict()
+
+
+def run_evaluation(
+    model: Recognizer | Data,
+    data: Data,
+    reading: ReadSettings,
+    *,
+    device: str | None,
+    report: StrPath | None,
+    overwrite: bool,
+) -> Evaluation:
+    if report is not None:
+        _check_report_path(report, overwrite)
+    formats = set[str]()
+    if isinstance(data, str | os.PathLike):
+        labelled = list(read_documents(data, reading, formats=formats))
+    else:
+        labelled = list(iter_documents(data, reading))
+
+    name = name_of(data, "the data")
+    if isinstance(model, Recognizer) or _is_model_path(model):
+        recognizer = as_recognizer(model, device)
+        pairs = _predicted(recognizer, labelled, name)
+        model_name = name_of(model, "the model")
+        evaluation = Evaluation(pairs, model_name, name, recognizer._seen, recognizer._record)
+    else:
+        _require_entities(labelled, name)
+        model_name = name_of(model, "the predictions")
+        # In IOB1 an entity starts with I-, which is malformed in the other schemes.
+        predictions = _read_predictions(model, reading, strict_tags="iob1" not in formats)
+        evaluation = Evaluation(paired(labelled, predictions, model_name), model_name, name)
+
+    if report is not None:
+        with atomic_output(report, overwrite=overwrite) as draft:
+            draft.write_bytes(report_page(evaluation))
+    return evaluation
+
+
+def _check_report_path(report: StrPath, overwrite: bool) -> None:
+    if not os.fspath(report).lower().endswith((".html", ".htm")):
+        raise ShiyiError("the report is a web page; give it a name that ends in .html", path=report)
+    refuse_existing(report, overwrite=overwrite)
+
+
+def _is_model_path(model: object) -> TypeGuard[StrPath]:
+    """A model is a folder, and predictions are a file. What does not exist was meant as a model."""
+    if not isinstance(model, str | os.PathLike) or model == "-":
+        return False
+    return os.path.isdir(model) or not os.path.exists(model)  # noqa: PTH110, PTH112 - never raise.
+
+
+def _predicted(recognizer: Recognizer, labelled: Sequence[Document], name: str) -> list[Pair]:
+    # The model's types were renamed in training, so the labels here must be renamed alike.
+    labelled = list(map(recognizer._types.apply, labelled))
+    _require_entities(labelled, name)
+    labels = {span.label for document in labelled for span in document.entities}
+    if unknown := sorted(labels - set(recognizer.labels)):
+        log.warning(f"the model does not know these types, so it misses them: {', '.join(unknown)}")
+    predicted = (document.entities for document in recognizer._stream(labelled, 0.0))
+    return list(zip(labelled, predicted, strict=True))
+
+
+def _read_predictions(
+    predictions: Data, reading: ReadSettings, *, strict_tags: bool
+) -> Iterator[Document]:
+    """The options for reading describe the labelled data, but numbered tags need the same names."""
+    settings = ReadSettings(tag_names=reading.tag_names)
+    if isinstance(predictions, str | os.PathLike):
+        return read_documents(predictions, settings, strict_tags=strict_tags)
+    return iter_documents(predictions, settings)
+
+
+def _require_entities(labelled: Sequence[Document], name: str) -> None:
+    if not any(document.entities for document in labelled):
+        raise ShiyiError("there are no entities to score against; name labelled data", path=name)

@@ -1,0 +1,93 @@
+"""A model in memory: what a folder stores, before any backend has built its network."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from shiyi.core.architecture import Architecture
+from shiyi.core.config import ModelSettings, Preset
+from shiyi.core.presets import Layer
+from shiyi.core.relabel import TypeSettings
+from shiyi.core.tags import TagSet
+from shiyi.features.featurizer import Featurizer
+from shiyi.features.windows import Arrays
+from shiyi.runtime.decoder import Transitions
+from shiyi.runtime.names import SeenNames
+
+HUB_NAME = re.compile(r"(\w[\w.-]*)/\w[\w.-]*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class ModelParts:
+    """A model in memory. Prediction needs all but the last two, whose files may be deleted.
+
+    Attributes:
+        weights: The network's arrays by name or, once it is exported, its ONNX graph.
+        record: How the model was trained, for people and reports.
+    """
+
+    architecture: Architecture
+    tagset: TagSet
+    types: TypeSettings
+    featurizer: Featurizer
+    transitions: Transitions
+    temperature: float
+    cutoff: float
+    weights: Arrays | bytes
+    record: dict[str, Any]
+    seen: SeenNames | None
+
+    @property
+    def hub_base(self) -> str | None:
+        """The base model's hub name. A base that was a folder is recorded without its owner."""
+        base = TrainingRecord.model_validate(self.record).settings.base
+        return base if HUB_NAME.fullmatch(base) else None
+
+    def fingerprint(self) -> str:
+        """Identify the network and the CRF by their content."""
+        weights = [self.weights] if isinstance(self.weights, bytes) else self.weights.values()
+        digest = hashlib.sha256()
+        for part in (*weights, *self.transitions):
+            digest.update(part if isinstance(part, bytes) else part.tobytes())
+        return digest.hexdigest()
+
+    @property
+    def settings(self) -> Layer:
+        """The part of the config that further training of this model inherits."""
+        shape, recorded = self.architecture, TrainingRecord.model_validate(self.record).settings
+        model = {
+            "layers": (shape.base or {}).get("num_hidden_layers", "all"),
+            "mixed_layers": shape.mixed_layers,
+            "adapter_layer": shape.adapter_layer,
+            "width": shape.width,
+            "window": self.featurizer.window,
+            "scheme": self.tagset.scheme,
+            "partner": shape.partner is not None,
+        }
+        # The record has them as its user gave them, and that user may well reuse the config.
+        given = recorded.model.model_dump(
+            include={"layers", "mixed_layers", "window"}, exclude_unset=True
+        )
+        return {
+            **recorded.model_dump(include={"preset", "base", "lexicon"}),
+            "encoder": shape.encoder,
+            "head": shape.head,
+            "model": model | given,
+            "types": {"rename": self.types.rename},
+        }
+
+
+class TrainingRecord(BaseModel):
+    """What further training reads of a record, which its user is free to edit or delete."""
+
+    class Settings(BaseModel):
+        preset: Preset = "fast"
+        base: str = "unrecorded"
+        lexicon: str | None = None
+        model: ModelSettings = ModelSettings()
+
+    settings: Settings = Settings()
+    label_words: dict[str, dict[str, float]] | None = None
