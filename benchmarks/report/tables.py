@@ -7,11 +7,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from benchmarks import records
-from benchmarks.jobs import Bench
 from benchmarks.records import Record
 from benchmarks.report.figures import NAMES, PU_PAPER, PUBLISHED, f1_by_share, grouped, read
-from benchmarks.suites import SUITES
 from benchmarks.suites.accuracy import METHODS, SHARES
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
@@ -33,7 +30,8 @@ def _with_seeds(runs: list[Record], field: str = "f1") -> str:
 def _cpu_minutes(runs: list[Record]) -> str:
     """Name the processor too, since minutes on one say little about another."""
     minutes = _mean(runs, "cpu_seconds", 0, 1 / 60)
-    processors = {re.sub(r".*(EPYC|Xeon).*", r"\1", run["hardware"]) for run in runs}
+    named = (re.sub(r".*(EPYC(, AVX512)?|Xeon).*", r"\1", run["hardware"]) for run in runs)
+    processors = {name.replace(", AVX", "-") for name in named}
     return minutes and f"{minutes} ({', '.join(sorted(processors))})"
 
 
@@ -43,14 +41,6 @@ def _data(run: Record) -> tuple[str, int]:
 
 def _is_fast(run: Record) -> bool:
     return run["settings"].keys() <= {"missing", "head", "pu.o_value"}
-
-
-def lacking() -> Rows:
-    yield ["Suite", "Measurements stored"]
-    bench = Bench(Path(), Path(), records.RESULTS)
-    for name, suite in SUITES.items():
-        if (stored := sum(job.is_done(bench) for job in suite)) < len(suite):
-            yield [f"`{name}`", f"{stored} of {len(suite)}"]
 
 
 def defaults() -> Rows:
@@ -208,6 +198,26 @@ def convert() -> Rows:
         yield [*route, f"{run['sentences']:,}", run["cpu_seconds"], run["peak_gb"]]
 
 
+def label() -> Rows:
+    fields = {
+        "entries": "Entries",
+        "peak_gb": "Peak GB",
+        "loading_cpu_seconds": "CPU seconds to load",
+        "sentences_per_cpu_second": "Sentences a CPU second",
+        "ratio_for_ten_times_the_texts": "Time for 10 times the texts",
+        "ratio_for_ten_times_the_length": "For a text 10 times as long",
+    }
+    yield list(fields.values())
+    yield from ([run[field] for field in fields] for run in read("label"))
+
+
+def review_page() -> Rows:
+    yield ["Findings", "MB", "Seconds to open", "Median ms for a key or a filter"]
+    for run in read("review-page"):
+        actions = ", ".join(f"{action} {ms}" for action, ms in run["median_ms"].items())
+        yield [f"{run['findings']:,}", run["megabytes"], run["loading_seconds"], actions]
+
+
 def shipping() -> Rows:
     predictors = {
         "pipeline": "transformers pipeline",
@@ -239,7 +249,6 @@ def shipping() -> Rows:
 _TABLES = {
     make.__name__: make
     for make in (
-        lacking,
         records_to_beat,
         defaults,
         shares,
@@ -257,6 +266,8 @@ _TABLES = {
         shipping,
         growth,
         convert,
+        label,
+        review_page,
     )
 }
 

@@ -5,16 +5,20 @@ from benchmarks.suites import (
     audit,
     convert,
     cost,
+    labelling,
     load,
     peers,
     pu_paper,
+    review_page,
     shipping,
     sources,
     vpn_paper,
 )
 
 TIMED = (
-    convert.TIMED
+    review_page.TIMED
+    | labelling.TIMED
+    | convert.TIMED
     | cost.TIMED
     | audit.TIMED
     | pu_paper.TIMED

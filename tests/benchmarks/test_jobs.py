@@ -9,7 +9,7 @@ import shiyi
 from benchmarks import corpora, jobs, records, rivals
 from benchmarks.jobs import Bench, Job
 from benchmarks.report import figures, plots, tables
-from benchmarks.suites import SUITES, convert
+from benchmarks.suites import SUITES, convert, labelling, review_page
 from benchmarks.trial import f1
 from shiyi.training import loop
 from tests.helpers import sentences
@@ -27,6 +27,8 @@ def tiny_world(bench, base, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(loop.Trainer, "epochs", 2)
     monkeypatch.setattr(convert, "_SIZES", [20])
+    for size in "_ENTRIES", "_SENTENCES", "_SENTENCES_IN_A_LONG_TEXT":
+        monkeypatch.setattr(labelling, size, 200)
     for corpus in "weibo", "ec":
         for seed, split in enumerate(["train", "dev", "test", "distant"]):
             shiyi.write(sentences(30, seed=seed), bench.data / corpus / f"{split}.conll")
@@ -79,6 +81,7 @@ def test_mentions_are_dropped_exactly_and_names_everywhere():
         ("ec-list", "| EC, word list |"),
         ("peers", "| Weibo, 8 types | 0% | shiyi |"),
         ("convert", "| `conll` | `jsonl` | 20 |"),
+        ("label", "| Chinese, 2 to 14 characters |"),
     ],
 )
 @pytest.mark.usefixtures("tiny_world")
@@ -88,6 +91,16 @@ def test_a_measurement_reaches_the_manual(bench, monkeypatch, suite, shown):
     assert shown not in tables.with_current_tables(page)
     jobs.run(SUITES[suite][:1], bench)
     assert shown in tables.with_current_tables(page)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_review_page_is_timed(bench, monkeypatch):
+    monkeypatch.setattr(records, "RESULTS", bench.results)
+    monkeypatch.setattr(review_page, "_FINDINGS", 30)
+    jobs.run(SUITES["review-page"], bench)
+    [_, (findings, _, _, actions)] = tables.review_page()
+    assert findings == "30"
+    assert actions.startswith("accept ")
 
 
 @pytest.mark.usefixtures("tiny_world")
