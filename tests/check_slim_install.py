@@ -20,7 +20,7 @@ with TemporaryDirectory() as folder:
         (["evaluate", STORED / "onnx", STORED / "onnx.jsonl", "--report", "r.html"], 0, "100.0"),
         (["predict", STORED / "bert", "--text", "好"], 2, "run `shiyi export`"),
         (["train", STORED / "onnx.jsonl", "-o", "model"], 2, "train needs torch"),
-        (["serve", STORED / "onnx"], 2, "serve extra"),
+        (["serve", STORED / "onnx"], 2, 'pip install ".[serve]"'),
     ]:
         command = [sys.executable, "-m", "shiyi", *arguments]
         run = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from shiyi.api.data import Texts
 from shiyi.core.atomic import StrPath, refuse_existing
 from shiyi.core.document import Document
-from shiyi.core.errors import ShiyiError, needing_packages
+from shiyi.core.errors import ShiyiError, needing_extra
 from shiyi.core.reading import ReadSettings
 from shiyi.formats import read_documents, write_documents
 from shiyi.loading import load_parts, load_recognizer
@@ -74,7 +74,7 @@ def stream_predictions(
     if not ray:
         yield from as_recognizer(model, device)._stream(texts, min_score)
         return
-    with needing_packages("--ray", "install shiyi's ray extra"):
+    with needing_extra("--ray", "ray"):
         from shiyi.serving.ray_data import LOCAL, predict_on_ray
 
     address = LOCAL if ray is True else ray

@@ -18,7 +18,7 @@ from shiyi.cli.options import (
     Seed,
     TagNames,
 )
-from shiyi.core.errors import ShiyiError, needing_packages
+from shiyi.core.errors import ShiyiError, needing_extra
 
 
 def export(
@@ -105,7 +105,7 @@ def serve(
     """
     if max_queue < max_characters:
         raise ShiyiError("the largest request would not fit in the queue; raise --max-queue")
-    with needing_packages("serve", "install shiyi's serve extra"):
+    with needing_extra("serve", "serve"):
         from shiyi.serving.server import run_server
 
     recognizer = as_recognizer(model, device)

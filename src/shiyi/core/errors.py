@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 log = logging.getLogger("shiyi")
 """Warnings about data and models. Unconfigured, Python prints them to standard error."""
@@ -46,6 +46,11 @@ def needing_packages(task: str, remedy: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         package = (error.name or "a package").partition(".")[0]
         raise ShiyiError(f"{task} needs {package}, which is not installed; {remedy}") from error
+
+
+def needing_extra(task: str, extra: str) -> AbstractContextManager[None]:
+    remedy = f'install the {extra} extra: in shiyi\'s checkout, pip install ".[{extra}]"'
+    return needing_packages(task, remedy)
 
 
 def brief_cause(error: Exception) -> str:

@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import Any
 
-from shiyi.core.errors import needing_packages
+from shiyi.core.errors import needing_extra
 
 
 def import_extra(module: str, extra: str) -> Any:
-    with needing_packages("this format", f"install it, or shiyi's {extra} extra"):
+    with needing_extra("this format", extra):
         return import_module(module)
