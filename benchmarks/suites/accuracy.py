@@ -47,6 +47,6 @@ SUITES = {
     "other-corpora": [
         *grid("news", [0], SEEDS),
         *grid("msra", [0], SEEDS),
-        *grid("conll2003", [0]),
+        *grid("conll2003", [0], SEEDS),
     ],
 }
