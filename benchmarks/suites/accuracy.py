@@ -38,7 +38,8 @@ SUITES = {
     ],
     "names": [half_of_the_names(*pair) for pair in product(("weibo", "resume"), METHODS)],
     "accurate": [
-        *grid("weibo", [0, 70], preset="accurate"),
+        *grid("weibo", [0], SEEDS, preset="accurate"),
+        *grid("weibo", [70], preset="accurate"),
         *grid("weibo4", [0], preset="accurate"),
         *grid("ec", [0], SEEDS, preset="accurate"),
         *grid("resume", [0], preset="accurate"),
