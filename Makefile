@@ -6,7 +6,7 @@ DEMO := examples/demo
 # Development uses one version of PyTorch; pyproject.toml publishes a range.
 TORCH := torch==2.13.0
 
-.PHONY: demo test test-slim format
+.PHONY: demo dev test lint test-slim format
 
 demo: $(VENV)/.installed
 	$(BIN)/shiyi train $(DEMO)/train.jsonl -o out/demo --overwrite
@@ -15,12 +15,16 @@ demo: $(VENV)/.installed
 	$(BIN)/shiyi train $(DEMO)/train.jsonl -o out/demo-none --missing none --overwrite
 	@$(BIN)/python $(DEMO)/compare.py out/demo-none out/demo
 
-test: $(VENV)/.installed-dev test-slim
+dev: $(VENV)/.installed-dev
+
+test: lint test-slim
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2 --dist loadfile
 
 # The slim install of docs/deploy.md, in a clean environment, on a stored export.
 test-slim:
@@ -29,7 +33,7 @@ test-slim:
 	$(SLIM)/bin/python -m pip install -q --no-deps .
 	$(SLIM)/bin/python -I tests/check_slim_install.py
 
-format: $(VENV)/.installed-dev
+format: dev
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
 
