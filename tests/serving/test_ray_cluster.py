@@ -74,10 +74,12 @@ def test_a_lost_node_loses_nothing_and_a_broken_model_ends_the_job(exported, mod
     program = (
         f"from {__name__} import run_two_jobs; run_two_jobs(*{[str(exported), str(tmp_path)]})"
     )
-    loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-    subprocess.run(
-        [sys.executable, "-c", program], env=os.environ | loopback, check=True, timeout=280
-    )
+    environment = os.environ | {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # This keeps it to loopback.
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_worker_niceness": "0",  # At Ray's own 15, other tests would starve the workers.
+    }
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True, timeout=280)
 
     assert (tmp_path / "in-hand").exists()
     found = pickle.loads((tmp_path / "found").read_bytes())
