@@ -8,6 +8,7 @@ import pytest
 import shiyi
 from shiyi.evaluation.metrics import Tally, score
 from shiyi.training.calibration import keep_latest, merit
+from shiyi.training.stage import Epoch
 from tests.helpers import PEOPLE, PLACES, UNSEEN_PLACES, marked, only, record, sentences, unseen
 
 TEST = unseen(100)
@@ -154,3 +155,28 @@ def test_the_chosen_epoch_is_the_one_that_is_saved(learn, tmp_path, monkeypatch)
     first, *_, last = (Tally(**epoch["dev"]) for epoch in record(tmp_path / "m")["epochs"])
     assert shiyi.evaluate(model, dev)["f1"] == pytest.approx(first.f1, abs=0.02)
     assert first.f1 < last.f1 - 0.3
+
+
+CLIMBING = [0.44, 0.50, 0.56, 0.60, 0.64, 0.68, 0.70, 0.72, 0.74, 0.76]
+DIPPING = [0.40, 0.32, 0.28, 0.28, 0.29, 0.30, 0.31, 0.32, 0.33, 0.34]
+
+
+@pytest.mark.parametrize(
+    ("rates", "setting", "epochs"),
+    [
+        pytest.param(CLIMBING, "", 4, id="never before 40% of the run"),
+        pytest.param(DIPPING, "", 7, id="at 8% above the lowest"),
+        pytest.param([0.3] * 10, "", 10, id="not at a steady rate"),
+        pytest.param([0.6, 0.7, 0.8] + [0.9] * 7, "", 10, id="not on complete labels"),
+        pytest.param(CLIMBING, "training.stop_early = false", 10, id="not if switched off"),
+        pytest.param(CLIMBING, "epochs = 10", 10, id="not if the epochs are given"),
+    ],
+)
+def test_a_low_rate_that_climbs_ends_training(learn, tmp_path, monkeypatch, rates, setting, epochs):
+    scripted = iter(rates)
+    monkeypatch.setattr(
+        "shiyi.training.loop.Epoch", lambda loss, _, dev: Epoch(loss, next(scripted), dev)
+    )
+    settings = f"training.min_epochs = 10\ntraining.min_updates = 1\n{setting}"
+    learn(sentences(8, labelled=0.5), output=tmp_path / "m", epochs=None, settings=settings)
+    assert len(record(tmp_path / "m")["epochs"]) == epochs
