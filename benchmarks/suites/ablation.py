@@ -22,6 +22,7 @@ from shiyi.training import calibration, run
 
 DATA: dict[str, tuple[str, str | None, int]] = {
     "EC": ("ec", None, 0),
+    "EC, 50% dropped": ("ec", None, 50),
     "EC, 90% dropped": ("ec", None, 90),
     "Resume, 70% dropped": ("resume", None, 70),
     "Weibo, 70% dropped": ("weibo", None, 70),

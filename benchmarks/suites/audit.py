@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +16,9 @@ import shiyi
 from benchmarks import corpora
 from benchmarks.jobs import SEEDS, Bench, Job
 from benchmarks.records import Record
-from benchmarks.trial import bare_fitter, f1, predict_cached
+from benchmarks.trial import bare_fitter, f1, predict_cached, write_config
 from shiyi import Document, Span
+from shiyi.evaluation.checks import labels_of
 from shiyi.objective.marks import marks_of
 from shiyi.review.corrections import Decision, revise
 from shiyi.review.findings import LIKELY
@@ -24,6 +27,7 @@ from shiyi.runtime.decoder import Decoder
 from shiyi.training.recipes import trusting_stage
 
 CASES = ("weibo", 50), ("resume", 70), ("resume", 10)
+MISSES = {"mentions": corpora.drop, "names": corpora.drop_names}
 
 
 def average_precision(truth: list[NDArray[np.bool_]], doubt: list[NDArray[np.floating]]) -> float:
@@ -32,17 +36,21 @@ def average_precision(truth: list[NDArray[np.bool_]], doubt: list[NDArray[np.flo
     return round(100 * average_precision_score(np.concatenate(truth), np.concatenate(doubt)), 2)
 
 
-def recovery(complete: list[Document], data: list[Document], seed: int) -> Record:
+def recovery(
+    complete: list[Document], data: list[Document], seed: int, config: Path | None = None
+) -> Record:
     started = time.process_time()
-    findings = shiyi.audit(data, seed=seed)["findings"]
+    audit = shiyi.audit(data, seed=seed, config=config)
     cpu_seconds = time.process_time() - started
 
     dropped = {
         (i, s) for i, d in enumerate(complete) for s in d.entities if s not in data[i].entities
     }
-    missed = [f for f in findings if f["kind"] == "missed"]
+    missed = [f for f in audit["findings"] if f["kind"] == "missed"]
     right = [(f["document"], Span(f["start"], f["end"], f["label"])) in dropped for f in missed]
     likely = sum(finding["score"] >= LIKELY for finding in missed)
+    labelled = labels_of(data)
+    supposed = sum(labelled[label] / (1 - share) for label, share in audit["missing"].items())
 
     truth, doubt = ([np.zeros(len(d.text), kind) for d in data] for kind in (bool, float))
     for index, span in dropped:
@@ -55,8 +63,18 @@ def recovery(complete: list[Document], data: list[Document], seed: int) -> Recor
         "f1": round(200 * sum(right[:likely]) / (likely + len(dropped)), 2),
         "right_of_top_100": sum(right[:100]),
         "token_average_precision": average_precision(truth, doubt),
+        "missing": round(100 * len(dropped) / labels_of(complete).total(), 1),
+        "seems_missing": round(100 * (1 - labelled.total() / supposed), 1),
         "cpu_seconds": round(cpu_seconds),
     }
+
+
+def stopping(corpus: str, misses: str, stop_early: bool, bench: Bench) -> Record:
+    """Stopping early guards against whole names being missed, and has a price where none are."""
+    complete = bench.load(corpus, "train")
+    with TemporaryDirectory() as scratch:
+        config = write_config({"training.stop_early": stop_early}, Path(scratch, "c.toml"))
+        return recovery(complete, MISSES[misses](complete, 50, 0), 0, config)
 
 
 def cleanlab(complete: list[Document], data: list[Document], seed: int) -> Record:
@@ -146,6 +164,14 @@ def _job(check: Callable[..., Record], corpus: str, percent: int) -> Job:
 
 SUITES = {
     "audit": [_job(recovery, *case) for case in CASES],
+    "audit-stopping": [
+        Job(
+            "audit-stopping",
+            {"corpus": corpus, "misses": misses, "stop_early": stops, "seed": 0},
+            partial(stopping, corpus, misses, stops),
+        )
+        for corpus, misses, stops in product(("ec", "weibo"), MISSES, (True, False))
+    ],
     "review": [
         Job("review", {"corpus": corpus, "seed": seed}, partial(review, corpus, seed))
         for corpus, seed in [*product(["ec"], SEEDS), ("weibo", 0)]

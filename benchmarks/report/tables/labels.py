@@ -171,6 +171,17 @@ def audit() -> Rows:
         yield [name, f"{dropped}%", with_seeds(runs), mean(runs, "right_of_top_100", 0), *ranking]
 
 
+def audit_stopping() -> Rows:
+    yield ["Data", "Dropped", "F1", "Seems missing", "F1 without stopping", "Seems missing"]
+    cases = grouped(read("audit-stopping"), lambda run: (NAMES[run["corpus"]], run["misses"]))
+    for (name, misses), runs in cases:
+        row = [name, f"{mean(runs, 'missing', 0)}%, by {misses.removesuffix('s')}"]
+        for stops in True, False:
+            own = [run for run in runs if run["stop_early"] == stops]
+            row += [with_seeds(own), f"{mean(own, 'seems_missing', 0)}%"]
+        yield row
+
+
 def review() -> Rows:
     runs = read("review")
     yield ["Data", *(name.capitalize() for name in (runs[0]["f1"] if runs else ()))]
@@ -203,6 +214,7 @@ TABLES = (
     sources,
     llm_replay,
     audit,
+    audit_stopping,
     review,
     peers,
 )
