@@ -166,6 +166,7 @@ DIPPING = [0.40, 0.32, 0.28, 0.28, 0.29, 0.30, 0.31, 0.32, 0.33, 0.34]
     [
         pytest.param(CLIMBING, "", 4, id="never before 40% of the run"),
         pytest.param(DIPPING, "", 7, id="at 8% above the lowest"),
+        pytest.param(DIPPING, "encoder = 'bilstm'", 7, id="in a network that starts from nothing"),
         pytest.param([0.3] * 10, "", 10, id="not at a steady rate"),
         pytest.param([0.6, 0.7, 0.8] + [0.9] * 7, "", 10, id="not on complete labels"),
         pytest.param(CLIMBING, "training.stop_early = false", 10, id="not if switched off"),

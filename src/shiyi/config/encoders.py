@@ -26,16 +26,18 @@ class EncoderEntry:
 
 
 _WHOLE_BERT = {"layers": "all", "tuned_layers": "all", "mixed_layers": 1, "dropout": 0.5}
-# The papers' encoders train for all their epochs and decode by the best path alone, as they do.
-_PLAIN = {"stop_early": False, "tune_decoder": False}
+# The papers' encoders decode by the best path alone, as they do.
+_PLAIN = {"tune_decoder": False}
 _FINE_TUNING = _PLAIN | {
+    "stop_early": False,
     "min_epochs": 4,
     "min_updates": 250,
     "learning_rate": 1e-3,
     "base_learning_rate": 5e-5,
     "head_learning_rate": 1e-3,
 }
-_FROM_NOTHING = _PLAIN | {"min_updates": 1500}
+# Their many epochs are time enough to learn by heart which mentions have a label.
+_FROM_NOTHING = _PLAIN | {"stop_early": True, "min_updates": 1500}
 
 ENCODERS: dict[EncoderName, EncoderEntry] = {
     "bert": EncoderEntry("bert:BertEncoder", {}, needs_width=False),
