@@ -23,12 +23,12 @@ def with_seeds(runs: list[Record], field: str = "f1") -> str:
     return f"**{mean(runs, field)}**" + (f" ({each})" if len(runs) > 1 else "")
 
 
-def cpu_minutes(runs: list[Record]) -> str:
+def minutes(runs: list[Record], field: str = "cpu_seconds", digits: int = 0) -> str:
     """Name the processor too, since minutes on one say little about another."""
-    minutes = mean(runs, "cpu_seconds", 0, 1 / 60)
+    taken = mean(runs, field, digits, 1 / 60)
     named = (re.sub(r".*(EPYC(, AVX512)?|Xeon).*", r"\1", run["hardware"]) for run in runs)
     processors = {name.replace(", AVX", "-") for name in named}
-    return minutes and f"{minutes} ({', '.join(sorted(processors))})"
+    return taken and f"{taken} ({', '.join(sorted(processors))})"
 
 
 def data_of(run: Record) -> tuple[str, int]:

@@ -10,7 +10,7 @@ from benchmarks.report.figures import (
     grouped,
     read,
 )
-from benchmarks.report.tables.cells import Rows, cpu_minutes, data_of, mean, with_seeds
+from benchmarks.report.tables.cells import Rows, data_of, mean, minutes, with_seeds
 from benchmarks.suites.ablation import DATA as ABLATED
 from benchmarks.suites.accuracy import METHODS, SHARES
 from benchmarks.suites.noise import CHECKED, CURVES
@@ -27,9 +27,9 @@ def records_to_beat() -> Rows:
             for settings in ({}, {"preset": "accurate"})
         )
         figures = (with_seeds(runs) if runs else "" for runs in (fast, accurate))
-        minutes = cpu_minutes(accurate)
+        cost = minutes(accurate)
         if fast or accurate:
-            yield [NAMES[corpus], f"{dropped}%", *figures, minutes, f"{f1:.2f} ({paper})"]
+            yield [NAMES[corpus], f"{dropped}%", *figures, cost, f"{f1:.2f} ({paper})"]
 
 
 def defaults() -> Rows:
@@ -195,7 +195,7 @@ def peers() -> Rows:
     for (name, dropped, tool), runs in grouped(read("peers"), lambda r: (*data_of(r), r["tool"])):
         if epochs := mean(runs, "epochs"):
             tool = f"{tool}, {epochs} epochs"
-        yield [name, f"{dropped}%", tool, with_seeds(runs), mean(runs, "seconds", 1, 1 / 60)]
+        yield [name, f"{dropped}%", tool, with_seeds(runs), minutes(runs, "seconds", 1)]
 
 
 TABLES = (

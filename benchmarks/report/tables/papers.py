@@ -10,7 +10,7 @@ from benchmarks.report.figures import (
     grouped,
     read,
 )
-from benchmarks.report.tables.cells import Rows, cpu_minutes, data_of, mean, with_seeds
+from benchmarks.report.tables.cells import Rows, data_of, mean, minutes, with_seeds
 
 
 def _is_fast(run: Record) -> bool:
@@ -59,7 +59,7 @@ def networks() -> Rows:
     others = (run for run in read("accuracy") if run["settings"].get("preset") != "accurate")
     chosen = [run for run in others if not _is_fast(run)]
     for (name, dropped, *method), runs in grouped(chosen, describe):
-        effort = mean(runs, "epochs", 0), cpu_minutes(runs)
+        effort = mean(runs, "epochs", 0), minutes(runs)
         yield [name, f"{dropped}%", *method, with_seeds(runs), *effort]
 
 
