@@ -117,7 +117,7 @@ def ablation() -> Rows:
 
 
 def epochs() -> Rows:
-    yield ["Draw", "Epoch kept", "F1", "F1 with `dev_share = 0`"]
+    yield ["Draw", "Epoch kept", "Dev F1", "With `dev_share = 0`"]
     for seed, [run] in grouped(read("epochs", split="dev"), lambda run: run["seed"]):
         kept = f"{run['kept_epoch']} of {len(run['dev_by_epoch'])}"
         yield [seed, kept, mean([run], "f1"), mean([run], "f1_without_dev")]
