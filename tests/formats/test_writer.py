@@ -72,9 +72,9 @@ def test_an_existing_output_is_refused_before_any_work(tmp_path):
     assert list(documents) == [NESTED]
 
 
-def test_a_file_can_be_converted_in_place(tmp_path):
+def test_documents_that_were_read_can_be_written_back(tmp_path):
     shiyi.write([NESTED], tmp_path / "a.jsonl", format="doccano")
-    shiyi.convert(tmp_path / "a.jsonl", tmp_path / "a.jsonl", overwrite=True)
+    shiyi.write(shiyi.read(tmp_path / "a.jsonl"), tmp_path / "a.jsonl", overwrite=True)
     assert '"entities"' in (tmp_path / "a.jsonl").read_text(encoding="utf-8")
 
 

@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, Unpack
 
 from shiyi.config.reading import ReadOptions, ReadSettings
@@ -16,7 +14,8 @@ from shiyi.formats import read_documents, write_documents
 from shiyi.formats.columns.tags import MALFORMED
 from shiyi.formats.context import Notes
 from shiyi.formats.pieces import pieces_of
-from shiyi.io.atomic import StrPath
+from shiyi.io.atomic import StrPath, refuse_existing
+from shiyi.io.guard import protecting_inputs
 from shiyi.io.textio import source_name
 
 Data = StrPath | Iterable[Document]
@@ -65,19 +64,8 @@ def is_on_disk(data: object) -> bool:
 
 
 def protect_input(given: object, output: StrPath) -> None:
-    """Refuse an output that is an input, lies in it, holds it, or is the other of its brat pair."""
-    if not isinstance(given, str | os.PathLike) or "-" in (os.fspath(given), os.fspath(output)):
-        return
-    read, written = Path(os.path.realpath(given)), Path(os.path.realpath(output))
-    if written.suffix.lower() == ".ann" and read.suffix.lower() == ".txt":
-        read = read.with_suffix(written.suffix)
-    with suppress(OSError):  # Where names ignore case, only the file system can tell.
-        written = read if written.samefile(read) else written
-    if written.is_relative_to(read) or read.is_relative_to(written):
-        raise ShiyiError(
-            f"writing here would change the input {os.fspath(given)}; name a new output",
-            path=output,
-        )
+    with protecting_inputs(given):
+        refuse_existing(output, overwrite=True)
 
 
 @spelled_out
@@ -142,7 +130,9 @@ def convert(
     `to` and `overwrite` are the `format` and `overwrite` of `write`. The rest are as in `read`.
     """
     settings = ReadSettings.given(**options)
-    return write_documents(iter_documents(data, settings), output, format=to, overwrite=overwrite)
+    with protecting_inputs(data=data):
+        documents = iter_documents(data, settings)
+        return write_documents(documents, output, format=to, overwrite=overwrite)
 
 
 @spelled_out

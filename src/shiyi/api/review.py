@@ -3,7 +3,7 @@
 import os
 from typing import Unpack
 
-from shiyi.api.data import Data, iter_documents, name_of, protect_input
+from shiyi.api.data import Data, iter_documents, name_of
 from shiyi.config.reading import ReadOptions, ReadSettings
 from shiyi.core.document import Document
 from shiyi.core.keywords import spelled_out
@@ -11,6 +11,7 @@ from shiyi.formats import write_documents
 from shiyi.formats.context import Notes
 from shiyi.formats.writer import format_like, refuse_existing_output
 from shiyi.io.atomic import StrPath
+from shiyi.io.guard import protecting_inputs
 from shiyi.io.textio import source_name
 from shiyi.review.corrections import Revision, revise
 from shiyi.review.decisions import read_decisions
@@ -52,12 +53,20 @@ def apply_decisions(
     to: str | None,
     overwrite: bool,
 ) -> Revision:
-    if output is not None:
-        for given in decisions, data:
-            protect_input(given, output)
-        refuse_existing_output(output, overwrite=overwrite)
+    with protecting_inputs(data, decisions):
+        if output is not None:
+            refuse_existing_output(output, overwrite=overwrite)
+        formats = set[str]()
+        revision = _revised(data, decisions, reading, formats)
+        if output is not None:
+            to = to or format_like(formats, name_of(data, ""), os.fspath(output))
+            write_documents(revision.documents, output, format=to, overwrite=overwrite)
+    return revision
+
+
+def _revised(data: Data, decisions: StrPath, reading: ReadSettings, formats: set[str]) -> Revision:
     # Decisions count every document, so empty ones are left out only at the end.
-    whole, formats = reading.overridden(keep_empty=True), set[str]()
+    whole = reading.overridden(keep_empty=True)
     documents = list(iter_documents(data, whole, formats=formats))
     name = source_name(name_of(data, "the data"))
     revision = revise(documents, *read_decisions(decisions, documents, name))
@@ -72,8 +81,4 @@ def apply_decisions(
         dropped = len(documents) - len(revision.documents)
         notes.add("left out {record} without entities", count=dropped)
     notes.report()
-
-    if output is not None:
-        to = to or format_like(formats, name_of(data, ""), os.fspath(output))
-        write_documents(revision.documents, output, format=to, overwrite=overwrite)
     return revision

@@ -29,6 +29,7 @@ from shiyi.formats.registry import DIALECTS, FORMATS, format_name, format_of, si
 from shiyi.formats.standoff import ccks
 from shiyi.formats.tools import doccano
 from shiyi.io.atomic import StrPath
+from shiyi.io.guard import is_earlier_output
 from shiyi.io.textio import Input, open_source, source_name
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
@@ -98,7 +99,12 @@ class _PathReader:
     def read(self, path: str) -> Iterator[Document]:
         encoding = self.settings.encoding
         if path != "-" and os.path.isdir(path):  # noqa: PTH112 - it never raises.
-            documents = self._bundle(folder_bundle(Path(path), encoding), path)
+            bundle = folder_bundle(Path(path), encoding)
+            own = [name for name in bundle if is_earlier_output(Path(path, name), Path(path))]
+            self.notes.add(
+                "skipped {file} that shiyi made from this folder", count=len(own), names=own
+            )
+            documents = self._bundle({n: bundle[n] for n in bundle if n not in own}, path)
             beside = sidecar.found_beside(path)
             yield from sidecar.restored(
                 documents, open_source(beside) if beside else None, self.notes

@@ -19,6 +19,7 @@ from shiyi.formats import sidecar
 from shiyi.formats.context import Notes, quoted, with_text
 from shiyi.formats.registry import FORMATS, WRITABLE, Format, format_named
 from shiyi.io.atomic import StrPath, atomic_output, refuse_existing
+from shiyi.io.guard import refuse_input
 
 _PARTS: dict[str, tuple[str, Callable[[Document], int]]] = {
     "entities": ("{entity|entities}", lambda document: len(document.entities)),
@@ -115,6 +116,8 @@ def output_format(path: StrPath, format: str | None) -> Format:
 def refuse_existing_output(path: StrPath, *, overwrite: bool) -> None:
     """Fail if an output, or the sidecar that goes with it, is in the way."""
     if (name := os.fspath(path)) != "-":
+        if name.lower().endswith(".ann"):  # brat writes the text beside it.
+            refuse_input(Path(name).with_suffix(".txt"))
         refuse_existing(name, overwrite=overwrite)
         if beside := sidecar.found_beside(name):
             refuse_existing(beside, overwrite=overwrite)

@@ -4,11 +4,13 @@ import os
 import re
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from shiyi.core.errors import ShiyiError, explaining_os_errors
+from shiyi.io.guard import record_output, refuse_input
 
 StrPath = str | os.PathLike[str]
 
@@ -20,6 +22,8 @@ _PREVIOUS = re.compile(r"(?P<target>.+)\.previous-shiyi-(?P<token>[0-9a-f]{8})")
 def atomic_output(path: StrPath, *, overwrite: bool) -> Iterator[Path]:
     """Yield a draft path, on which to create a file or folder, and move it to `path` on success.
 
+    An output that replaces another keeps that one's permissions.
+
     Close the draft's files before leaving the block: Windows cannot rename an open file.
     """
     refuse_existing(path, overwrite=overwrite)
@@ -30,25 +34,35 @@ def atomic_output(path: StrPath, *, overwrite: bool) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         _clear_leftovers(target.parent)  # First, since they may hold the space that is needed.
         token = secrets.token_hex(4)
-        draft = target.with_name(f".shiyi-{token}.tmp")
+        workspace = target.with_name(f".shiyi-{token}.tmp")
+        draft = workspace / "draft.tmp"
         with _claim(target.parent, token):
             try:
+                workspace.mkdir()
+                with suppress(OSError):  # Some drives have no permissions.
+                    workspace.chmod(workspace.stat().st_mode & ~0o077)  # No one else sees a draft.
                 yield draft
                 _flush(draft)
+                _keep_permissions(target, draft)
                 refuse_existing(path, overwrite=overwrite)  # It may have appeared in the meantime.
                 if draft.is_dir() and target.is_dir():
                     _swap_folders(draft, target, token)
                 else:
                     draft.replace(target)
             finally:
-                _remove(draft)
+                _remove(workspace)
+        record_output(target)
         _clear_leftovers(target.parent)
 
 
 def refuse_existing(path: StrPath, *, overwrite: bool) -> None:
-    """Fail if writing to `path` would replace something unasked. An empty folder is free to use."""
+    """Fail if writing to `path` would change an input, or replace something without `overwrite`.
+
+    An empty folder is free to use.
+    """
     target = Path(path)
     with explaining_os_errors("cannot write here", path):
+        refuse_input(target)
         if overwrite or not target.exists() or (target.is_dir() and not any(target.iterdir())):
             return
     raise ShiyiError("already exists; choose another name or pass --overwrite", path=path)
@@ -60,6 +74,24 @@ def _flush(draft: Path) -> None:
         if file.is_file():
             with file.open("rb+") as handle:
                 os.fsync(handle.fileno())
+
+
+def _keep_permissions(old: Path, new: Path) -> None:
+    """Give a draft, and each file in it, the owner, group and mode of what it replaces."""
+    if not old.exists() or old.is_dir() != new.is_dir():
+        return
+    for entry in new.iterdir() if new.is_dir() else ():
+        _keep_permissions(old / entry.name, entry)
+    status = old.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    if hasattr(os, "chown"):  # Windows has no owners of this kind.
+        with suppress(OSError):
+            os.chown(new, -1, status.st_gid)
+            os.chown(new, status.st_uid, -1)  # Only root may do this.
+    if new.stat().st_gid != status.st_gid:
+        mode &= ~stat.S_IRWXG  # What the old group was allowed must not pass to another.
+    with suppress(OSError):  # Some drives have no permissions.
+        new.chmod(mode | stat.S_IRWXU if new.is_dir() else mode)
 
 
 def _swap_folders(draft: Path, target: Path, token: str) -> None:

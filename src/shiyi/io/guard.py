@@ -1,0 +1,127 @@
+"""The guard that stops a command from writing over its own inputs.
+
+A command runs inside `protecting_inputs`. Every file that it opens is added to its inputs, and
+every output passes `refuse_input`, both before the work and just before it is put in place.
+"""
+
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from shiyi.core.errors import ShiyiError
+from shiyi.io.cache import cache_folder, private_folder
+
+_RECEIPTS = "outputs"
+
+_Identity = tuple[int, int | str]
+"""What tells one file or folder from another, whatever name or link leads to it."""
+
+
+@dataclass
+class _Inputs:
+    names: dict[_Identity, str] = field(default_factory=dict)
+    open_to_outputs: set[_Identity | None] = field(default_factory=set)
+
+
+_current: ContextVar[_Inputs | None] = ContextVar("inputs", default=None)
+
+
+@contextmanager
+def protecting_inputs(*inputs: object, data: object = ()) -> Iterator[None]:
+    """Refuse any output that would change these inputs, or another file read within the block.
+
+    Each input is a path or a list of paths. Anything else, such as None or a list of Documents,
+    is passed over.
+
+    Args:
+        data: More inputs. If one is a folder, an output may be added to it.
+    """
+    token = _current.set(_Inputs(open_to_outputs=set(map(_identity, _paths(data)))))
+    try:
+        for path in _paths([inputs, data]):
+            add_input(path)
+        yield
+    finally:
+        _current.reset(token)
+
+
+def add_input(path: str) -> None:
+    """Protect a file that the running command reads. "-" is the file behind standard input."""
+    if (inputs := _current.get()) and (identity := _identity(path)):
+        inputs.names.setdefault(identity, "on standard input" if path == "-" else path)
+
+
+def refuse_input(output: Path) -> None:
+    """Fail if writing `output` would change an input of the running command."""
+    if not (inputs := _current.get()):
+        return
+    output, given = output.resolve(), output
+    replaced = [output, *output.rglob("*")] if output.is_dir() else [output]
+    changed = list(map(_identity, replaced))
+    for folder in output.parents:
+        identity = _identity(folder)
+        if identity in inputs.names and (
+            identity not in inputs.open_to_outputs
+            or any(file.is_file() and not is_earlier_output(file, folder) for file in replaced)
+        ):
+            changed.append(identity)
+    for identity in changed:
+        if identity in inputs.names:
+            raise ShiyiError(
+                f"writing here would change the input {inputs.names[identity]}, so nothing was "
+                "written; choose another output",
+                path=given,
+            )
+
+
+def record_output(output: Path) -> None:
+    """Note in the cache that these files were written into the folder that they were made from.
+
+    The next run can then replace them, and does not take them for data.
+    """
+    inputs = _current.get() or _Inputs()
+    source = next((place for place in output.parents if _identity(place) in inputs.names), None)
+    if source is not None:
+        with suppress(OSError):  # Without a receipt, the file is protected like any input.
+            private_folder(_RECEIPTS)
+            for file in output.rglob("*") if output.is_dir() else [output]:
+                _receipt(file).write_text(json.dumps([str(source), _stamp(file)]))
+
+
+def is_earlier_output(file: Path, folder: Path) -> bool:
+    """Tell whether shiyi made this file from the data in `folder`, and nobody has changed it."""
+    with suppress(OSError, ValueError):
+        source, stamp = json.loads(_receipt(file).read_text())
+        return stamp == _stamp(file) and Path(source).is_relative_to(folder.resolve())
+    return False
+
+
+def _receipt(file: Path) -> Path:
+    return cache_folder() / _RECEIPTS / hashlib.sha256(bytes(file.resolve())).hexdigest()
+
+
+def _stamp(file: Path) -> list[int]:
+    status = file.stat()
+    return [status.st_size, status.st_mtime_ns]
+
+
+def _identity(path: str | Path) -> _Identity | None:
+    with suppress(OSError, ValueError, AttributeError):  # It is absent, or is no file at all.
+        status = os.fstat(sys.stdin.fileno()) if path == "-" else Path(path).stat()
+        # Some network drives give every file the number 0.
+        return status.st_dev, status.st_ino or os.path.normcase(os.path.realpath(path))
+    return None
+
+
+def _paths(given: object) -> Iterable[str]:
+    if isinstance(given, str | os.PathLike):
+        return [os.fspath(given)] if given else []
+    if isinstance(given, list | tuple):
+        return (path for item in given for path in _paths(item))
+    return []
