@@ -22,7 +22,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Response:
-    """A `body` that is not a string is sent as JSON."""
+    """An HTTP response. A `body` that is not a string is sent as JSON."""
 
     body: object
     status: int = 200
@@ -36,8 +36,14 @@ def completion(content: object, finish_reason: str = "stop", **message: object) 
     return Response({"choices": [choice | {"finish_reason": finish_reason}], "usage": usage})
 
 
+def streamed(*chunks: object) -> Response:
+    """Return a response that sends each chunk as a server-sent event."""
+    events = "".join(f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n" for chunk in chunks)
+    return Response(f"{events}data: [DONE]\n\n", headers={"Content-Type": "text/event-stream"})
+
+
 class ChatServer(ThreadingHTTPServer):
-    """If `respond` returns None, the connection is dropped."""
+    """Answers with `respond` and records the requests. If it returns None, the server hangs up."""
 
     request_queue_size = 128
 

@@ -1,4 +1,4 @@
-"""`label --llm` against a stand-in server: what going through strings costs, and how fast it is."""
+"""Benchmarks `label --llm` on a mock server: the F1 lost by asking for strings, and the speed."""
 
 import os
 import subprocess
@@ -19,7 +19,7 @@ from benchmarks.trial import f1, predict_cached, train
 from shiyi import Document
 
 _CORPUS, _LLM = "noisebench", "gpt-3.5"
-_TEXTS, _SECONDS_A_REPLY = 1000, 0.5
+_TEXTS, _SECONDS_PER_REPLY = 1000, 0.5
 
 
 def direct(bench: Bench) -> list[Document]:
@@ -57,18 +57,18 @@ def _agreement(name: str, bench: Bench) -> Record:
 
 
 def _trained(checked: int, seed: int, bench: Bench) -> Record:
-    """The suite `noise` does the same with the direct labels."""
+    """Train on the replayed labels. The `noise` suite trains on the original ones."""
     complete = shuffled(bench.load(_CORPUS, "train"), seed)[:checked]
     model = train(_CORPUS, replayed(bench), complete=complete, seed=seed)
     truth = bench.scored(_CORPUS)
     return {"f1": f1(truth, predict_cached(model, truth))}
 
 
-def _pace(concurrency: int, _: Bench) -> Record:
+def _timed(concurrency: int, _: Bench) -> Record:
     """Time the whole command, from the start of its process."""
 
     def respond(request: Request) -> Response:
-        time.sleep(_SECONDS_A_REPLY)
+        time.sleep(_SECONDS_PER_REPLY)
         return completion({"PER": ["闻雁"]})
 
     with serving(respond) as server, TemporaryDirectory() as folder:
@@ -81,7 +81,7 @@ def _pace(concurrency: int, _: Bench) -> Record:
         subprocess.run(command, env=os.environ | {"SHIYI_CACHE": folder}, check=True)
         seconds = time.monotonic() - started
     assert len(server.requests) == _TEXTS
-    return {"seconds": round(seconds, 1), "least": ceil(_TEXTS / concurrency) * _SECONDS_A_REPLY}
+    return {"seconds": round(seconds, 1), "least": ceil(_TEXTS / concurrency) * _SECONDS_PER_REPLY}
 
 
 SUITES = {
@@ -91,4 +91,4 @@ SUITES = {
     ],
 }
 
-TIMED = {"llm-pace": [Job("llm-pace", {"concurrency": n}, partial(_pace, n)) for n in (8, 16)]}
+TIMED = {"llm-pace": [Job("llm-pace", {"concurrency": n}, partial(_timed, n)) for n in (8, 16)]}

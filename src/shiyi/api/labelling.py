@@ -1,15 +1,17 @@
 """Labelling raw text with an LLM, word lists and rules."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from shiyi.api.data import Data, Texts, iter_documents, iter_texts
 from shiyi.api.rules import checked_rules, rules_of, strings_of
 from shiyi.config.reading import ReadOptions, ReadSettings
 from shiyi.config.types_file import EntityType, Types, read_types, types_file
+from shiyi.core.annotators import annotator_of
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, log, needing_extra
 from shiyi.core.keywords import spelled_out
@@ -41,7 +43,7 @@ MAX_CONCURRENCY = 512
 
 @dataclass(frozen=True)
 class Labelling:
-    """Who labels, and how much. Each field is an argument of `label`, and `lists` its `dict`."""
+    """The settings of a labelling run. They are `label`'s arguments, with `lists` for `dict`."""
 
     lists: WordLists | None = None
     types: Types | None = None
@@ -51,22 +53,35 @@ class Labelling:
     limit: int | None = None
     concurrency: int = CONCURRENCY
     retry: bool = False
+    request: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if self.llm is None:
-            for flag in "endpoint", "examples", "retry":
+            for flag in "endpoint", "examples", "retry", "request":
                 if getattr(self, flag):
-                    raise ShiyiError(f"--{flag} is for an LLM; name its model with --llm")
+                    raise ShiyiError(f"--{flag} works only with an LLM; pass --llm NAME too")
         elif not isinstance(self.llm, str) or not self.llm.strip():
-            raise ShiyiError("--llm is the name of a model, as its server knows it")
+            raise ShiyiError("--llm needs a model's name, such as qwen3")
         elif self.types is None:
             raise ShiyiError("--llm needs --types: names such as 人名,机构, or a types file")
         if self.limit is not None and self.limit < 1:
-            raise ShiyiError(f"--limit is a number of texts from 1 up, not {self.limit}")
+            raise ShiyiError(f"--limit must be at least 1, not {self.limit}")
         if not 1 <= self.concurrency <= MAX_CONCURRENCY:
             raise ShiyiError(
-                f"--concurrency is from 1 to {MAX_CONCURRENCY}, not {self.concurrency}"
+                f"--concurrency must be from 1 to {MAX_CONCURRENCY}, not {self.concurrency}"
             )
+        if self.request is not None:
+            _check_request(self.request)
+
+
+def _check_request(fields: Mapping[str, Any]) -> None:
+    try:
+        json.dumps(dict(**fields), allow_nan=False, sort_keys=True, ensure_ascii=False).encode()
+    except (TypeError, ValueError) as error:
+        raise ShiyiError(f"--request must map field names to JSON values ({error})") from None
+    for field, option in ("model", "--llm"), ("messages", "--types and --examples"):
+        if field in fields:
+            raise ShiyiError(f"--request cannot set {field}; use {option}")
 
 
 @spelled_out
@@ -81,6 +96,7 @@ def label(
     limit: int | None = None,
     concurrency: int = CONCURRENCY,
     retry: bool = False,
+    request: Mapping[str, Any] | None = None,
     output: StrPath | None = None,
     to: str | None = None,
     overwrite: bool = False,
@@ -88,9 +104,9 @@ def label(
 ) -> list[Document]:
     """Label a file or a list of texts with an LLM, word lists or rules, and return the documents.
 
-    With an LLM, or with both lists and rules, each of these makes a document of its own for a text,
-    named in `meta["annotator"]`. A summary is printed to standard error. The other options are as
-    in `convert`.
+    With an LLM, or with both lists and rules, a text gets one document from each labeller, whose
+    name is in `meta["annotator"]`. A summary is printed to standard error. The other options are
+    those of `convert`.
 
     Args:
         data: A path, or a list of strings or Documents, whose own labels are kept.
@@ -99,31 +115,33 @@ def label(
         types: A types file, its tables as a mapping, or the types' names.
         llm: The model's name at `endpoint`, which defaults to OPENAI_BASE_URL. Its replies are
             stored, and not asked for again.
-        examples: Checked texts, a few of which the LLM is shown.
+        examples: Correctly labelled texts. Up to 10 of them go in the prompt.
         limit: Label only this many texts, from the start.
-        concurrency: The most requests that are open at once.
+        concurrency: The most requests to send at once.
         retry: Whether to ask again where a stored reply was refused, cut off or unreadable.
+        request: Fields to add to each request, such as `{"enable_thinking": False}`. They replace
+            the defaults, and None removes a field.
         output: Where to write the documents as well.
         keep_empty: False leaves out the texts that have no entity after labelling.
     """
-    labelling = Labelling(dict, types, llm, endpoint, examples, limit, concurrency, retry)
+    labelling = Labelling(dict, types, llm, endpoint, examples, limit, concurrency, retry, request)
     if output is not None:
         check_output(output, to, overwrite=overwrite)
     reading = ReadSettings.given(**options)
-    signs = output is None or holds_annotators(output, to)
-    documents = list(stream_labels(data, labelling, reading, signs=signs))
+    by_annotator = output is None or holds_annotators(output, to)
+    documents = list(stream_labels(data, labelling, reading, by_annotator=by_annotator))
     if output is not None:
-        write_labels(documents, output, to, overwrite)
+        write_labels(documents, output, to, overwrite, llm)
     return documents
 
 
 def stream_labels(
-    data: Texts, labelling: Labelling, reading: ReadSettings, *, signs: bool = True
+    data: Texts, labelling: Labelling, reading: ReadSettings, *, by_annotator: bool = True
 ) -> Iterator[Document]:
-    """Yield the labelled documents, and report on them after the last.
+    """Yield the labelled documents, and then print a summary.
 
     Args:
-        signs: Whether the output can say who labelled a line. If not, each text gets one line.
+        by_annotator: Whether a text may get one document from each labeller, or only one in all.
     """
     tables = {} if labelling.types is None else read_types(labelling.types)
     rules = checked_rules(rules_of(tables), labelling.types)
@@ -138,11 +156,11 @@ def stream_labels(
     if sum(isinstance(each, str) and each == "-" for each in inputs) > 1:
         raise ShiyiError("standard input can be read only once; name a file for the text or list")
     llm = _llm_labeller(labelling, tables, rules, reading) if labelling.llm else None
-    is_apart = signs and (llm is not None or (has_lists and bool(rules.labels)))
+    separately = by_annotator and (llm is not None or (has_lists and bool(rules.labels)))
 
     documents = _documents(data, reading)
-    texts = islice(by_text(documents) if is_apart else ([d] for d in documents), labelling.limit)
-    # A wrong path must not wait for a large dictionary, nor a broken file until the LLM is paid.
+    texts = islice(by_text(documents) if separately else ([d] for d in documents), labelling.limit)
+    # Read first, so that bad input fails before a large word list is loaded or the LLM is paid.
     first = list(islice(texts, None if llm else 1))
     labellers: list[Labeller] = [RuleLabeller(rules)] if rules.labels else []
     if has_lists:
@@ -150,16 +168,16 @@ def stream_labels(
         entries = chain(read_entries(files, reading.encoding), words, listed)
         labellers.append(ListLabeller(Dictionary(e for e in entries if not rules.forbids(*e))))
     if llm:
-        for lines in first:  # A pattern that never ends is found out before any request, too.
+        for lines in first:  # A pattern that times out must also fail before any request.
             rules.find(lines[0])
         llm.ask((lines[0].text for lines in first), retry=labelling.retry)
         labellers.append(llm)
-    if len(labellers) > 1 and not is_apart:
+    if len(labellers) > 1 and not separately:
         log.warning(
-            "this format cannot say who labelled what, so each text has one line, where rules beat "
-            "word lists and those the LLM; .jsonl keeps them apart for training"
+            "this format cannot store each labeller's labels separately, so they are merged: rules "
+            "first, then word lists, then the LLM. To keep them separate, write a .jsonl file"
         )
-    yield from _labelled(chain(first, texts), labellers, is_apart, reading.keep_empty)
+    yield from _labelled(chain(first, texts), labellers, separately, reading.keep_empty)
 
 
 def holds_annotators(output: StrPath, to: str | None) -> bool:
@@ -167,9 +185,9 @@ def holds_annotators(output: StrPath, to: str | None) -> bool:
 
 
 def training_command(output: StrPath, types: Types) -> str:
-    """Return what to run next, which stores any rules in the model."""
+    """Return the command that trains on `output`, with --types if that file has rules."""
     file = types_file(types) or ""
-    tables = read_types(file) if os.path.isfile(file) else {}  # noqa: PTH113 - a pipe is spent.
+    tables = read_types(file) if os.path.isfile(file) else {}  # noqa: PTH113 - a pipe reads once
     rules = ["--types", file] if any(table.has_rules for table in tables.values()) else []
     return command_line("shiyi", "train", os.fspath(output), *rules, "-o", "model")
 
@@ -178,27 +196,33 @@ def _llm_labeller(
     labelling: Labelling, tables: Mapping[str, EntityType], rules: Rules, reading: ReadSettings
 ) -> "LlmLabeller":
     with needing_extra("--llm", "llm"):
+        from shiyi.labelling.llm.asking import Asker
         from shiyi.labelling.llm.endpoint import Endpoint
         from shiyi.labelling.llm.labeller import LlmLabeller
         from shiyi.labelling.llm.prompt import Prompt, choose_examples
+        from shiyi.labelling.llm.request import Request
 
     endpoint, examples = Endpoint(labelling.endpoint), []
     if labelling.examples is not None:
-        # The options for reading describe the text, but numbered tags can only be the examples'.
+        # The reading options are for the raw texts, except tag_names, which needs labels.
         checked = iter_documents(labelling.examples, ReadSettings(tag_names=reading.tag_names))
         examples = choose_examples(checked, list(tables))
-    prompt = Prompt(tables, examples)
-    return LlmLabeller(labelling.llm or "", endpoint, prompt, rules, labelling.concurrency)
+    request = Request(labelling.llm or "", Prompt(tables, examples), dict(labelling.request or {}))
+    asker = Asker(endpoint, request, labelling.concurrency)
+    return LlmLabeller(request.model, request.prompt.labels, rules, asker)
 
 
 def _labelled(
-    texts: Iterable[list[Document]], labellers: Sequence[Labeller], is_apart: bool, keep_empty: bool
+    texts: Iterable[list[Document]],
+    labellers: Sequence[Labeller],
+    separately: bool,
+    keep_empty: bool,
 ) -> Iterator[Document]:
     dropped = 0
     for number, given in enumerate(texts, 1):
         try:
             lines = (
-                on_own_lines(given, labellers) if is_apart else [on_one_line(given[0], labellers)]
+                on_own_lines(given, labellers) if separately else [on_one_line(given[0], labellers)]
             )
         except ShiyiError as error:
             raise ShiyiError(str(error), path=f"document {number}") from None
@@ -215,27 +239,36 @@ def _labelled(
 
 
 def write_labels(
-    documents: Iterable[Document], output: StrPath, to: str | None, overwrite: bool
+    documents: Iterable[Document], output: StrPath, to: str | None, overwrite: bool, llm: str | None
 ) -> int:
-    """Write labelled documents. A flat format would otherwise settle a word's type by chance."""
+    """Write labelled documents, so that a format's limits cannot turn them into wrong labels."""
     holds = output_format(output, to).holds
-    doubts = 0
+    ambiguous = unanswered = 0
 
-    def flattened() -> Iterator[Document]:
-        nonlocal doubts
+    def writable() -> Iterator[Document]:
+        nonlocal ambiguous, unanswered
         for document in documents:
-            flat = with_doubts_unknown(document)
-            doubts += len(flat.unknown) - len(document.unknown)
-            yield flat
+            if "unknown" in holds and "overlaps" not in holds:
+                flat = with_doubts_unknown(document)
+                ambiguous += len(flat.unknown) - len(document.unknown)
+                yield flat
+            elif "unknown" in holds or not (llm and document.unknown):
+                yield document
+            elif annotator_of(document) in (llm, None):
+                unanswered += 1
+            else:
+                yield document
 
-    is_flat = "unknown" in holds and "overlaps" not in holds
-    count = write_documents(
-        flattened() if is_flat else documents, output, format=to, overwrite=overwrite
-    )
-    if doubts:
+    count = write_documents(writable(), output, format=to, overwrite=overwrite)
+    if ambiguous:
         log.warning(
-            f"wrote {counted(doubts, 'match', 'matches')} of more than one type as unknown, since "
-            "this format has one tag a token; .jsonl keeps the types"
+            f"wrote {counted(ambiguous, 'match', 'matches')} of more than one type as unknown, "
+            "since this format has one tag for each token. To keep the types, write a .jsonl file"
+        )
+    if unanswered:
+        log.warning(
+            f"left out {counted(unanswered, 'text')} marked unknown, which this format would show "
+            "as having no entities. To keep every text, write a .jsonl file"
         )
     return count
 
@@ -248,7 +281,7 @@ def _documents(data: Texts, reading: ReadSettings) -> Iterator[Document]:
 
 
 def _is_blank_line(document: Document) -> bool:
-    """In a folder, a line's `meta` says where it is. Any other record keeps its place."""
+    """Return whether a document is blank, with nothing but perhaps its file and line number."""
     is_in_folder = isinstance(document.meta, dict) and document.meta.keys() == {"file", "line"}
     bare = Document(document.text, meta=document.meta if is_in_folder else None)
     return not document.text.strip() and document == bare
@@ -262,7 +295,9 @@ def _files_and_words(lists: WordLists) -> tuple[list[WordList], list[Entry]]:
     files, words = [], []
     for name, listed in lists.items():
         if not isinstance(name, str) or not name.strip():
-            raise ShiyiError(f"{quoted(name)} cannot be a type; give each list the name of one")
+            raise ShiyiError(
+                f"{quoted(name)} cannot be a type; the keys of dict must be type names"
+            )
         if isinstance(listed, str) or not isinstance(listed, Iterable):
             files.append(WordList(os.fspath(_path(listed)), name))
         else:
@@ -279,4 +314,6 @@ def _path(value: object) -> StrPath:
 def _word(value: object, name: str) -> str:
     if isinstance(value, str):
         return value
-    raise ShiyiError(f"the words of {name} hold {quoted(value)}; give each word as a string")
+    raise ShiyiError(
+        f"the word list of {name} contains {quoted(value)}; give each word as a string"
+    )

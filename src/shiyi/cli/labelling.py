@@ -1,5 +1,7 @@
 """The command that labels raw text with an LLM, word lists and rules."""
 
+import json
+from collections.abc import Iterator
 from typing import Annotated, Any, Unpack
 
 from typer import Argument, Option
@@ -15,6 +17,7 @@ from shiyi.api.labelling import (
 )
 from shiyi.cli.options import Output, Overwrite, ReadFlags, To, tell_written
 from shiyi.config.reading import ReadSettings
+from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.io.terminal import tell
 
@@ -36,7 +39,7 @@ class SeveralDictsCommand(TyperCommand):
 
 def label(
     output: Output,
-    # Optional only so that a TEXT_FILE which --dict has swallowed gets its own message.
+    # Optional only so that we can explain the error when --dict has taken TEXT_FILE as a list.
     source: Annotated[
         str | None, Argument(metavar="TEXT_FILE", help="Texts in any format; - is standard input.")
     ] = None,
@@ -45,11 +48,11 @@ def label(
         Option(
             "--types",
             metavar="TYPES",
-            help="Names parted by commas, or a TOML file with descriptions, word lists and rules.",
+            help="Comma-separated type names, or a TOML file of descriptions, words and rules.",
         ),
     ] = None,
     llm: Annotated[
-        str | None, Option(metavar="NAME", help="The LLM to ask, as its server names it.")
+        str | None, Option(metavar="NAME", help="The LLM's model name, such as qwen3.")
     ] = None,
     endpoint: Annotated[
         str | None,
@@ -60,22 +63,31 @@ def label(
         ),
     ] = None,
     examples: Annotated[
-        str | None, Option(metavar="FILE", help="Checked texts, a few of which the LLM is shown.")
+        str | None,
+        Option(metavar="FILE", help="Correctly labelled texts. Up to 10 go in the prompt."),
     ] = None,
     limit: Annotated[int | None, Option(metavar="N", help="Label only the first N texts.")] = None,
     concurrency: Annotated[
-        int, Option(metavar="N", help="The most requests to the LLM at once.")
+        int, Option(metavar="N", help="The most requests to send to the LLM at once.")
     ] = CONCURRENCY,
     retry: Annotated[
-        bool, Option("--retry", help="Ask again where the LLM's stored reply was of no use.")
+        bool, Option("--retry", help="Ask again where the LLM's stored reply is unusable.")
     ] = False,
+    request: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FIELD=VALUE",
+            help="Set a field of the LLM's requests, such as enable_thinking=false or "
+            "thinking.type=disabled. The value null removes a field. Repeatable.",
+        ),
+    ] = None,
     word_lists: Annotated[
         list[str] | None,
         Option(
             "--dict",
             metavar="[TYPE=]FILE...",
-            help="Word lists, or folders of them. Without TYPE, a list's type column gives the "
-            "types, or else its name does.",
+            help="Word lists, or folders of them. Without TYPE, the types come from the list's "
+            "type column, or else from its file name.",
         ),
     ] = None,
     to: To = None,
@@ -85,15 +97,49 @@ def label(
     """Label raw text with an LLM, word lists or patterns, and report what they found."""
     if source is None:
         raise ShiyiError("TEXT_FILE is missing; name it before --dict, or - for standard input")
+    fields = _request_fields(request) if request else None
     labelling = Labelling(
-        word_lists or None, types, llm, endpoint, examples, limit, concurrency, retry
+        word_lists or None, types, llm, endpoint, examples, limit, concurrency, retry, fields
     )
-    reading, signs = ReadSettings.given(**flags), holds_annotators(output, to)
-    documents = stream_labels(source, labelling, reading, signs=signs)
-    tell_written(write_labels(documents, output, to, overwrite), output)
+    reading, by_annotator = ReadSettings.given(**flags), holds_annotators(output, to)
+    has_entities = False
+
+    def documents() -> Iterator[Document]:
+        nonlocal has_entities
+        for document in stream_labels(source, labelling, reading, by_annotator=by_annotator):
+            has_entities |= bool(document.entities)
+            yield document
+
+    tell_written(write_labels(documents(), output, to, overwrite, llm), output)
     if limit:
         stored = " These replies are stored, and will not be asked for again." if llm else ""
         replacing = "" if output == "-" else " and with --overwrite"
         tell(f"If the labels look right, run this without --limit{replacing}.{stored}")
-    if types and output != "-":
+    if types and has_entities and output != "-":
         tell(f"Next: {training_command(output, types)}")
+
+
+def _request_fields(settings: list[str]) -> dict[str, Any]:
+    """Parse FIELD=VALUE settings. Dots in FIELD make nested objects."""
+    fields: dict[str, Any] = {}
+    for setting in settings:
+        path, _, value = setting.partition("=")
+        *parents, name = path.split(".")
+        if not all([*parents, name, value]):
+            raise ShiyiError(f"--request needs FIELD=VALUE, such as temperature=0.6, not {setting}")
+        target = fields
+        for parent in parents:
+            if not isinstance(target := target.setdefault(parent, {}), dict):
+                raise ShiyiError(f"--request sets both {parent} and {path}; remove one of them")
+        target[name] = _request_value(value)
+    return fields
+
+
+def _request_value(value: str) -> Any:
+    """Parse JSON, or else keep the string. A server would take the string "False" as true."""
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
+    except ValueError as error:
+        if value.startswith(("{", "[")):
+            raise ShiyiError(f"--request has invalid JSON ({error}): {value}") from None
+        return value

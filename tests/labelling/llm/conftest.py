@@ -1,8 +1,9 @@
+import time
+
 import pytest
 
 import shiyi
 from benchmarks.chat_server import serving
-from shiyi.labelling.llm import chat
 from tests.helpers import knowing_the_names
 
 
@@ -12,7 +13,8 @@ def _isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("SHIYI_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    monkeypatch.setattr(chat, "_FIRST_WAIT", 0.002)
+    sleep = time.sleep  # The client sleeps between its retries.
+    monkeypatch.setattr(time, "sleep", lambda seconds: sleep(min(seconds, 0.002)))
 
 
 @pytest.fixture

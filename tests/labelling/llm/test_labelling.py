@@ -6,7 +6,9 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from rich.console import Console
@@ -92,7 +94,7 @@ def test_a_long_text_goes_in_pieces_and_only_a_failed_one_is_unknown(server, lab
     cut_off = completion("{", "length")
     server.respond = lambda r: cut_off if "第150天" in r.text else knowing_the_names(r)
     [found] = label([whole.text], concurrency=1)
-    asked = [request.text for request in server.requests]
+    asked = [request.text for request in server.requests if request.body["max_tokens"] > 16]
     assert "".join(asked) == whole.text
     assert all(len(piece) <= 1000 and piece.endswith("。") for piece in asked)
     [(start, end)] = found.unknown
@@ -122,7 +124,7 @@ def test_a_format_without_annotators_gets_one_line(run):
         "雾溪",
         "138-0013-8000",
     ]
-    assert "cannot say who labelled what" in errors
+    assert "so they are merged" in errors
 
 
 def test_rules_alone_need_no_llm_and_add_to_the_line():
@@ -156,6 +158,8 @@ def test_a_trial_is_not_paid_for_again(run, server):
         ({"types": {"PER": {"description": "人"}, "LOC": {}}}, 1),
         ({"types": "PER"}, 1),
         ({"llm": "big"}, 1),
+        ({"request": {}}, 0),
+        ({"request": {"temperature": None}}, 1),
         ({"examples": sentences(1)}, 1),
     ],
 )
@@ -187,32 +191,123 @@ def test_a_torn_line_of_the_store_costs_one_request(server, label):
     assert len(server.requests) == 4
 
 
+def test_request_fields_replace_and_remove_the_defaults(run, label, server):
+    settings = "temperature=null max_tokens=99 thinking.type=disabled a.b=False a.c=[1] effort=none"
+    flags = " ".join(f"--request {setting}" for setting in settings.split())
+    assert run(f"texts.txt --types PER,LOC LLM -o out.jsonl {flags}")[0] == 0
+    sent = {"effort": "none", "a": {"c": [1], "b": False}, "thinking": {"type": "disabled"}}
+    sent["max_tokens"] = 99
+    body = server.requests[0].body
+    assert {
+        name: body[name] for name in body.keys() - {"model", "messages", "response_format"}
+    } == sent
+    label("texts.txt", request=sent | {"temperature": None})  # The order makes no difference.
+    assert len(server.requests) == 2
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
+def test_replies_of_an_older_release_are_found_and_made_private(server, label):
+    """Commit 652df63 wrote this file, for this address."""
+    old = Path("cache/replies/8dfedd44f52ded0a6c10c682d7b1b128.jsonl")
+    old.parent.mkdir(parents=True)
+    old.write_text(
+        '\n["2cd58e411dbc02643123086a0d49ce2a", "{\\"PER\\": [\\"\\u95fb\\u96c1\\"]}", null]'
+    )
+    old.chmod(0o644)
+    old.parent.chmod(0o755)
+    label(["闻雁来了"])
+    assert [path.stat().st_mode & 0o777 for path in old.parent.iterdir()] == [0o600] * 2
+    assert old.parent.stat().st_mode & 0o777 == 0o700
+    with patch("shiyi.labelling.llm.asking.Chat", side_effect=AssertionError):
+        assert triples(label(["闻雁来了"], endpoint="http://127.0.0.1:9/v1")[0]) == [(0, 2, "PER")]
+
+
+def test_an_unanswered_text_is_never_written_as_having_no_entities(run, server):
+    server.respond = lambda r: completion("?") if r.text == "鹿鸣" else knowing_the_names(r)
+    _, _, errors = run("texts.txt --types PER,LOC LLM --to doccano -o out.jsonl")
+    assert [len(document.entities) for document in shiyi.read("out.jsonl")] == [3]
+    assert "left out 1 text marked unknown" in errors
+
+
+def test_training_is_not_advised_without_any_entity(run, server):
+    server.respond = lambda _: completion({"PER": []})
+    status, _, errors = run("texts.txt --types PER LLM -o out.jsonl")
+    assert (status, "shiyi train" in errors) == (0, False)
+
+
+@contextmanager
+def started(server, *options):
+    """Start `shiyi label` in a process of its own."""
+    line = f"label texts.txt --types PER,LOC --llm small --endpoint {server.address}"
+    command = [sys.executable, "-m", "shiyi", *line.split(), *options]
+    # A test run in the background ignores SIGINT, and the command would inherit that.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        signal.signal(signal.SIGINT, inherited)
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals")
-@pytest.mark.parametrize(("name", "lost"), [("SIGINT", 0), ("SIGTERM", 0), ("SIGKILL", 1)])
-def test_a_stopped_run_goes_on(server, label, name, lost):
-    """After Ctrl-C, even the request that was open is not paid for again."""
+@pytest.mark.parametrize(
+    ("signals", "lost"), [("SIGINT", 0), ("SIGTERM", 0), ("SIGKILL", 4), ("SIGINT SIGINT", 4)]
+)
+def test_a_stopped_run_goes_on(server, label, signals, lost):
+    all_open, may_answer = threading.Barrier(5, timeout=60), threading.Event()
 
     def respond(request):
-        if len(server.requests) == 6:
-            process.send_signal(getattr(signal, name))
-            threading.Event().wait(0.5)
+        if request.text in TEXTS[1:5] and not may_answer.is_set():
+            all_open.wait()
+            may_answer.wait(60)
         return knowing_the_names(request)
 
     server.respond = respond
     Path("texts.txt").write_text("\n".join(TEXTS), encoding="utf-8")
-    line = f"label texts.txt --types PER,LOC --llm small --endpoint {server.address} -o out.jsonl"
-    command = [sys.executable, "-m", "shiyi", *line.split(), "--concurrency", "1"]
-    # A test run in the background ignores SIGINT, and the command would inherit that.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    process = subprocess.Popen(command, stderr=subprocess.PIPE)
-    signal.signal(signal.SIGINT, inherited)
-    assert b"Traceback" not in process.communicate(timeout=60)[1]
+    with started(server, "-o", "out.jsonl", "--concurrency", "4") as process:
+        all_open.wait()
+        for index, name in enumerate(signals.split()):
+            process.send_signal(getattr(signal, name))
+            if index == 0 and name != "SIGKILL":
+                assert b"Waiting for 4 open requests" in process.stderr.readline()
+        if lost:
+            process.wait(30)
+        may_answer.set()
+        assert b"Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode
-    assert len(server.requests) == 6
+    assert len(server.requests) == 5
     assert not Path("out.jsonl").exists()
     assert all(len(triples(document)) == 2 for document in label("texts.txt"))
     assert len(server.requests) == len(TEXTS) + lost
+
+
+@pytest.mark.slow
+def test_two_processes_ask_about_each_text_once(server):
+    both_asking = threading.Barrier(2, timeout=60)
+
+    def respond(request):
+        if request.text.endswith("first"):
+            both_asking.wait()
+        threading.Event().wait(0.1)
+        return knowing_the_names(request)
+
+    server.respond = respond
+    for name in "ab":  # A first text of its own makes each process wait for the other to start.
+        Path(name).mkdir()
+        Path(name, "texts.txt").write_text("\n".join([f"{name} first", *TEXTS]), encoding="utf-8")
+    with ExitStack() as stack:
+        processes = []
+        for name in "ab":
+            with chdir(name):
+                processes.append(stack.enter_context(started(server, "-o", "out.jsonl")))
+        assert [process.wait(60) for process in processes] == [0, 0]
+    assert len(server.requests) == 2 + len(TEXTS)
+    first, second = (shiyi.read(f"{name}/out.jsonl")[1:] for name in "ab")
+    assert first == second
+    assert all(len(document.entities) == 2 for document in first)
+    assert len(list(Path("cache/replies").iterdir())) == 1
 
 
 def test_the_progress_bar_shows_tokens(label, monkeypatch, capsys):
@@ -225,14 +320,20 @@ def test_the_progress_bar_shows_tokens(label, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("texts.txt --types PER --llm small", "there is no default; pass --endpoint"),
-        ("texts.txt --types PER --llm small --endpoint localhost:80", "not a web address"),
+        ("texts.txt --types PER --llm small", "needs a server address; pass --endpoint"),
+        ("texts.txt --types PER --llm small --endpoint localhost:80", "not a URL"),
         ("texts.txt LLM", "--llm needs --types"),
         ("texts.txt --types PER", "nothing to label with"),
-        ("texts.txt --types types.toml --examples texts.txt", "--examples is for an LLM"),
-        ("texts.txt --types PER LLM --examples texts.txt", "no checked text with an entity of PER"),
-        ("texts.txt --types PER LLM --limit 0", "--limit is a number"),
-        ("texts.txt --types PER LLM --concurrency 0", "--concurrency is from 1"),
+        ("texts.txt --types types.toml --examples texts.txt", "--examples works only with an LLM"),
+        ("texts.txt --types PER LLM --examples texts.txt", "no entity of the types PER"),
+        ("texts.txt --types PER LLM --limit 0", "--limit must be"),
+        ("texts.txt --types PER LLM --concurrency 0", "--concurrency must be from 1"),
+        ("texts.txt --types types.toml --request a=1", "--request works only with an LLM"),
+        ("texts.txt --types PER LLM --request a", "--request needs FIELD=VALUE"),
+        ("texts.txt --types PER LLM --request a={b:1}", "invalid JSON"),
+        ("texts.txt --types PER LLM --request a=NaN", "to JSON values"),
+        ("texts.txt --types PER LLM --request a=1 --request a.b=1", "sets both a and a.b"),
+        ("texts.txt --types PER LLM --request model=big", "cannot set model; use --llm"),
         ("broken.jsonl --types PER LLM", "broken.jsonl, line 2"),
         ("texts.txt --types PER LLM -o broken.jsonl", "already exists"),
         ("texts.txt --types PER LLM -o out", "does not say which format"),

@@ -32,7 +32,8 @@ def test_an_answer_however_it_is_dressed(content):
         ('{"PER": []}', []),
         ('{"PER": [13800138000, 1.50]}', [("13800138000", "PER"), ("1.50", "PER")]),
         ('{"PER": ["</think>", "}"]}', [("</think>", "PER"), ("}", "PER")]),
-        ('{"BIRD": ["雁"]}', [("雁", "BIRD")]),
+        ('{"entities": []}', []),
+        ('{"PER": [], "BIRD": ["雁"]}', [("雁", "BIRD")]),
     ],
 )
 def test_what_an_answer_holds(content, expected):
@@ -47,6 +48,7 @@ def test_what_an_answer_holds(content, expected):
         f"<think>So {ANSWER}, or",
         '{"error": "busy"}',
         '{"entities": [{"text": "闻雁", "type": "PER"}]}',
+        '{"person": ["闻雁"]}',
         '{"PER": true}',
         '{"PER": [[0, 2]]}',
         '["闻雁"]',

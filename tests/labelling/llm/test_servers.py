@@ -1,6 +1,7 @@
 """Servers that refuse, limit, break and redirect."""
 
 import logging
+import re
 import socket
 import threading
 import time
@@ -10,7 +11,7 @@ from pathlib import Path
 import openai
 import pytest
 
-from benchmarks.chat_server import Response, completion, serving
+from benchmarks.chat_server import Response, completion, serving, streamed
 from shiyi import ShiyiError
 from shiyi.labelling.llm import chat, endpoint
 from tests.helpers import knowing_the_names, sentences, triples
@@ -23,6 +24,10 @@ KEY = "sk-test-0123456789abcdef"
 def error(status, message, **headers):
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
     return Response({"error": {"message": message}}, status, headers)
+
+
+def delta(content, finish_reason=None, **more):
+    return {"choices": [{"delta": {"content": content, **more}, "finish_reason": finish_reason}]}
 
 
 def all_right(found):
@@ -59,6 +64,12 @@ def format_of(body):
         ),
         (lambda body: "max_tokens" in body, error(400, "Bad request"), 4, None),
         (
+            lambda body: "max_tokens" in body,
+            error(400, "Invalid request: Your request exceeded model token limit : 8192"),
+            1,
+            "json_schema",
+        ),
+        (
             lambda body: body["messages"][0]["role"] == "system",
             error(400, "System role not supported"),
             1,
@@ -90,16 +101,19 @@ def test_what_is_refused_is_left_out_once_for_the_run(
         (completion({"PER": []}, "content_filter"), "1 refused"),
         (completion(None, refusal="I cannot."), "1 refused"),
         (error(400, "Input data may contain inappropriate content."), "1 refused"),
-        (completion("No entities, I think."), "1 not the JSON"),
-        (completion(""), "1 failed"),
-        (completion(None), "1 failed"),
-        (completion({"PER": []}, "error"), "1 failed"),
-        (Response({"choices": []}), "1 failed"),
-        (Response("<html>Oops"), "1 failed"),
-        (error(400, "This exceeds the maximum context length"), "1 failed"),
-        (error(400, "No."), "1 failed"),
-        (error(500, "Out of memory"), "the last: 500 Out of memory"),
-        (error(429, "Slow down", retry_after="0"), "1 failed"),
+        (completion("No entities, I think."), "1 not the requested JSON"),
+        (completion(""), "1 not answered"),
+        (completion(None), "1 not answered"),
+        (completion({"PER": []}, "error"), "1 not answered"),
+        (Response({"choices": []}), "1 not answered"),
+        (Response("<html>Oops"), "1 not answered"),
+        (error(400, "This exceeds the maximum context length"), "1 not answered"),
+        (error(400, "No."), "1 rejected"),
+        (error(500, "Out of memory"), "last error: 500 Out of memory"),
+        (error(429, "Request too large for your tokens per minute"), "1 not answered"),
+        (streamed(delta('{"PER": []}')), "1 not answered"),
+        (streamed(delta("{"), delta("", "length")), "1 cut off"),
+        (streamed(delta("{"), {"error": {"code": "data_inspection_failed"}}), "1 refused"),
         (None, "the connection broke"),
     ],
 )
@@ -109,23 +123,25 @@ def test_a_bad_reply_leaves_one_text_unknown(server, label, caplog, place, respo
     bad = found.pop(place)
     assert (bad.entities, bad.unknown) == ([], [(0, len(bad.text))])
     assert all(len(document.entities) == 2 and not document.unknown for document in found)
-    assert "left 1 text wholly or partly unknown" in caplog.text
+    assert "marked all or part of 1 text as unknown" in caplog.text
     assert counted_as in caplog.text
     others = [request for request in server.requests if request.text != TEXTS[place]]
     assert {format_of(request.body) for request in others} == {"json_schema"}
 
 
-def test_a_request_that_times_out_is_not_paid_for_again(server, label, monkeypatch, caplog):
+def test_a_request_that_times_out_is_not_paid_for_again(server, label, monkeypatch):
     monkeypatch.setattr(endpoint, "_TIMEOUT", openai.Timeout(10, read=0.1))
     over = threading.Event()
     server.respond = lambda request: over.wait(10) and None
-    assert label(TEXTS[:1])[0].unknown
+    with pytest.raises(ShiyiError, match="timed out"):
+        label(TEXTS[:1])
     over.set()
-    assert "timed out" in caplog.text
     assert len(server.requests) <= 1
 
 
-@pytest.mark.parametrize("fault", [error(408, ""), error(429, ""), error(502, ""), None])
+@pytest.mark.parametrize(
+    "fault", [error(408, ""), error(429, "", retry_after_ms="1"), error(502, ""), None]
+)
 def test_a_passing_fault_is_tried_again(server, label, fault):
     def respond(request):
         is_first = sum(each.text == request.text for each in server.requests) == 1
@@ -167,7 +183,7 @@ def test_all_requests_wait_when_one_is_told_to(server, label):
         if len(times) in {2, 3}:
             if both_open.wait():
                 return error(429, "Slow down", retry_after="0.8")
-            time.sleep(0.4)
+            threading.Event().wait(0.4)
         return knowing_the_names(request)
 
     server.respond = respond
@@ -181,7 +197,7 @@ def test_a_server_that_takes_few_requests_at_once(server, label):
     def respond(request):
         if not slots.acquire(blocking=False):
             return error(429, "Too many at once", retry_after_ms="10")
-        time.sleep(0.01)
+        threading.Event().wait(0.01)
         slots.release()
         return knowing_the_names(request)
 
@@ -192,18 +208,19 @@ def test_a_server_that_takes_few_requests_at_once(server, label):
 @pytest.mark.parametrize(
     ("response", "remedy"),
     [
-        (error(401, f"Incorrect key {KEY[:12]}***"), "refuses the key .*OPENAI_API_KEY"),
-        (error(400, "API key not valid."), "refuses the key"),
-        (error(403, f"{KEY} may not"), "forbids this .*OPENAI_API_KEY"),
+        (error(401, f"Incorrect key {KEY[:12]}***"), "key is missing or wrong .*OPENAI_API_KEY"),
+        (error(400, "API key not valid."), "key is missing or wrong"),
+        (error(403, f"{KEY} may not"), "access is denied .*OPENAI_API_KEY"),
         (error(404, "The model `smal` does not exist"), "give --llm one of big, small"),
         (error(400, "Model Not Exist"), "has no model small"),
         (Response("404 page not found", 404), "usually ends in /v1"),
         (error(402, "Pay"), "no credit"),
-        (Response({"error": {"code": "insufficient_quota"}}, 429), "no credit"),
+        (Response({"error": {"code": "1113", "message": "您的账户已欠费"}}, 429), "no credit"),
+        (error(429, "Your account is suspended due to insufficient balance"), "no credit"),
         (error(429, "Daily limit", retry_after="7200"), "again later"),
         (error(429, "", retry_after=formatdate(time.time() + 10**6, usegmt=True)), "again later"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_mistake_stops_the_run_at_its_first_request(server, label, monkeypatch, response, remedy):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
@@ -215,19 +232,133 @@ def test_a_mistake_stops_the_run_at_its_first_request(server, label, monkeypatch
     assert not Path("out.jsonl").exists()
 
 
-@pytest.mark.parametrize("count", [2, 30])
-@pytest.mark.parametrize("response", [Response("<html>Welcome"), error(400, "No.")])
-def test_a_server_that_never_answers_is_an_error(server, label, response, count):
+@pytest.mark.parametrize("count", [2, 40])
+@pytest.mark.parametrize(
+    ("response", "advice"),
+    [
+        (Response("<html>Welcome"), "not a chat completion: <html>.*--endpoint"),
+        (error(400, "No."), "400 No.*--endpoint"),
+        (completion("", "length", reasoning_content="Hmm"), "cut off.*--request"),
+        (completion("<think>Hmm"), "not the requested JSON"),
+        (completion({"person": ["闻雁"]}), "not the requested JSON"),
+        (completion(None, "content_filter"), "refused or filtered"),
+        (completion(""), "not answered"),
+    ],
+    ids=range(7),
+)
+def test_a_run_without_a_usable_reply_fails_early(server, command, response, advice, count):
     server.respond = lambda _: response
-    with pytest.raises(ShiyiError, match=r"failed .*--endpoint"):
-        label(TEXTS[:count], concurrency=1)
-    assert len({request.text for request in server.requests}) < 15
+    Path("texts.txt").write_text("\n".join(TEXTS[:count]), encoding="utf-8")
+    line = f"texts.txt --types PER --llm small --endpoint {server.address} --concurrency 2"
+    for _ in range(2):  # The second run finds the unusable replies in the store.
+        server.requests = []
+        status, _, errors = command("label", *line.split(), "-o", "out.jsonl")
+        assert status == 2
+        assert re.search(advice, errors)
+        assert "shiyi train" not in errors
+        assert len({request.text for request in server.requests}) < 15
+        assert not Path("out.jsonl").exists()
+
+
+def test_insufficient_quota_is_waited_out_and_stops_the_run_only_if_it_lasts(
+    server, label, monkeypatch
+):
+    """DashScope and OpenAI send this same error, for a rate limit and for no credit."""
+    body = {"code": "insufficient_quota", "message": "You exceeded your current quota"}
+    quota = Response({"error": body}, 429, {"retry-after-ms": "2"})
+    server.respond = lambda r: quota if len(server.requests) < 12 else knowing_the_names(r)
+    assert all_right(label(TEXTS[:3]))
+    monkeypatch.setattr(chat, "_WAIT_AT_FIRST", 0.1)
+    server.respond = lambda _: quota
+    with pytest.raises(ShiyiError, match=r"exceeded your current quota.*credit"):
+        label(TEXTS)
+
+
+@pytest.mark.parametrize("place", [0, 3])
+@pytest.mark.parametrize("message", ["Input data may contain inappropriate content.", "不能回答"])
+def test_a_rejected_text_is_asked_again_only_with_retry(server, label, place, message):
+    server.respond = lambda r: (
+        error(400, message) if r.text == TEXTS[place] else knowing_the_names(r)
+    )
+    first = label(TEXTS[:4])
+    server.respond, server.requests = knowing_the_names, []
+    assert (label(TEXTS[:4]), server.requests) == (first, [])
+    assert all_right(label(TEXTS[:4], retry=True))
+    assert len(server.requests) == 1
+
+
+def test_rejections_of_every_text_are_not_stored(server, label):
+    server.respond = lambda _: error(400, "No.")
+    with pytest.raises(ShiyiError):
+        label(TEXTS[:3])
+    server.respond = knowing_the_names
+    assert all_right(label(TEXTS[:3]))
+
+
+def test_a_long_run_of_filtered_texts_does_not_stop_the_run(server, label):
+    filtered = error(400, "content_filter")
+    server.respond = lambda r: filtered if r.text in TEXTS[1:31] else knowing_the_names(r)
+    assert sum(bool(document.unknown) for document in label(TEXTS)) == 30
+
+
+@pytest.mark.parametrize(
+    ("message", "fields"),
+    [
+        ("This model only support stream mode, please enable the stream parameter", None),
+        ("current user api does not support http call", None),
+        ("parameter.enable_thinking must be set to false for non-streaming calls", None),
+        ("parameter.enable_thinking only support stream call", {"enable_thinking": True}),
+        ("Unrecognised", {"stream": True}),
+    ],
+)
+def test_a_model_that_only_streams(server, label, capsys, message, fields):
+    def respond(request):
+        if not request.body.get("stream") or request.body.get("enable_thinking") is False:
+            return error(400, message)
+        if "response_format" in request.body:
+            return error(400, "Json mode response is not supported when enable_thinking is true")
+        answer = knowing_the_names(request).body["choices"][0]["message"]["content"]
+        chunks = [delta(None, reasoning_content='{"PER": ["x"]}'), *map(delta, answer)]
+        assert request.body["stream_options"] == {"include_usage": True}
+        return streamed(*chunks, delta("", "stop"), {"choices": [], "usage": {"total_tokens": 7}})
+
+    server.respond = respond
+    assert all_right(label(TEXTS[:10], request=fields))
+    assert len(server.requests) <= 10 + 4
+    assert "10 new replies for 70 tokens" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("field", ["temperature", "top_k"])
+def test_the_users_field_is_never_dropped(server, label, field):
+    server.respond = lambda r: error(400, f"Bad {field}") if field in r.body else completion({})
+    with pytest.raises(ShiyiError, match=f"rejects --request {field}"):
+        label(TEXTS, request={field: 1})
+    assert len(server.requests) == 1
+
+
+def test_a_server_that_drops_old_messages_to_fit_its_context(server, label):
+    """Ollama keeps the system message and as many of the latest messages as fit."""
+
+    def respond(request):
+        first, *sizes = (len(message["content"]) for message in request.body["messages"])
+        while first + sum(sizes) > context and len(sizes) > 1:
+            sizes.pop(0)
+        usage = {"prompt_tokens": first + sum(sizes)}
+        return Response(knowing_the_names(request).body | {"usage": usage})
+
+    server.respond, texts = respond, [TEXTS[0], TEXTS[1] * 30]
+    context = 1400  # The examples fit beside the short text, but not beside the long one.
+    with pytest.raises(ShiyiError, match=r"reads only 1,\d+ tokens.*OLLAMA_CONTEXT_LENGTH"):
+        label(texts, examples=DOCUMENTS)
+    context, server.requests = 4000, []
+    assert not any(document.unknown for document in label(texts, examples=DOCUMENTS))
+    assert len(server.requests) == 2 + 2
 
 
 def test_an_outage_stops_the_run_and_loses_nothing(server, label, monkeypatch):
     monkeypatch.setattr(chat, "_RETRIES", 0)
     server.respond = lambda r: knowing_the_names(r) if r.text in TEXTS[:3] else error(503, "Down")
-    with pytest.raises(ShiyiError, match=r"25 texts in a row failed \(503 Down\)"):
+    with pytest.raises(ShiyiError, match=r"25 texts in a row got no usable reply.*503 Down"):
         label(TEXTS, concurrency=1)
     server.respond, server.requests = knowing_the_names, []
     assert all_right(label(TEXTS))

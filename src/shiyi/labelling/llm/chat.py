@@ -1,272 +1,228 @@
-"""One question to the LLM, whatever the server refuses, and however it says so."""
+"""Sends requests to the server, and decides what each error means. The client does the retries."""
 
 import json
 import re
-import time
+from collections.abc import Set
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx2
 import openai
+from openai.lib import rate_limit_retry_budget
 
 from shiyi.core.errors import ShiyiError, brief_cause
-from shiyi.io.progress import duration
 from shiyi.io.terminal import tell
-from shiyi.labelling.llm.endpoint import Endpoint
-from shiyi.labelling.llm.prompt import Prompt
-from shiyi.labelling.llm.replies import Fault, Reply
+from shiyi.labelling.llm.endpoint import Endpoint, Send
+from shiyi.labelling.llm.replies import NoReplyError, Reply, read_completion
+from shiyi.labelling.llm.request import Request
 from shiyi.labelling.llm.throttle import Throttle
 
-_MAX_TOKENS = 8192  # Room to think, and an end for a model that repeats itself.
+_RETRIES = 4
+# Seconds to wait out a 429, before the first reply and after it. Most limits reset each minute.
+_WAIT_AT_FIRST, _WAIT_LATER = 90, 600
+_SHORT_PROMPT_BYTES = 1024  # This fits in any server's context.
 
-_FIRST_WAIT, _LONGEST_BACKOFF = 0.5, 30
-_RETRIES, _RETRIES_WHEN_LIMITED = 4, 8
-_PATIENCE = 600
-"""Seconds without an answer, after which a rate limit counts as a quota that is used up."""
-
-_FORMAT_WORDS = "response.?format|schema|json.?object|json mode|grammar|structured|guided"
-_FEATURES = {
-    "a JSON schema": _FORMAT_WORDS,
-    "JSON mode": _FORMAT_WORDS,
-    "temperature": "temperature",
-    "max_tokens": "max_(new_|completion_)?tokens|context length",
-    "a system message": "system'? (role|message|prompt)|'system'|roles must",
-    "thinking": "enable_thinking",
-}
-"""What a request can do without, in order, and the words in which servers refuse each."""
-_OFTEN_REFUSED = tuple(_FEATURES)[:4]
-
-# Servers agree on few status codes, so their words count too.
+# Servers agree on few status codes, so their messages are matched too. "insufficient_quota" is
+# left out: it means no credit at OpenAI but a rate limit at DashScope, and only waiting tells.
 _BAD_KEY = r"(invalid|incorrect|missing)\W?(api.?key|token\b)|api.?key.{0,20}(not valid|invalid)"
-_NO_CREDIT = "insufficient.(quota|balance)|arrearage|credit balance|余额不足"
+_NO_CREDIT = r"insufficient.balance|arrearage|credit.balance|余额不足|欠费|code\W+1113\b"
 _FILTERED = "content.?(filter|policy|exists risk)|inappropriate|data.?inspection|flagged|敏感"
-_NO_MODEL = (
-    r"(invalid|unknown|no such|valid) model|model.{0,100}(not.found|n[o']t.exist)|模型不存在"
-)
-_TOO_LONG = "context|too long|too large"
-
-_FAULTS: dict[str, Fault] = {
-    "length": "cut off",
-    "max_tokens": "cut off",
-    "content_filter": "refused",
-    "sensitive": "refused",
-}
-_BROKEN_OFF = {"error", "abort", "network_error", "insufficient_system_resource"}
+_NO_MODEL = r"(unknown|no such|valid) model|model.{0,100}(not.found|n[o']t.exist)|模型不存在"
+_TOO_LONG = "context|too.long|too large|token limit|超长"
 
 
-class NoReplyError(Exception):
-    """The LLM wrote nothing for this text, though it may for others.
+class _HttpError(Exception):
+    """A response that holds no reply. Its message is safe to show."""
 
-    Attributes:
-        blames_setup: Nothing says that the text or a passing fault is the cause.
-    """
+    def __init__(self, response: httpx2.Response, endpoint: Endpoint) -> None:
+        self.response, self.status = response, response.status_code
+        self.body, message = response.text[-2000:], response.text
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            self.body = message = str(parsed := response.json())[:2000]
+            message = str(parsed["error"]["message"])
+        status = "not a chat completion:" if response.is_success else self.status
+        super().__init__(f"{status} {endpoint.redact(message)}".strip())
 
-    def __init__(self, cause: str, fault: Fault = "failed", *, blames_setup: bool = False) -> None:
-        super().__init__(cause)
-        self.fault, self.blames_setup = fault, blames_setup
+    def says(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.body, re.IGNORECASE))
 
 
 class Chat:
-    """Asks about one text at a time, from any number of threads.
+    """Asks about one text at a time, from any number of threads, and counts the `tokens`."""
 
-    What the server refuses before its first answer is left out for the rest of the run.
-    """
-
-    def __init__(self, model: str, endpoint: Endpoint, prompt: Prompt, throttle: Throttle) -> None:
-        self._model, self._endpoint, self._prompt, self._throttle = (
-            model,
-            endpoint,
-            prompt,
-            throttle,
-        )
-        self._client = endpoint.client()
-        self._dropped: frozenset[str] = frozenset()
-        self._has_answered = self._was_limited = False
-        self._last_answer = time.monotonic()
+    def __init__(self, endpoint: Endpoint, request: Request, throttle: Throttle, longest: str):
+        self._endpoint, self._request, self._throttle = endpoint, request, throttle
+        self._client = endpoint.client(self._attempt, max_retries=1000, on_retry=self._on_retry)
+        self._longest_text, self._workarounds = longest, frozenset[str]()
+        self._was_limited = self._context_is_checked = False
+        self._replies = self.tokens = 0
 
     def close(self) -> None:
         self._client.close()
 
-    def ask(self, text: str) -> tuple[Reply, int | None]:
-        """Return the reply, and its tokens if the server counts them.
-
-        Raises:
-            NoReplyError: For this text.
-            ShiyiError: No text would get a reply.
-        """
-        dropped, retries, not_before = self._dropped, 0, 0.0
+    def ask(self, text: str) -> Reply:
+        """Return the reply. Raises NoReplyError for this text, or ShiyiError to stop the run."""
+        workarounds, is_first = self._workarounds, not self._replies
         while True:
-            dropped |= self._dropped
-            with self._throttle.turn(not_before):
-                try:
-                    return self._answered(self._post(text, dropped), dropped)
-                except openai.APIStatusError as error:
-                    if feature := self._feature_to_drop(error, dropped):
-                        dropped |= {feature}
-                        continue
-                    wait = self._wait_after_status(error, retries)
-                except openai.APIConnectionError as error:
-                    wait = self._wait_after_break(error, retries)
-            retries, not_before = retries + 1, time.monotonic() + wait
+            try:
+                reply, _ = self._post(self._request.body(text, workarounds))
+                break
+            except _HttpError as error:
+                workarounds |= {self._workaround_or_raise(error, workarounds)}
+                self._throttle.release()
+        if is_first and workarounds - self._workarounds:  # Later ones may be due to one text.
+            self._workarounds = workarounds
+            tell(
+                f"The server rejects the default request. Using: {', '.join(sorted(workarounds))}."
+            )
+        if not self._context_is_checked:
+            with suppress(_HttpError, NoReplyError):  # This server rejects what does not fit.
+                self._check_context()
+            self._context_is_checked = True
+        return reply._replace(content=self._endpoint.without_key(reply.content))
 
-    def _post(self, text: str, dropped: frozenset[str]) -> bytes:
-        options: dict[str, Any] = {"temperature": 0, "max_tokens": _MAX_TOKENS}
-        options = {name: value for name, value in options.items() if name not in dropped}
-        if "a JSON schema" not in dropped:
-            schema = {"name": "entities", "strict": True, "schema": self._prompt.schema}
-            options["response_format"] = {"type": "json_schema", "json_schema": schema}
-        elif "JSON mode" not in dropped:
-            options["response_format"] = {"type": "json_object"}
-        if "thinking" in dropped:
-            options["enable_thinking"] = False
-        whole = text.encode(errors="replace").decode()  # Half of a surrogate pair cannot be sent.
-        options["messages"] = self._prompt.messages(
-            whole, system_role="a system message" not in dropped
-        )
-        # Untyped, since servers stray from OpenAI's types, and those are slow to load and check.
-        body = {"model": self._model, **options}
-        return self._client.post("/chat/completions", cast_to=httpx2.Response, body=body).content
-
-    def _answered(self, body: bytes, dropped: frozenset[str]) -> tuple[Reply, int | None]:
+    def _post(self, body: dict[str, Any]) -> tuple[Reply, int]:
+        """Return the reply, and the tokens in the prompt or 0."""
+        replies_before = self._replies
         try:
-            completion = json.loads(body.decode("utf-8-sig", errors="replace"))
-            choice = completion["choices"][0]
-            message, finish = choice.get("message") or {}, str(choice.get("finish_reason"))
-            content, refusal = message.get("content") or "", message.get("refusal")
-            parts = [{"text": content}] if isinstance(content, str) else content
-            content = "".join(part.get("text", "") for part in parts)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            shown = self._endpoint.quotable(body.decode(errors="replace"))
-            raise NoReplyError(f"not a chat completion: {shown}", blames_setup=True) from None
-        self._throttle.speed_up()
-        self._last_answer = time.monotonic()
-        if not self._has_answered:
-            self._has_answered, self._dropped = True, dropped
-            if refused := [feature for feature in _FEATURES if feature in dropped]:
-                tell(f"Asking without {' or '.join(refused)}, which the server refuses.")
-        fault = "refused" if refusal else _FAULTS.get(finish)
-        if not fault and (finish in _BROKEN_OFF or not content.strip()):
-            fault = "failed"
-        return Reply(self._endpoint.without_key(content), fault), _tokens(completion.get("usage"))
-
-    def _feature_to_drop(self, error: openai.APIStatusError, dropped: frozenset[str]) -> str | None:
-        """Return the one that the server names or, until it has answered once, the likeliest."""
-        if error.status_code not in {400, 404, 415, 422, 500, 501} or _says(error, _FILTERED):
-            return None
-        left = [feature for feature in _FEATURES if feature not in dropped]
-        if named := [feature for feature in left if _says(error, _FEATURES[feature])]:
-            return named[0]
-        is_explained = _says(error, "|".join([_BAD_KEY, _NO_CREDIT, _NO_MODEL, _TOO_LONG]))
-        if self._has_answered or is_explained or error.status_code in {404, 500}:
-            return None
-        return next((feature for feature in left if feature in _OFTEN_REFUSED), None)
-
-    def _wait_after_status(self, error: openai.APIStatusError, retries: int) -> float:
-        """Return the seconds until the next try, or raise why there is none."""
-        status, cause = error.status_code, self._cause(error)
-        if status in {400, 403, 422, 451} and _says(error, _FILTERED):
-            raise NoReplyError(cause, "refused") from None
-        if remedy := self._remedy(error):
-            raise ShiyiError(remedy, path=self._endpoint.address) from None
-        if status not in {408, 409, 429} and status < 500:
-            blames_setup = not _says(error, _TOO_LONG)
-            raise NoReplyError(cause, blames_setup=blames_setup) from None
-        asked = _retry_after(error.response.headers)
-        wait = _backoff(retries) if asked is None else asked
-        if is_limited := status == 429 or asked is not None:
-            self._slow_down(wait, cause)
-        if retries >= (_RETRIES_WHEN_LIMITED if is_limited else _RETRIES):
-            raise NoReplyError(cause) from None
-        return wait
-
-    def _slow_down(self, seconds: float, cause: str) -> None:
-        if time.monotonic() + seconds - self._last_answer > _PATIENCE:
-            raise ShiyiError(
-                f"the server's rate limit lasts over {duration(_PATIENCE)} ({cause}); run this "
-                "again later",
-                path=self._endpoint.address,
+            with rate_limit_retry_budget(_WAIT_LATER if self._replies else _WAIT_AT_FIRST):
+                # Untyped, since servers deviate from OpenAI's types, which are also slow to load.
+                response = self._client.post(
+                    "/chat/completions", cast_to=httpx2.Response, body=body
+                )
+        except openai.APIStatusError as refusal:
+            error = _HttpError(refusal.response, self._endpoint)
+            if error.status != 429 or self._replies > replies_before:
+                raise error from None
+            raise self._fatal(
+                f"the rate limit or quota is used up ({error}); check the account's credit, or "
+                "run the command again later"
             ) from None
-        self._throttle.pause(seconds)
-        if not self._was_limited:
-            self._was_limited = True
-            tell(f"Slowing down, as the server asks ({cause}).")
+        try:
+            reply, usage = read_completion(response)
+        except (
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+            httpx2.SSEError,
+        ):
+            raise _HttpError(response, self._endpoint) from None
+        read = usage.get("prompt_tokens", 0)
+        total = usage.get("total_tokens", read + usage.get("completion_tokens", 0))
+        self.tokens += total
+        self._replies += 1
+        return reply, read
 
-    def _wait_after_break(self, error: openai.APIConnectionError, retries: int) -> float:
-        cause = error.__cause__ if isinstance(error.__cause__, Exception) else error
-        shown = self._endpoint.quotable(brief_cause(cause))
-        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-            if not self._has_answered or retries >= _RETRIES:
-                raise ShiyiError(
-                    f"cannot connect ({shown}); check --endpoint, and that the server is running",
-                    path=self._endpoint.address,
-                ) from None
-        elif isinstance(error, openai.APITimeoutError):  # It may be paid for, so once is enough.
-            raise NoReplyError("timed out; a lower --concurrency may help") from None
-        elif retries >= _RETRIES:
-            raise NoReplyError(f"the connection broke: {shown}") from None
-        return _backoff(retries)
+    def _check_context(self) -> None:
+        """Fail if the server silently drops the start of a long prompt, as Ollama does.
 
-    def _remedy(self, error: openai.APIStatusError) -> str | None:
-        """Return what to do about a refusal that every text would meet."""
-        status, cause, is_new = error.status_code, self._cause(error), not self._has_answered
-        if status == 401 or (is_new and _says(error, _BAD_KEY)):
-            # Without the server's words, which often show a part of the key.
-            if self._endpoint.has_key:
-                return f"the server refuses the key ({status}); check OPENAI_API_KEY"
-            return f"the server needs a key ({status}); put it in OPENAI_API_KEY"
-        if status == 402 or _says(error, _NO_CREDIT):
-            return f"the account has no credit left ({cause}); add some, and run this again"
+        Such a server counts the same number of tokens when two more messages are put first.
+        """
+        body = self._request.body(self._longest_text, self._workarounds)
+        first, *rest, last = body["messages"]
+        if sum(len(m["content"].encode()) for m in body["messages"]) < _SHORT_PROMPT_BYTES:
+            return
+        if "max_tokens" in body:
+            body["max_tokens"] = 16
+        rest.append(last | {"content": last["content"] + " x" * 200})  # Room for a reply.
+        extra = [{"role": role, "content": "x"} for role in ("user", "assistant")]
+        head = [first] if first["role"] == "system" else [first, rest.pop(0)]
+
+        def count(*messages: object) -> int:
+            return self._post(body | {"messages": messages})[1]
+
+        # The last request rules out a server that always reports the same number.
+        if (tokens := count(*head, *rest)) == count(*head, *extra, *rest) != count(extra[0]):
+            raise self._fatal(
+                f"the server reads only {tokens:,} tokens of the prompt and drops the rest; give "
+                "it a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH=8192), or fewer --examples"
+            )
+
+    def _attempt(self, request: httpx2.Request, send: Send) -> httpx2.Response:
+        """Send a request once. Raise our own error wherever the client must not retry."""
+        self._throttle.acquire()
+        is_last = int(request.headers["x-stainless-retry-count"]) >= _RETRIES
+        try:
+            (response := send()).read()
+        except httpx2.RequestError as error:
+            cause = self._endpoint.redact(brief_cause(error))
+            if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+                if is_last or not self._replies:
+                    advice = "check --endpoint, and that the server is running"
+                    raise self._fatal(f"cannot connect ({cause}); {advice}") from None
+            elif isinstance(error, httpx2.TimeoutException):  # A retry might be paid for twice.
+                raise NoReplyError("timed out; a lower --concurrency may help") from None
+            elif is_last:
+                raise NoReplyError(f"the connection broke: {cause}") from None
+            raise
+        if response.is_success:
+            return response
+        failure = _HttpError(response, self._endpoint)
+        if failure.status == 429 and not failure.says(f"{_NO_CREDIT}|too large"):
+            if not self._was_limited:
+                self._was_limited = True
+                tell(f"Slowing down, because the server reports a rate limit ({failure}).")
+            return response
+        is_temporary = failure.status in {408, 409} or failure.status >= 500
+        if is_last or not is_temporary or failure.says(_NO_CREDIT):
+            raise failure
+        if failure.status in {500, 501} and self._workaround(failure, self._workarounds):
+            raise failure
+        return response
+
+    def _on_retry(self, event: openai.RetryEvent) -> None:
+        is_limited = event.status_code == 429 or event.server_delay is not None
+        self._throttle.release(pause=event.planned_delay if is_limited else 0)
+
+    def _workaround(self, error: _HttpError, tried: Set[str]) -> str | None:
+        if error.status not in {400, 404, 415, 422, 500, 501} or error.says(_FILTERED):
+            return None
+        known = [_BAD_KEY, _NO_CREDIT, _NO_MODEL, _TOO_LONG, *map(re.escape, self._request.fields)]
+        guess = not (self._replies or error.says("|".join(known)) or error.status in {404, 500})
+        return self._request.workaround(error.body, tried, guess=guess)
+
+    def _workaround_or_raise(self, error: _HttpError, tried: Set[str]) -> str:
+        if workaround := self._workaround(error, tried):
+            return workaround
+        if error.status in {200, 400, 403, 422, 451} and error.says(_FILTERED):
+            raise NoReplyError(str(error), "refused") from None
+        if problem := self._setup_problem(error):
+            raise self._fatal(problem) from None
+        is_final = error.status in {400, 422, 451} and not error.says(_TOO_LONG)
+        raise NoReplyError(str(error), "rejected" if is_final else "failed") from None
+
+    def _setup_problem(self, error: _HttpError) -> str | None:
+        """Describe an error that every text would get, and what to do about it."""
+        status, is_first = error.status, not self._replies
+        if status == 401 or (is_first and error.says(_BAD_KEY)):  # The message may show the key.
+            return f"the API key is missing or wrong ({status}); set OPENAI_API_KEY"
+        if status == 402 or error.says(_NO_CREDIT):
+            return f"the account has no credit left ({error}); add some, and run the command again"
         if 300 <= status < 400:
-            target = self._endpoint.quotable(error.response.headers.get("location", "elsewhere"))
+            target = self._endpoint.redact(error.response.headers.get("location", "elsewhere"))
+            return f"the server redirects to {target}; if you trust it, pass it as --endpoint"
+        if (is_first or status == 404) and error.says(_NO_MODEL):
             return (
-                f"the server redirects to {target}, and text goes only where you send it; if you "
-                "trust that address, give it as --endpoint"
+                f"the server has no model {self._request.model} ({error}); {self._model_advice()}"
             )
-        if (is_new or status == 404) and _says(error, _NO_MODEL):
-            return f"the server has no model {self._model} ({cause}); {self._other_models()}"
-        if is_new and status == 403:
-            return f"the server forbids this ({cause}); check OPENAI_API_KEY, and its use of --llm"
+        if is_first and status == 403:
+            return f"access is denied ({error}); check that OPENAI_API_KEY may use this model"
         if status in {404, 405, 410}:
-            return (
-                f"the server has no such page or model ({cause}); check --llm, and --endpoint, "
-                "which usually ends in /v1"
-            )
+            return f"not found ({error}); check --llm, and --endpoint, which usually ends in /v1"
+        for field in self._request.fields:
+            if is_first and status in {400, 422} and error.says(rf"\b{re.escape(field)}\b"):
+                return f"the server rejects --request {field} ({error}); change or remove it"
         return None
 
-    def _other_models(self) -> str:
+    def _model_advice(self) -> str:
         with suppress(openai.OpenAIError, ValueError, LookupError, TypeError):
-            listed = json.loads(self._client.models.with_raw_response.list(timeout=5).content)
-            if names := ", ".join(model["id"] for model in listed["data"]):
-                return f"give --llm one of {self._endpoint.quotable(names)}"
+            models = self._client.with_options(max_retries=0, timeout=5).models
+            listed = json.loads(models.with_raw_response.list().content)["data"]
+            if names := ", ".join(model["id"] for model in listed):
+                return f"give --llm one of {self._endpoint.redact(names)}"
         return "check --llm"
 
-    def _cause(self, error: openai.APIStatusError) -> str:
-        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        return f"{error.status_code} {self._endpoint.quotable(str(said or ''))}".strip()
-
-
-def _says(error: openai.APIStatusError, words: str) -> bool:
-    return bool(re.search(words, str(error.body)[:2000], re.IGNORECASE))
-
-
-def _backoff(retries: int) -> float:
-    return min(_FIRST_WAIT * 2.0**retries, _LONGEST_BACKOFF)
-
-
-def _retry_after(headers: httpx2.Headers) -> float | None:
-    for name, unit in ("retry-after-ms", 0.001), ("retry-after", 1):
-        with suppress(KeyError, ValueError):
-            return max(0, unit * float(headers[name]))
-    with suppress(KeyError, ValueError, OverflowError):
-        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None
-
-
-def _tokens(usage: object) -> int | None:
-    match usage:
-        case {"total_tokens": int(total)}:
-            return total
-        case {"prompt_tokens": int(read), "completion_tokens": int(written)}:
-            return read + written
-    return None
+    def _fatal(self, problem: str) -> ShiyiError:
+        return ShiyiError(problem, path=self._endpoint.address)

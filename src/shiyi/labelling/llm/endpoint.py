@@ -1,8 +1,11 @@
-"""The server's address and key, as the user gave them, and a client that goes nowhere else."""
+"""The server's address and API key, and a client that connects only to that address."""
 
 import ipaddress
 import os
 import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
@@ -11,46 +14,44 @@ import openai
 from shiyi.core.errors import ShiyiError, brief_cause
 
 _TIMEOUT = openai.Timeout(600, connect=10)  # A local server may queue a request for minutes.
-_SHORTEST_SECRET = 8
-"""A shorter key is a placeholder, such as "ollama", and may well be a word of the text."""
+_MIN_SECRET_LENGTH = 8  # A shorter key is a placeholder, such as "ollama".
+
+Send = Callable[[], httpx2.Response]
 
 
 class Endpoint:
-    """From the flag or the environment. There is no default address.
-
-    Attributes:
-        address: Without any password or query, and so fit to show.
-    """
+    """A server and its key. `address` omits any password or query, so it is safe to show."""
 
     def __init__(self, given: str | None) -> None:
         if not (given := (given or os.environ.get("OPENAI_BASE_URL", "")).strip()):
             raise ShiyiError(
-                "--llm needs its server's address, for which there is no default; pass --endpoint, "
-                "as in http://localhost:8080/v1, or set OPENAI_BASE_URL"
+                "--llm needs a server address; pass --endpoint, such as http://localhost:8080/v1, "
+                "or set OPENAI_BASE_URL"
             )
         try:
             url = urlsplit(given)
-            is_sound = url.scheme in {"http", "https"} and url.hostname and url.port != 0
+            is_valid = url.scheme in {"http", "https"} and url.hostname and url.port != 0
         except ValueError:
-            is_sound = False
-        if not is_sound or not given.isprintable() or " " in url.netloc:
-            raise ShiyiError(
-                "--endpoint is not a web address; write it as http://localhost:8080/v1"
-            )
+            is_valid = False
+        if not is_valid or not given.isprintable() or " " in url.netloc:
+            raise ShiyiError("--endpoint is not a URL; write it like http://localhost:8080/v1")
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
-            raise ShiyiError("OPENAI_API_KEY holds a character that no key has; copy it again")
+            raise ShiyiError("OPENAI_API_KEY has a non-ASCII or control character; copy it again")
         path = url.path.rstrip("/").removesuffix("/chat/completions")
-        self._url, self._host = url, url.netloc.rpartition("@")[2]
-        self._base_url = f"{url.scheme}://{url.netloc}{path}"
-        self.address = f"{url.scheme}://{self._host}{path}"
+        self._url, self._base_url = url, f"{url.scheme}://{url.netloc}{path}"
+        self.address = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{path}"
 
-    @property
-    def has_key(self) -> bool:
-        return bool(self._key)
+    def client(
+        self, attempt: Callable[[httpx2.Request, Send], httpx2.Response], **options: Any
+    ) -> openai.OpenAI:
+        """Return a client that follows no redirect, and sends each POST through `attempt`."""
 
-    def client(self) -> openai.OpenAI:
-        """It follows no redirect, and takes no proxy to this machine. Its caller retries."""
+        class Http(openai.DefaultHttpxClient):
+            def send(self, request: httpx2.Request, **settings: Any) -> httpx2.Response:
+                send = partial(super().send, request, **settings)
+                return attempt(request, send) if request.method == "POST" else send()
+
         uses_proxy = not _is_loopback(self._url.hostname or "")
         try:
             return openai.OpenAI(
@@ -58,22 +59,22 @@ class Endpoint:
                 default_query=dict(parse_qsl(self._url.query)),
                 api_key=self._key or "none",
                 timeout=_TIMEOUT,
-                max_retries=0,
-                http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=uses_proxy),
+                http_client=Http(follow_redirects=False, trust_env=uses_proxy),
+                **options,
             )
         except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
             raise ShiyiError(
-                f"cannot set up the connection ({self.quotable(brief_cause(error))}); check "
+                f"cannot set up the connection ({self.redact(brief_cause(error))}); check "
                 "--endpoint, and any proxy in HTTPS_PROXY or ALL_PROXY",
                 path=self.address,
             ) from None
 
     def without_key(self, text: str) -> str:
-        """Blank out the key, which a server may quote back."""
-        return text.replace(self._key, "***") if len(self._key) >= _SHORTEST_SECRET else text
+        """Hide the API key, which a server may echo."""
+        return text.replace(self._key, "***") if len(self._key) >= _MIN_SECRET_LENGTH else text
 
-    def quotable(self, message: str) -> str:
-        """Return the start of a server's or a library's message, without even a short secret."""
+    def redact(self, message: str) -> str:
+        """Shorten an error message, and hide the key, password and query values in it."""
         message = self.without_key(message)
         query = (value for _, value in parse_qsl(self._url.query))
         for secret in filter(None, [self._key, self._url.password, *query]):

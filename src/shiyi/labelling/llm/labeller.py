@@ -1,7 +1,7 @@
-"""From texts to the LLM's spans, with a count of all that could not be used."""
+"""Turns the LLM's replies into spans, and reports what could not be used."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from shiyi.core.document import Document
@@ -10,54 +10,44 @@ from shiyi.core.span import Span
 from shiyi.features.alignment import Mention, align
 from shiyi.io.terminal import tell
 from shiyi.labelling.dictionary import allowed_ranges
-from shiyi.labelling.llm.asking import Asker, Replies
-from shiyi.labelling.llm.endpoint import Endpoint
-from shiyi.labelling.llm.prompt import Prompt, pieces
-from shiyi.labelling.llm.replies import Fault, mentions_in
+from shiyi.labelling.llm.asking import Asker
+from shiyi.labelling.llm.prompt import pieces
+from shiyi.labelling.llm.replies import FAULTS, Fault, mentions_in
 from shiyi.labelling.rules import Rules
 from shiyi.labelling.tally import EntityTally
 
-_FAULTS: dict[Fault, str] = {
-    "failed": "failed",
-    "refused": "refused or filtered",
-    "cut off": "cut off at a length limit",
-    "unreadable": "not the JSON that was asked for",
-}
-_SHOWN = 5
+_MAX_SHOWN = 5
 
 
 class LlmLabeller:
-    """Call `ask` with all the texts, then `label` for each, then `report`."""
+    """Labels texts with an LLM. Call `ask` with all texts, `label` for each, then `report`."""
 
-    def __init__(
-        self, model: str, endpoint: Endpoint, prompt: Prompt, rules: Rules, concurrency: int
-    ) -> None:
-        self.name, self.labels, self._rules = model, prompt.labels, rules
-        self._asker = Asker(model, endpoint, prompt, concurrency)
-        self._answers, self._tally = Replies(), EntityTally(prompt.labels)
+    def __init__(self, model: str, labels: Sequence[str], rules: Rules, asker: Asker) -> None:
+        self.name, self.labels, self._rules, self._asker = model, labels, rules, asker
+        self._tally = EntityTally(labels)
         self._texts = self._unknown_texts = 0
         self._faults: Counter[Fault] = Counter()
         self._dropped: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     def ask(self, texts: Iterable[str], *, retry: bool) -> None:
         distinct = dict.fromkeys(text[start:end] for text in texts for start, end in pieces(text))
-        self._answers = self._asker.ask(list(distinct), retry=retry)
+        self._asker.ask(list(distinct), retry=retry)
 
     def label(self, document: Document) -> Document:
-        """A piece without a usable reply becomes unknown, which is not "without entities"."""
+        """Add the LLM's entities to a document. Text without a usable reply is marked unknown."""
         text, spans, unknown = document.text, [], []
         has_answer = False
         for start, end in pieces(text):
-            reply = self._answers.replies[text[start:end]]
+            reply = self._asker.replies[text[start:end]]
             mentions = None if reply.fault else mentions_in(reply.content, self.labels)
             if mentions is None:
                 self._faults[reply.fault or "unreadable"] += 1
                 unknown.append((start, end))
             else:
                 has_answer = True
-                placed = self._placed(text[start:end], mentions)
+                placed = self._locate(text[start:end], mentions)
                 spans += [Span(s.start + start, s.end + start, s.label) for s in placed]
-        if unknown and not has_answer:  # With the blanks between its pieces.
+        if unknown and not has_answer:  # Include the whitespace between the pieces.
             unknown = [(0, len(text))]
         self._texts += 1
         self._unknown_texts += bool(unknown)
@@ -68,23 +58,23 @@ class LlmLabeller:
         return replace(document, entities=entities, unknown=[*document.unknown, *unknown])
 
     def report(self) -> None:
-        answers = self._answers
-        tokens = "" if answers.tokens is None else f" for {counted(answers.tokens, 'token')}"
-        reused = f", and {answers.reused:,} stored earlier" if answers.reused else ""
+        asker = self._asker
+        tokens = f" for {counted(asker.tokens, 'token')}" if asker.tokens else ""
+        reused = f", and {asker.reused:,} stored earlier" if asker.reused else ""
         tell(
             f"{self.name} labelled {self._texts - self._unknown_texts:,} of "
             f"{counted(self._texts, 'text')}, with "
-            f"{counted(answers.new, 'new reply', 'new replies')}{tokens}{reused}."
+            f"{counted(asker.new, 'new reply', 'new replies')}{tokens}{reused}."
         )
         if self._faults:
             self._report_faults()
         for reason, strings in self._dropped.items():
-            shown = ", ".join(repr(string[:40]) for string, _ in strings.most_common(_SHOWN))
-            more = ", ..." if len(strings) > _SHOWN else ""
+            shown = ", ".join(repr(string[:40]) for string, _ in strings.most_common(_MAX_SHOWN))
+            more = ", ..." if len(strings) > _MAX_SHOWN else ""
             log.warning(f"dropped {counted(strings.total(), 'string')} {reason}: {shown}{more}")
         self._tally.report(self.name)
 
-    def _placed(self, text: str, mentions: Iterable[Mention]) -> list[Span]:
+    def _locate(self, text: str, mentions: Iterable[Mention]) -> list[Span]:
         wanted = []
         for string, label in dict.fromkeys(mentions):
             if label not in self.labels:
@@ -101,11 +91,9 @@ class LlmLabeller:
         return alignment.spans
 
     def _report_faults(self) -> None:
-        counts = ", ".join(f"{count:,} {_FAULTS[fault]}" for fault, count in self._faults.items())
-        said = f" (the last: {self._answers.last_failure})" if self._answers.last_failure else ""
-        only_failed = self._faults.keys() == {"failed"}
-        remedy = "run this again" if only_failed else "run this again with --retry"
+        counts = ", ".join(f"{n:,} {FAULTS[fault][0]}" for fault, n in self._faults.items())
+        flag = "" if self._faults.keys() == {"failed"} else " with --retry"
         log.warning(
-            f"left {counted(self._unknown_texts, 'text')} wholly or partly unknown. Of the "
-            f"replies: {counts}{said}. To ask about only those, {remedy}"
+            f"marked all or part of {counted(self._unknown_texts, 'text')} as unknown: {counts}"
+            f"{self._asker.last_error}. To ask again for only these, run the command again{flag}"
         )

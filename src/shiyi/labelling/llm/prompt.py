@@ -1,4 +1,4 @@
-"""What the LLM is told: the types, a few worked examples, and one piece of text."""
+"""Builds the prompt from the entity types, a few labelled examples and one text."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ from shiyi.formats.pieces import runs_of_sentences
 from shiyi.io.terminal import tell
 
 PIECE_LENGTH = 1000
-"""Characters in a request. With the examples and the reply, they fit in 4,096 tokens or so."""
+"""The most characters of text in one request, so that a request fits in about 4,096 tokens."""
 
 MAX_EXAMPLES = 10
 MAX_EXAMPLE_CHARACTERS = 1500
@@ -36,25 +36,21 @@ Message = dict[str, str]
 
 
 class Prompt:
-    """All of a request but its text. It comes first, so that a server can cache it.
-
-    Attributes:
-        opening: The instructions, and then each worked example as a question and its answer.
-    """
+    """The messages of a request. `prefix` holds the instructions and the examples."""
 
     def __init__(self, types: Mapping[str, EntityType], examples: Sequence[Document] = ()) -> None:
         self.labels = tuple(types)
         described = "\n".join(_described(name, table) for name, table in types.items())
         instructions = _INSTRUCTIONS.format(types=described, shape=self._answer([]))
-        self.opening = [{"role": "system", "content": instructions}]
+        self.prefix = [{"role": "system", "content": instructions}]
         for example in examples:
-            self.opening += [
+            self.prefix += [
                 {"role": "user", "content": example.text},
                 {"role": "assistant", "content": self._answer(example.entities)},
             ]
 
     def messages(self, text: str, *, system_role: bool = True) -> list[Message]:
-        first, *examples = self.opening
+        first, *examples = self.prefix
         as_turns = [first | {"role": "user"}, {"role": "assistant", "content": self._answer([])}]
         instructions = [first] if system_role else as_turns
         return [*instructions, *examples, {"role": "user", "content": text}]
@@ -75,35 +71,37 @@ class Prompt:
 
 
 def pieces(text: str, length: int = PIECE_LENGTH) -> list[Range]:
-    """Return the ranges to ask about: the whole text, or else as many sentences as fit in each."""
+    """Split a text into ranges of at most `length` characters, at sentence ends if possible."""
     if len(text) <= length:
         return [(0, len(text))] if text.strip() else []
     return runs_of_sentences(text, length)
 
 
 def choose_examples(checked: Iterable[Document], labels: Sequence[str]) -> list[Document]:
-    """Take the first text that shows each type, and then the earliest others that fit."""
+    """Choose the first text with each type, and then the earliest others that fit."""
     offered = [piece for document in checked for piece in _checked_pieces(document)]
     shown = [{span.label for span in piece.entities} for piece in offered]
     if not (present := set().union(*shown)) & set(labels):
         raise ShiyiError(
-            f"--examples has no checked text with an entity of {', '.join(labels)}; name a "
-            "labelled file that spells the types as --types does"
+            f"--examples has no entity of the types {', '.join(labels)}; pass a labelled file "
+            "that uses the same type names as --types"
         )
     if others := sorted(present - set(labels)):
-        log.warning(f"the examples' {', '.join(others)} are not among --types, and are not shown")
+        log.warning(
+            f"--examples has types that --types lacks, which are ignored: {', '.join(others)}"
+        )
     firsts = [next(n for n, own in enumerate(shown) if x in own) for x in labels if x in present]
     chosen, room = list[int](), MAX_EXAMPLE_CHARACTERS
     for number in dict.fromkeys([*firsts, *range(len(offered))]):
         if len(chosen) < MAX_EXAMPLES and len(offered[number].text) <= room:
             chosen.append(number)
             room -= len(offered[number].text)
-    tell(f"The prompt shows {len(chosen)} of {counted(len(offered), 'worked example')}.")
+    tell(f"The prompt includes {len(chosen)} of {counted(len(offered), 'example')}.")
     return [offered[number] for number in sorted(chosen)]
 
 
 def _checked_pieces(document: Document) -> Iterator[Document]:
-    """Yield the pieces whose entities are all known, and lie wholly within them."""
+    """Yield the pieces of a document that have no unknown range and cut no entity."""
     for start, end in pieces(document.text, MAX_EXAMPLE_CHARACTERS // 3):
         spans = [span for span in document.entities if span.start < end and start < span.end]
         is_whole = all(start <= span.start and span.end <= end for span in spans)

@@ -1,31 +1,85 @@
-"""Reading what the LLM wrote. It is only ever data: names of types, and strings."""
+"""Parses the server's responses and the LLM's replies, which are only ever treated as data."""
 
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
+import httpx2
+
 from shiyi.features.alignment import Mention
 from shiyi.features.lexicon import word_key
 
-Fault = Literal["failed", "refused", "cut off", "unreadable"]
+Fault = Literal["failed", "rejected", "refused", "cut off", "unreadable"]
 
-_LONGEST_REPLY = 200_000
-_MOST_FALSE_STARTS = 100
+_CHECK_SERVER = "check the server, --llm, --request, and --endpoint, which usually ends in /v1"
+FAULTS: dict[Fault, tuple[str, str]] = {
+    "failed": ("not answered", _CHECK_SERVER),
+    "rejected": ("rejected by the server", _CHECK_SERVER),
+    "refused": ("refused or filtered", "try another model or other --examples"),
+    "cut off": (
+        "cut off at a length limit",
+        "turn thinking off, as with --request enable_thinking=false, or pass --request "
+        "max_tokens=32768, or give the server a larger context and pass --retry",
+    ),
+    "unreadable": ("not the requested JSON", "add --examples, or try another model"),
+}
+"""Each reason why a reply is unusable, with its description and what to do about it."""
+
+_FINISH_REASONS: dict[str, Fault] = {
+    **dict.fromkeys(["length", "max_tokens"], "cut off"),
+    **dict.fromkeys(["content_filter", "sensitive"], "refused"),
+    **dict.fromkeys(["error", "abort", "network_error", "insufficient_system_resource"], "failed"),
+}
+_MAX_REPLY_LENGTH = 200_000
+_MAX_PARSE_ERRORS = 100
 
 
 class Reply(NamedTuple):
-    """What came back for one piece of text, and why it is of no use, if that is plain already."""
+    """The LLM's reply to one text, and why it is unusable, if it is."""
 
     content: str = ""
     fault: Fault | None = None
 
 
-def mentions_in(content: str, labels: Sequence[str]) -> list[Mention] | None:
-    """Return the strings of each type, asked for or not, or None if the reply has no such answer.
+class NoReplyError(Exception):
+    """The server gave no reply for this text, though it may for others."""
 
-    The answer is in the JSON objects that name a type. A later list replaces an earlier draft.
+    def __init__(self, cause: str, fault: Fault = "failed") -> None:
+        super().__init__(cause)
+        self.fault = fault
+
+
+def read_completion(response: httpx2.Response) -> tuple[Reply, dict[str, int]]:
+    """Return the reply and the token counts of a chat completion, whether streamed or not."""
+    if "text/event-stream" in response.headers.get("content-type", ""):
+        events = (event.data.strip() for event in httpx2.EventSource(response))
+        chunks = [json.loads(event) for event in events if event not in {"", "[DONE]"}]
+    else:
+        chunks = [json.loads(response.content.decode("utf-8-sig", errors="replace"))]
+    choices = [choice for chunk in chunks for choice in chunk.get("choices", [])[:1]]
+    if not choices or any(chunk.get("error") for chunk in chunks):
+        raise ValueError("not a chat completion")
+    fault, texts = None, []
+    for choice in choices:
+        message = choice.get("message") or choice.get("delta") or {}
+        content = message.get("content") or ""
+        texts += [content] if isinstance(content, str) else [p.get("text", "") for p in content]
+        finish = "content_filter" if message.get("refusal") else str(choice.get("finish_reason"))
+        fault = fault or _FINISH_REASONS.get(finish)
+    content = "".join(texts)
+    is_unfinished = "delta" in choices[0] and not any(c.get("finish_reason") for c in choices)
+    if not fault and (is_unfinished or not content.strip()):
+        fault = "failed"
+    usage = next((chunk["usage"] for chunk in reversed(chunks) if chunk.get("usage")), {})
+    return Reply(content, fault), {name: n for name, n in usage.items() if isinstance(n, int)}
+
+
+def mentions_in(content: str, labels: Sequence[str]) -> list[Mention] | None:
+    """Return the strings that a reply lists, with their types, or None if it is unreadable.
+
+    They come from the JSON objects that name one of `labels`. A type's last list counts.
     """
-    if len(content) > _LONGEST_REPLY:
+    if len(content) > _MAX_REPLY_LENGTH:
         return None
     if not content.lstrip().startswith(("{", "```")):
         _, end_of_thought, answer = content.partition("</think>")
@@ -41,8 +95,8 @@ def mentions_in(content: str, labels: Sequence[str]) -> list[Mention] | None:
     # Without a schema, some models wrap the answer, as in {"entities": {...}}.
     wrapped = [inner for outer in objects for inner in outer.values() if isinstance(inner, dict)]
     answers = [each for each in wrapped + objects if any(label_of(key) in labels for key in each)]
-    if not answers and content.count("{") == 1:  # It found nothing, or only other types.
-        answers = [each for each in objects if all(map(_is_strings, each.values()))]
+    if not answers and content.count("{") == 1:  # As in {} or {"entities": []}: it found nothing.
+        answers = [each for each in objects if all(value == [] for value in each.values())]
     if not answers:
         return None
     mentions = []
@@ -64,22 +118,22 @@ def _unwrapped(item: object) -> object:
 
 
 def _objects(content: str) -> Iterator[dict[str, Any]]:
-    """Yield the JSON objects among other text. Numbers stay as written, as a phone number must."""
+    """Yield the JSON objects in a text. Numbers stay strings, since they may be entities."""
     decoder = json.JSONDecoder(
         parse_int=str, parse_float=str, object_pairs_hook=_joined, strict=False
     )
-    position = false_starts = 0
-    while (position := content.find("{", position)) >= 0 and false_starts < _MOST_FALSE_STARTS:
+    position = errors = 0
+    while (position := content.find("{", position)) >= 0 and errors < _MAX_PARSE_ERRORS:
         try:
             found, position = decoder.raw_decode(content, position)
         except (ValueError, RecursionError):
-            position, false_starts = position + 1, false_starts + 1
+            position, errors = position + 1, errors + 1
         else:
             yield found
 
 
 def _joined(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A type that is named twice keeps both of its lists."""
+    """Build a JSON object, joining the lists of a key that occurs twice."""
     joined: dict[str, Any] = {}
     for key, value in pairs:
         both_lists = isinstance(value, list) and isinstance(joined.get(key), list)

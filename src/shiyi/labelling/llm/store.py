@@ -1,50 +1,72 @@
-"""Replies on disk, so that none is paid for twice."""
+"""Stores the LLM's replies on disk, so that none is paid for twice."""
 
 import hashlib
 import json
 import threading
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import get_args
 
+from filelock import FileLock
+
 from shiyi.core.errors import explaining_os_errors
-from shiyi.io.cache import cache_folder
+from shiyi.io.cache import PRIVATE_FILE, cache_folder, private_folder
 from shiyi.labelling.llm.replies import Fault, Reply
 
 
 class ReplyStore:
-    """A file for each server, model and prompt, with a line for each reply, under its text's hash.
+    """An append-only file of the replies for one `key`, which several processes may share."""
 
-    A line is appended in one write, so a kill or a second run at once can spoil that line at most.
-    """
-
-    def __init__(self, *question: object) -> None:
-        self.file = cache_folder() / "replies" / f"{_digest(question)}.jsonl"
+    def __init__(self, *key: object) -> None:
         self._replies: dict[str, Reply] = {}
-        self._lock = threading.Lock()
-        with self._explaining_errors():
-            self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with self.file.open("a+b") as lines:  # What cannot be written fails before it is paid.
-                lines.seek(0)
-                for line in lines:
-                    self._load(line)
+        self._bytes_read, self._lock = 0, threading.Lock()
+        with _explaining_errors():
+            self._file = private_folder("replies") / f"{_digest(key)}.jsonl"
+            self._file.touch(PRIVATE_FILE)
+            for file in self._file.parent.glob("*.jsonl"):  # Older releases let others read them.
+                file.chmod(PRIVATE_FILE)
+            self._read_new_lines()
 
     def get(self, text: str) -> Reply | None:
         return self._replies.get(_digest(text))
 
+    def forget(self, text: str) -> None:
+        del self._replies[_digest(text)]
+
     def add(self, text: str, reply: Reply) -> None:
-        # The break comes first, to end any line that a kill has left unfinished.
+        # The newline comes first, to end any line that a killed process left unfinished.
         line = "\n" + json.dumps([_digest(text), *reply])
-        with self._lock, self._explaining_errors(), self.file.open("ab") as stream:
+        with self._lock, _explaining_errors(), self._file.open("ab") as stream:
             stream.write(line.encode())
 
-    def _load(self, line: bytes) -> None:
-        with suppress(ValueError):
-            match json.loads(line):
-                case [str(key), str(content), fault] if fault in (None, *get_args(Fault)):
-                    self._replies[key] = Reply(content, fault)
+    @contextmanager
+    def claim(self, text: str) -> Iterator[Reply | None]:
+        """Lock a text against other processes, and yield any reply that they have stored."""
+        lock = self._file.with_suffix(f".{_digest(text)}.lock")
+        try:
+            with _explaining_errors(), FileLock(lock, mode=PRIVATE_FILE):
+                self._read_new_lines()
+                yield self.get(text)
+        finally:
+            with suppress(OSError):
+                lock.unlink()
 
-    def _explaining_errors(self) -> AbstractContextManager[None]:
-        return explaining_os_errors("cannot keep the replies, which SHIYI_CACHE moves", self.file)
+    def _read_new_lines(self) -> None:
+        with self._lock, self._file.open("rb") as lines:
+            lines.seek(self._bytes_read)
+            for line in lines:
+                try:
+                    match json.loads(line):
+                        case [str(key), str(content), fault] if fault in (None, *get_args(Fault)):
+                            self._replies[key] = Reply(content, fault)
+                except ValueError:
+                    if not line.endswith(b"\n"):  # Another process may still be writing it.
+                        break
+                self._bytes_read += len(line)
+
+
+def _explaining_errors() -> AbstractContextManager[None]:
+    return explaining_os_errors("cannot store the LLM's replies in SHIYI_CACHE", cache_folder())
 
 
 def _digest(value: object) -> str:

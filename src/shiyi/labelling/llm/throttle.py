@@ -1,55 +1,49 @@
-"""How many requests may be open. When one is told to slow down, they all do."""
+"""Limits the number of open requests, and pauses them all at a rate limit."""
 
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
 
 
 class Throttle:
-    """As in TCP, the limit halves at each pause, and grows by one with each round of successes."""
+    """One slot for each open request. As in TCP, a pause halves the slots, which regrow slowly."""
 
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._limit = float(most)
-        self._open = 0
-        self._paused_until = 0.0
-        self._stopped = False
-        self._change = threading.Condition()
+    def __init__(self, concurrency: int) -> None:
+        self._concurrency, self._slots = concurrency, float(concurrency)
+        self._holders: set[int] = set()
+        self._paused_until, self._stopped = 0.0, False
+        self._changed = threading.Condition()
 
-    @contextmanager
-    def turn(self, not_before: float = 0.0) -> Iterator[None]:
-        """Wait for room, for the end of any pause, and until a time on the monotonic clock."""
-        with self._change:
-            while not self._stopped:
-                wait = max(self._paused_until, not_before) - time.monotonic()
-                if wait <= 0 and self._open < int(self._limit):
-                    break
-                self._change.wait(wait if wait > 0 else None)
-            else:
-                raise CancelledError
-            self._open += 1
-        try:
-            yield
-        finally:
-            with self._change:
-                self._open -= 1
-                self._change.notify_all()
+    def acquire(self) -> None:
+        """Wait for a slot, unless this thread has one. Raises CancelledError after `stop`."""
+        with self._changed:
+            while threading.get_ident() not in self._holders:
+                if self._stopped:
+                    raise CancelledError
+                pause = self._paused_until - time.monotonic()
+                if pause <= 0 and len(self._holders) < int(self._slots):
+                    self._holders.add(threading.get_ident())
+                else:
+                    self._changed.wait(pause if pause > 0 else None)
 
-    def pause(self, seconds: float) -> None:
-        with self._change:
-            if (now := time.monotonic()) >= self._paused_until:  # One burst is one complaint.
-                self._limit = max(self._limit / 2, 1)
-            self._paused_until = max(self._paused_until, now + seconds)
+    def release(self, *, pause: float = 0) -> None:
+        """Give up this thread's slot, and let no request start for `pause` seconds."""
+        with self._changed:
+            if not pause:
+                self._slots = min(self._slots + 1 / self._slots, self._concurrency)
+            elif time.monotonic() >= self._paused_until:  # A burst of 429s counts once.
+                self._slots = max(self._slots / 2, 1)
+            self._paused_until = max(self._paused_until, time.monotonic() + pause)
+            self._holders.discard(threading.get_ident())
+            self._changed.notify_all()
 
-    def speed_up(self) -> None:
-        with self._change:
-            self._limit = min(self._limit + 1 / self._limit, self._most)
-            self._change.notify_all()
-
-    def stop(self) -> None:
-        """Raise CancelledError in whatever waits for a turn, now or later."""
-        with self._change:
+    def stop(self) -> int:
+        """Let no more requests start, and return how many are open."""
+        with self._changed:
             self._stopped = True
-            self._change.notify_all()
+            self._changed.notify_all()
+            return len(self._holders)
+
+    def wait_until_idle(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._holders)
