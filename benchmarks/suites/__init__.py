@@ -6,7 +6,6 @@ from benchmarks.suites import (
     audit,
     cost,
     documents,
-    estimate,
     labelling,
     load,
     merge,
@@ -47,7 +46,6 @@ SUITES = (
     | audit.SUITES
     | shipping.SUITES
     | documents.SUITES
-    | estimate.SUITES
     | pu_paper.SUITES
     | vpn_paper.SUITES
     | TIMED

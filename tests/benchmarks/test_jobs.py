@@ -84,7 +84,6 @@ def test_mentions_are_dropped_exactly_and_names_everywhere():
         ("names", "| Weibo, 8 types | auto | **"),
         ("noise", "| Weibo, a crowd's |"),
         ("ablation", "| The bonus from dev |"),
-        ("estimate", "| Weibo, 8 types | 0% of mentions |"),
         ("removal", "| Weibo, 8 types | score | angle |"),
         ("heads", "| Weibo, 4 types | 50 | label words, K = 5 |"),
         ("restoration", "| EC |"),

@@ -69,22 +69,12 @@ def test_training_texts_are_counted_in_a_warning(train, tmp_path, caplog):
     assert "was trained on 2 of 3 texts" in caplog.text
 
 
-def test_an_estimate_is_called_one_in_every_output(command, tmp_path):
-    """100 predictions score 0.9 on average, and 45 have a label: half of the 90 due."""
+def test_overconfident_scores_are_not_taken_for_missing_labels():
     guesses = (shiyi.Span(0, 1, "LOC", score=0.85 + n % 2 / 10) for n in range(100))
     predicted = [shiyi.Document(f"镇{n}", [guess]) for n, guess in enumerate(guesses)]
     labelled = [shiyi.Document(d.text, d.entities * (n < 45)) for n, d in enumerate(predicted)]
-    files = tmp_path / "predicted.jsonl", tmp_path / "labelled.jsonl"
-    for documents, file in zip([predicted, labelled], files, strict=True):
-        shiyi.write(documents, file)
-
-    found = json.loads(command("evaluate", *files, "--json")[1])
-    expected = {"annotation_rate": 0.5, "precision": 0.9, "f1": 18 / 19}
-    assert (found["precision"], found["estimate"]) == (0.45, pytest.approx(expected, abs=1e-4))
-    _, out, _ = command("evaluate", *files, "--report", tmp_path / "report.html")
-    for shown in " ".join(out.split()), (tmp_path / "report.html").read_text(encoding="utf-8"):
-        assert "Estimate: about 50% of the entities" in shown
-        assert "precision would be about 90 and F1 about 95" in shown
+    found = shiyi.evaluate(predicted, labelled)
+    assert (found["precision"], "estimate" in found) == (0.45, False)
 
 
 def test_a_type_in_one_document_shows_no_interval(command, tmp_path):

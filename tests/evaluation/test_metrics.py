@@ -1,5 +1,4 @@
 import random
-from dataclasses import replace
 
 import pytest
 from seqeval.metrics import classification_report
@@ -7,7 +6,7 @@ from seqeval.scheme import IOB2
 
 from shiyi import Document, Span
 from shiyi.core.tags import TagSet
-from shiyi.evaluation.metrics import bootstrap, estimate, expected_calibration_error, guesses, score
+from shiyi.evaluation.metrics import bootstrap, expected_calibration_error, guesses, score
 from tests.helpers import entities_of, legal_paths, marked
 
 
@@ -59,43 +58,6 @@ def test_a_resample_that_lacks_a_rare_type_does_not_score_it_zero():
     documents = [marked("[闻雁|PER]"), *[marked("[鹿鸣|LOC]"), marked("好")] * 10]
     intervals = bootstrap([(document, document.entities) for document in documents])
     assert intervals.per_label["PER"] == intervals.macro == (1, 1)
-
-
-def simulated(count, annotation_rate):
-    """Pair labels with the predictions of a calibrated model, which misses a fifth of the texts."""
-    chance, pairs = random.Random(0), []
-    for _ in range(count):
-        guess = Span(0, 1, "LOC", score=chance.uniform(0.4, 1))
-        is_entity, is_labelled = chance.random() < guess.score, chance.random() < annotation_rate
-        document = Document("..", [Span(0, 1, "LOC")] * (is_entity and is_labelled))
-        pairs.append((document, [guess] * (chance.random() < 0.8)))
-    return pairs
-
-
-@pytest.mark.parametrize("rate", [0.3, 0.65])
-def test_the_estimate_recovers_what_complete_labels_give(rate):
-    truth, found = score(simulated(5000, 1)).micro, estimate(simulated(5000, rate))
-    assert found.annotation_rate == pytest.approx(rate, abs=0.04)
-    assert (found.precision, found.f1) == pytest.approx((truth.precision, truth.f1), abs=0.04)
-
-
-def test_complete_labels_or_a_few_predictions_give_no_estimate():
-    assert estimate(simulated(500, 1)) is None
-    assert estimate(simulated(50, 0.3)) is None
-
-
-@pytest.mark.parametrize("rescore", [lambda _: None, lambda _: 1.0, lambda old: 10 * old])
-def test_scores_that_are_no_probabilities_give_no_estimate(rescore):
-    pairs = simulated(500, 0.5)
-    rescored = [(d, [replace(s, score=rescore(s.score)) for s in spans]) for d, spans in pairs]
-    assert estimate(pairs)
-    assert estimate(rescored) is None
-
-
-def test_wrong_types_are_not_taken_for_missing_labels():
-    pairs = simulated(500, 1)
-    pairs[::2] = [(d, [replace(s, label="ORG") for s in spans]) for d, spans in pairs[::2]]
-    assert estimate(pairs) is None
 
 
 def test_calibration_error_weighs_each_bin_by_its_size():

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from shiyi import ShiyiError
-from shiyi.io.atomic import atomic_output
+from shiyi.io.atomic import atomic_output, reserving
+from tests.helpers import sentences
 
 
 def test_an_interrupted_write_changes_nothing(tmp_path):
@@ -99,3 +100,28 @@ shiyi.cli.main(sys.argv[1:])
         running.terminate()
     assert (len(drafts), running.returncode) == (1, -signal.SIGTERM)
     assert names(tmp_path) == ["in.jsonl", "other"]
+
+
+def mode(path):
+    return path.stat().st_mode & 0o777
+
+
+@needs_fork
+def test_what_is_replaced_keeps_its_permissions(tmp_path):
+    write(tmp_path / "model")
+    (tmp_path / "model").chmod(0o700)
+    (tmp_path / "model" / "weights").chmod(0o600)
+    write(tmp_path / "model")
+    assert (mode(tmp_path / "model"), mode(tmp_path / "model" / "weights")) == (0o700, 0o600)
+
+    (tmp_path / "file").touch(0o640)
+    with atomic_output(tmp_path / "file", overwrite=True) as draft:
+        draft.write_text("secret")
+        assert mode(draft.parent) == 0o700
+    assert mode(tmp_path / "file") == 0o640
+
+
+def test_two_trainings_cannot_share_an_output(train, tmp_path):
+    with reserving(tmp_path / "model"), pytest.raises(ShiyiError, match="another shiyi command"):
+        train(sentences(5), output=tmp_path / "model", overwrite=True, resume=True)
+    assert not names(tmp_path)

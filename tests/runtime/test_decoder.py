@@ -1,11 +1,13 @@
 """Viterbi and span probabilities, against every path."""
 
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from shiyi import Span
+from shiyi.core.span import SpanIndex
 from shiyi.core.tags import TagSet
 from shiyi.runtime.decoder import Decoder, Transitions
 from shiyi.runtime.moves import Moves
@@ -142,3 +144,24 @@ def test_the_chance_of_no_entity_is_the_weight_of_the_paths_through_o():
     for start, end in (0, 1), (1, 3), (2, 4):
         expected = weights[~paths[:, start:end].any(1)].sum() / weights.sum()
         assert posterior.outside(start, end) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_given_threshold_replaces_the_cutoff_and_a_lower_one_finds_more(seed):
+    tagset = TagSet(("X", "Y"), "BIOES")
+    scores = np.random.default_rng(seed).normal(size=(5000, len(tagset)))
+    scores[:, 0] += 2
+    neutral = Transitions.neutral(len(tagset))
+
+    def found(thresholds):
+        return Decoder(tagset, neutral, 1, 0.3, thresholds).decode([scores])[0]
+
+    default, [posterior] = found({}), plain_decoder(tagset).posteriors([scores])
+    low, lower = (found({"X": threshold}) for threshold in (0.1, 0.05))
+    assert set(default) < set(low) < set(lower)
+    assert [s for s in lower if s.label == "Y"] == [s for s in default if s.label == "Y"]
+    assert all(first.end <= second.start for first, second in pairwise(lower))
+    assert min(span.score for span in lower) >= 0.05 - 1e-6
+    # Whatever else is that probable overlaps an entity that was found, or the best path.
+    taken = SpanIndex([*lower, *plain_decoder(tagset).decode([scores])[0]])
+    assert all(taken.overlapping(s) for s in posterior.likely_spans(0.0501) if s.label == "X")

@@ -11,7 +11,7 @@ import shiyi
 from shiyi import ShiyiError
 from shiyi.runtime import folder as folder_module
 from shiyi.runtime.folder import FORMAT_VERSION, load_model, save_model
-from tests.helpers import PEOPLE, assert_same_predictions, save_tiny_base, sentences
+from tests.helpers import assert_same_predictions, save_tiny_base, sentences
 
 STORED = Path(__file__).parents[1] / "fixtures" / "models"
 
@@ -145,15 +145,8 @@ def test_a_model_can_be_sent_to_another_process(name):
     assert_same_predictions(pickle.loads(pickle.dumps(model)).predict(texts), model.predict(texts))
 
 
-def test_a_model_knows_its_training_names_without_listing_them(copy):
-    seen = load_model(copy).seen
-    assert all(name in seen for name in PEOPLE)
-    assert "路人甲" not in seen
-    assert not any(PEOPLE[0].encode() in content for content in contents(copy).values())
-
-
-@pytest.mark.parametrize("name", ["training.json", "seen-names.json"])
-def test_a_model_predicts_without_its_records(copy, caplog, name):
+def test_a_model_predicts_without_its_record(copy, caplog):
+    name = "training.json"
     expected = shiyi.load(copy).predict(sentences(5))
     (copy / name).write_text("{")
     assert_same_predictions(shiyi.load(copy).predict(sentences(5)), expected)

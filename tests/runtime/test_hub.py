@@ -33,6 +33,9 @@ class Hub(BaseHTTPRequestHandler):
         self.send_header("X-Repo-Commit", COMMIT)
         self.send_header("ETag", hashlib.sha1(self.content).hexdigest())
         self.send_header("Content-Length", str(len(self.content)))
+        if self.server.offers_xet:  # As a mirror does, which passes on the hub's headers.
+            self.send_header("X-Xet-Hash", "2" * 64)
+            self.send_header("X-Xet-Refresh-Route", f"{constants.ENDPOINT}/xet-read-token")
         if status == 404:
             self.send_header("X-Error-Code", "EntryNotFound")
         self.end_headers()
@@ -61,6 +64,7 @@ class Hub(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.folder, server.asked, server.broken = tmp_path / "repository", [], set()
+        server.offers_xet = False
         endpoint = f"http://127.0.0.1:{server.server_port}"
         template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, endpoint)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
@@ -89,6 +93,16 @@ def test_a_hub_name_is_fetched_and_then_works_offline(server, monkeypatch):
         shiyi.load("owner/other")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     assert found() == ["岑望舒", "雾溪镇"]
+
+
+@pytest.mark.parametrize("kind", ["model", "base"])
+def test_a_mirror_is_enough(server, monkeypatch, base, kind):
+    monkeypatch.delenv("HF_HUB_DISABLE_XET", raising=False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+    server.offers_xet = True
+    shutil.copytree(STORED if kind == "model" else base, server.folder)
+    assert shiyi.load("owner/model") if kind == "model" else Base("owner/model").layers(1)
+    assert not any("xet" in route for _, route in server.asked)
 
 
 def test_a_partial_download_says_so_and_is_finished_later(server, base):

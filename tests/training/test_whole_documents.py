@@ -126,3 +126,17 @@ def test_version_1_reads_a_break_as_a_space_until_it_is_trained_again():
     broken = replace(spaced, text=spaced.text.replace(" ", "\n"), entities=[])
     assert_same_predictions([old(broken)], [old(spaced)])
     assert len(shiyi.train(sentences(9), init=old, epochs=1)._featurizer(broken.text).pieces) == 5
+
+
+def test_a_model_reads_files_as_its_training_texts_were_read(train, model_folder, tmp_path):
+    contracts = [joined(sentences(3, seed=seed), "\n") for seed in range(10)]
+    train(contracts, output=tmp_path / "model", epochs=1)
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "a.txt").write_text(contracts[0].text, encoding="utf-8")
+
+    def texts(model, **options):
+        return [document.text for document in shiyi.predict(model, tmp_path / "in", **options)]
+
+    assert texts(tmp_path / "model") == [contracts[0].text]
+    lines = contracts[0].text.splitlines()
+    assert texts(tmp_path / "model", split="lines") == texts(model_folder) == lines

@@ -123,16 +123,6 @@ def epochs() -> Rows:
         yield [seed, kept, mean([run], "f1"), mean([run], "f1_without_dev")]
 
 
-def estimate() -> Rows:
-    yield ["Data", "Test labels dropped", "True F1", "Plain F1", "Estimated F1", "Estimated rate"]
-    for (name, unit, dropped), runs in grouped(
-        read("estimate"), lambda r: (NAMES[r["corpus"]], r["unit"], r["dropped"])
-    ):
-        estimates = (f"{r['estimated_f1']:.1f}" if "estimated_f1" in r else "none" for r in runs)
-        figures = mean(runs, "true_f1"), mean(runs, "f1"), ", ".join(estimates)
-        yield [name, f"{dropped}% of {unit}", *figures, mean(runs, "rate", 2)]
-
-
 def sources() -> Rows:
     yield ["Training data", "F1"]
     for setting, runs in grouped(read("sources"), lambda run: run["setting"]):
@@ -210,7 +200,6 @@ TABLES = (
     nested_time,
     ablation,
     epochs,
-    estimate,
     sources,
     llm_replay,
     audit,

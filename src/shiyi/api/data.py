@@ -15,7 +15,7 @@ from shiyi.formats.columns.tags import MALFORMED
 from shiyi.formats.context import Notes
 from shiyi.formats.pieces import pieces_of
 from shiyi.io.atomic import StrPath, refuse_existing
-from shiyi.io.guard import protecting_inputs
+from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.textio import source_name
 
 Data = StrPath | Iterable[Document]
@@ -63,9 +63,10 @@ def is_on_disk(data: object) -> bool:
     return os.path.isfile(data) or os.path.isdir(data)  # noqa: PTH112, PTH113 - they never raise.
 
 
+@guarded
 def protect_input(given: object, output: StrPath) -> None:
-    with protecting_inputs(given):
-        refuse_existing(output, overwrite=True)
+    add_inputs(given)
+    refuse_existing(output, overwrite=True)
 
 
 @spelled_out
@@ -117,6 +118,7 @@ def write(
 
 
 @spelled_out
+@guarded
 def convert(
     data: Data,
     output: StrPath,
@@ -130,9 +132,8 @@ def convert(
     `to` and `overwrite` are the `format` and `overwrite` of `write`. The rest are as in `read`.
     """
     settings = ReadSettings.given(**options)
-    with protecting_inputs(data=data):
-        documents = iter_documents(data, settings)
-        return write_documents(documents, output, format=to, overwrite=overwrite)
+    add_inputs(data=data)
+    return write_documents(iter_documents(data, settings), output, format=to, overwrite=overwrite)
 
 
 @spelled_out

@@ -15,6 +15,7 @@ from shiyi.evaluation.metrics import Pair
 from shiyi.evaluation.report import report_page
 from shiyi.evaluation.results import Evaluation, paired
 from shiyi.io.atomic import StrPath, atomic_output, refuse_existing
+from shiyi.io.guard import add_inputs, guarded
 from shiyi.runtime.recognizer import Recognizer
 
 
@@ -39,10 +40,8 @@ def evaluate(
     Returns:
         "precision", "recall" and "f1", from 0 to 1, and under "per_label" the same for each type,
         with its "support". "macro" has their means over the types, and "f1_interval" the ends of a
-        95% bootstrap interval. If the labels seem to miss entities, "estimate" has their
-        "annotation_rate", and the "precision" and "f1" to expect from complete ones. "against" has
-        the other's "f1", the "difference" to it and that one's "interval", and "differences" lists
-        the texts on which the two differ.
+        95% bootstrap interval. "against" has the other's "f1", the "difference" to it and that
+        one's "interval", and "differences" lists the texts on which the two differ.
     """
     reading = ReadSettings.given(**options)
     return run_evaluation(
@@ -50,6 +49,7 @@ def evaluate(
     ).as_dict()
 
 
+@guarded
 def run_evaluation(
     model: Recognizer | Data,
     data: Data,
@@ -60,6 +60,7 @@ def run_evaluation(
     report: StrPath | None,
     overwrite: bool,
 ) -> Evaluation:
+    add_inputs(model, against, data=data)
     if report is not None:
         if not os.fspath(report).lower().endswith((".html", ".htm")):
             raise ShiyiError(
@@ -120,7 +121,7 @@ def _predicted(
             f"{name}: {role} was trained on {repeated:,} of {counted(len(labelled), 'text')} "
             "here, and scores higher on those than it will on new ones"
         )
-    predicted = (document.entities for document in recognizer._stream(labelled, 0.0))
+    predicted = (document.entities for document in recognizer._stream(labelled, None))
     return list(zip(labelled, predicted, strict=True))
 
 

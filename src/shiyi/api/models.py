@@ -12,6 +12,7 @@ from shiyi.core.keywords import spelled_out
 from shiyi.formats import write_documents
 from shiyi.formats.writer import check_output
 from shiyi.io.atomic import StrPath
+from shiyi.io.guard import add_inputs, guarded
 from shiyi.runtime.recognizer import Recognizer
 from shiyi.runtime.thresholds import MinScore
 from shiyi.serving.loading import load_parts, load_recognizer
@@ -29,13 +30,14 @@ def load(path: StrPath, *, device: str = "auto") -> Recognizer:
 
 
 @spelled_out
+@guarded
 def predict(
     model: StrPath | Recognizer,
     data: Texts | None = None,
     *,
     text: str | None = None,
     output: StrPath | None = None,
-    min_score: MinScore = 0.0,
+    min_score: MinScore = None,
     ray: bool | str = False,
     device: str | None = None,
     to: str | None = None,
@@ -48,9 +50,10 @@ def predict(
     `device` applies to a model that is given as a path. `ray` spreads the work over a Ray cluster:
     True starts a local one, and a string is the address of one to join.
     """
+    reading = ReadSettings.given(**options)
+    add_inputs(model, data=data)
     if output is not None:
         check_output(output, to, overwrite=overwrite)
-    reading = ReadSettings.given(**options)
     documents = list(stream_predictions(model, data, text, min_score, reading, device, ray))
     if output is not None:
         write_predictions(documents, output, to, overwrite)
@@ -68,15 +71,18 @@ def stream_predictions(
 ) -> Iterator[Document]:
     if (data is None) == (text is None):
         raise ShiyiError("give either a FILE (or - for standard input) or --text, and not both")
-    texts = iter_texts([text or ""] if data is None else data, reading, skip_bad=bool(ray))
-    if not ray:
-        yield from as_recognizer(model, device)._stream(texts, min_score)
+    recognizer = None if ray else as_recognizer(model, device)
+    parts = load_parts(recognizer or model)
+    given = [text or ""] if data is None else data
+    texts = iter_texts(given, parts.reading(reading), skip_bad=bool(ray))
+    if recognizer:
+        yield from recognizer._stream(texts, min_score)
         return
     with needing_extra("--ray", "ray"):
         from shiyi.serving.ray_data import LOCAL, predict_on_ray
 
     address = LOCAL if ray is True else ray
-    yield from predict_on_ray(load_parts(model), texts, address, min_score, device or "auto")
+    yield from predict_on_ray(parts, texts, address, min_score, device or "auto")
 
 
 def write_predictions(

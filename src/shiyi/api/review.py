@@ -11,7 +11,7 @@ from shiyi.formats import write_documents
 from shiyi.formats.context import Notes
 from shiyi.formats.writer import format_like, refuse_existing_output
 from shiyi.io.atomic import StrPath
-from shiyi.io.guard import protecting_inputs
+from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.textio import source_name
 from shiyi.review.corrections import Revision, revise
 from shiyi.review.decisions import read_decisions
@@ -44,6 +44,7 @@ def apply(
     return apply_decisions(data, decisions, output, reading, to=to, overwrite=overwrite).documents
 
 
+@guarded
 def apply_decisions(
     data: Data,
     decisions: StrPath,
@@ -53,20 +54,11 @@ def apply_decisions(
     to: str | None,
     overwrite: bool,
 ) -> Revision:
-    with protecting_inputs(data, decisions):
-        if output is not None:
-            refuse_existing_output(output, overwrite=overwrite)
-        formats = set[str]()
-        revision = _revised(data, decisions, reading, formats)
-        if output is not None:
-            to = to or format_like(formats, name_of(data, ""), os.fspath(output))
-            write_documents(revision.documents, output, format=to, overwrite=overwrite)
-    return revision
-
-
-def _revised(data: Data, decisions: StrPath, reading: ReadSettings, formats: set[str]) -> Revision:
+    add_inputs(data, decisions)
+    if output is not None:
+        refuse_existing_output(output, overwrite=overwrite)
     # Decisions count every document, so empty ones are left out only at the end.
-    whole = reading.overridden(keep_empty=True)
+    whole, formats = reading.overridden(keep_empty=True), set[str]()
     documents = list(iter_documents(data, whole, formats=formats))
     name = source_name(name_of(data, "the data"))
     revision = revise(documents, *read_decisions(decisions, documents, name))
@@ -81,4 +73,8 @@ def _revised(data: Data, decisions: StrPath, reading: ReadSettings, formats: set
         dropped = len(documents) - len(revision.documents)
         notes.add("left out {record} without entities", count=dropped)
     notes.report()
+
+    if output is not None:
+        to = to or format_like(formats, name_of(data, ""), os.fspath(output))
+        write_documents(revision.documents, output, format=to, overwrite=overwrite)
     return revision

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Unpack
 
-from shiyi.api.data import Texts, iter_texts, name_of, protect_input
+from shiyi.api.data import Texts, iter_texts, name_of
 from shiyi.api.models import as_recognizer
 from shiyi.api.rules import rules_to_store
 from shiyi.config.presets import STUDENTS, Size
@@ -15,9 +15,11 @@ from shiyi.config.types import TypeSettings
 from shiyi.config.types_file import Types
 from shiyi.core.errors import FULL_INSTALL, ShiyiError, counted, log, needing_packages
 from shiyi.core.keywords import spelled_out
-from shiyi.io.atomic import StrPath
+from shiyi.io.atomic import StrPath, reserving
+from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.terminal import tell
 from shiyi.runtime.folder import check_destination, save_model
+from shiyi.runtime.privacy import with_hashed_bigrams
 from shiyi.runtime.recognizer import Recognizer, tell_rules
 from shiyi.serving.loading import build_recognizer, load_parts
 
@@ -25,6 +27,7 @@ _CHECKED_CHARACTERS = 100_000
 
 
 @spelled_out
+@guarded
 def export(
     model: StrPath | Recognizer,
     *,
@@ -47,9 +50,11 @@ def export(
     Raises:
         ShiyiError: It agrees with the original on under 90% of the entities. Nothing is written.
     """
-    _check_output(model, output, overwrite)
-    parts = load_parts(model)
-    reading = ReadSettings.given(**options)
+    add_inputs(model, data=check)
+    if output is not None:
+        check_destination(output, overwrite=overwrite)
+    parts = with_hashed_bigrams(load_parts(model))
+    reading = parts.reading(ReadSettings.given(**options))
     texts = None if check is None else _first_texts(_texts(check, reading))
     name, rules = name_of(model, "the model"), rules_to_store(types, parts, parts.types)
     if isinstance(parts.weights, bytes) and types is not None and not int8 and check is None:
@@ -69,6 +74,7 @@ def export(
 
 
 @spelled_out
+@guarded
 def distill(
     model: StrPath | Recognizer,
     *data: Texts,
@@ -92,7 +98,9 @@ def distill(
     """
     if size not in STUDENTS:
         raise ShiyiError(f"size is {size!r}, but must be {' or '.join(STUDENTS)}")
-    _check_output(model, output, overwrite)
+    add_inputs(model, base, data=data)
+    if output is not None:
+        check_destination(output, overwrite=overwrite)
     # --device is for training, and an exported teacher has no choice of one.
     teacher = as_recognizer(model, None if device != "cpu" else device)
     hub_base = teacher._parts.hub_base
@@ -113,7 +121,7 @@ def distill(
         log.warning("a student has its teacher's types, so the config's [types] table is unused")
     if settings.model.partner:
         log.warning("a student is one network, so model.partner is unused")
-    reading = settings.read.overridden(**options)
+    reading = teacher._parts.reading(settings.read.overridden(**options))
     given = [text for one in data for text in _texts(one, reading)]
     texts = [text for text in dict.fromkeys(given) if text.strip()]
     if not texts:
@@ -123,14 +131,8 @@ def distill(
     with needing_packages("distill", FULL_INSTALL):
         from shiyi.shipping.distillation import run_distillation
 
-    return run_distillation(teacher, texts, settings, output, overwrite=overwrite)
-
-
-def _check_output(model: StrPath | Recognizer, output: StrPath | None, overwrite: bool) -> None:
-    if output is not None:
-        if isinstance(model, str | os.PathLike):
-            protect_input(model, output)
-        check_destination(output, overwrite=overwrite)
+    with reserving(output):
+        return run_distillation(teacher, texts, settings, output, overwrite=overwrite)
 
 
 def _texts(data: Texts, reading: ReadSettings) -> Iterator[str]:

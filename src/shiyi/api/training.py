@@ -17,9 +17,11 @@ from shiyi.core.document import Document
 from shiyi.core.errors import FULL_INSTALL, ShiyiError, needing_packages
 from shiyi.core.keywords import spelled_out
 from shiyi.io.atomic import StrPath, refuse_existing
+from shiyi.io.guard import add_inputs, guarded
 from shiyi.objective.kinds import Kind
 from shiyi.runtime.folder import check_destination
 from shiyi.runtime.parts import ModelParts
+from shiyi.runtime.privacy import with_hashed_bigrams
 from shiyi.runtime.recognizer import Recognizer
 from shiyi.serving.loading import load_parts
 from shiyi.training.data import Dataset, check_usable, warn_of_absent_types
@@ -29,6 +31,7 @@ Labels = Data | Sequence[Data]
 
 
 @spelled_out
+@guarded
 def train(
     *data: Labels,
     output: StrPath | None = None,
@@ -73,7 +76,7 @@ def train(
     Raises:
         ShiyiError: The data, the settings or the output cannot be used.
     """
-    ancestor = None if init is None else load_parts(init)
+    ancestor = None if init is None else with_hashed_bigrams(load_parts(init))
     settings = resolve_config(
         config,
         ancestor.settings if ancestor else None,
@@ -89,6 +92,8 @@ def train(
         device=device,
     )
     reading = settings.read.overridden(**options)
+    # Not `init`, which `overwrite` may replace with its successor.
+    add_inputs(base, settings.lexicon, data=[data, dev, complete, distant])
     rules = rules_to_store(types, ancestor, settings.types)
     if output is not None:
         check_destination(output, overwrite=overwrite or resume)

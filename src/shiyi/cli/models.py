@@ -16,7 +16,8 @@ from shiyi.core.document import Document
 from shiyi.core.errors import counted, printable
 from shiyi.core.span import Span
 from shiyi.evaluation.comparison import SUMMARY, Comparison, Difference
-from shiyi.evaluation.results import CAVEAT, ESTIMATE, ScoreRow
+from shiyi.evaluation.results import CAVEAT, ScoreRow
+from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.json_stream import to_json
 from shiyi.io.terminal import highlighted, results, table, tell
 
@@ -44,6 +45,7 @@ class PredictCommand(TyperCommand):
         return super().parse_args(ctx, spelled_out + joined)
 
 
+@guarded
 def predict(
     model: Model,
     file: Annotated[
@@ -57,12 +59,13 @@ def predict(
         ),
     ] = "-",
     min_score: Annotated[
-        str,
+        str | None,
         Option(
             metavar="[TYPE=]P,...",
-            help="Leave out less probable entities: 0.5, or by type, as in PER=0.9,LOC=0.7,0.5.",
+            help="The lowest probability of an entity: 0.5, or by type, as in PER=0.9,LOC=0.7,0.5. "
+            "A low one finds more. Default: the model's own choice.",
         ),
-    ] = "0",
+    ] = None,
     ray: Annotated[
         str | None,
         Option(
@@ -82,6 +85,7 @@ def predict(
     """
     if file is None and text is None and not sys.stdin.isatty():
         file = "-"
+    add_inputs(model, data=file)
     reading = ReadSettings.given(**flags)
     documents = models.stream_predictions(
         model, file, text, min_score, reading, device, ray or False
@@ -119,8 +123,6 @@ def evaluate(
     else:
         header = ["Type", "Precision", "Recall", "F1", "95% interval", "Support"]
         results.print(table(header, map(_cells, evaluation.type_rows() + evaluation.total_rows())))
-        if evaluation.estimate:
-            results.print(ESTIMATE.format_map(evaluation.estimate.figures))
         if evaluation.comparison:
             _print_comparison(evaluation.comparison, against or "")
     tell(CAVEAT)

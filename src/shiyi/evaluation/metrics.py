@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from statistics import fmean, harmonic_mean, stdev
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -45,9 +45,6 @@ Pair = tuple[Document, Sequence[Span]]
 """A labelled document, and the spans predicted in it."""
 
 _RESAMPLES = 1000
-_SURE_SCORE = 0.8
-_MIN_SURE = 30
-_NEARLY_COMPLETE = 0.95
 
 
 @dataclass
@@ -113,20 +110,6 @@ class Intervals:
     macro: tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """The share of the entities that have a label, and the micro figures if all of them had."""
-
-    annotation_rate: float
-    precision: float
-    f1: float
-
-    @property
-    def figures(self) -> dict[str, str]:
-        scores = {"precision": f"{100 * self.precision:.0f}", "f1": f"{100 * self.f1:.0f}"}
-        return {"share": f"{1 - self.annotation_rate:.0%}"} | scores
-
-
 def score(pairs: Iterable[Pair]) -> Scores:
     """Compare labelled documents with their predicted spans."""
     tallies: defaultdict[str, Tally] = defaultdict(Tally)
@@ -161,34 +144,6 @@ def guesses(pairs: Iterable[Pair]) -> Iterator[Guess]:
         for span in judged(document, predictions):
             if span.score is not None and span.source != RULE:  # A rule's is no probability.
                 yield span.score, span in labelled
-
-
-def estimate(pairs: Sequence[Pair]) -> Estimate | None:
-    """Correct for labels that are missing at random, unless none seem to be or scores cannot tell.
-
-    Such misses leave recall as it is, and multiply precision by the annotation rate. The sure
-    predictions show that rate: their scores add up to the number that are right.
-    """
-    scores = {probability for probability, _ in guesses(pairs)}
-    if len(scores) < 2 or not all(0 <= each <= 1 for each in scores):
-        return None
-    matched, expected, touches = 0, 0.0, []
-    for document, predictions in pairs:
-        labels = SpanIndex(document.entities)
-        for span in judged(document, predictions):
-            if span.score is not None and span.score >= _SURE_SCORE and span.source != RULE:
-                touched = labels.overlapping(span)
-                matched += span in touched
-                expected += span.score
-                touches.append(int(bool(touched)))
-    if len(touches) < _MIN_SURE or not matched:
-        return None
-    # A wrong type or boundary is the model's fault. Only a bare place speaks for a missing label.
-    if sum(touches) + 2 * stdev(touches) * len(touches) ** 0.5 >= _NEARLY_COMPLETE * expected:
-        return None
-    rate, micro = matched / expected, score(pairs).micro
-    precision = min(micro.precision / rate, 1.0)
-    return Estimate(rate, precision, harmonic_mean([precision, micro.recall]))
 
 
 def resamples(documents: int, seed: int = 0) -> Iterator[NDArray[np.int64]]:

@@ -16,7 +16,7 @@ from shiyi.evaluation.metrics import (
     reliability,
 )
 from shiyi.evaluation.mistakes import Outcome, outcomes
-from shiyi.evaluation.results import CAVEAT, ESTIMATE, Evaluation
+from shiyi.evaluation.results import CAVEAT, Evaluation
 from shiyi.pages.rendering import hues, render
 
 MAX_EXAMPLES = 50
@@ -67,7 +67,7 @@ def report_page(evaluation: Evaluation) -> bytes:
         model=PurePath(evaluation.model).name,
         data=PurePath(evaluation.data).name,
         other=evaluation.against and PurePath(evaluation.against.model).name,
-        phrases={"caveat": CAVEAT, "estimate": ESTIMATE, "comparison": SUMMARY},
+        phrases={"caveat": CAVEAT, "comparison": SUMMARY},
         max_examples=MAX_EXAMPLES,
         hues=hues(labels),
         confusion=_confusion(results, labels),

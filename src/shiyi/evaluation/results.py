@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import isclose
 from typing import Any
@@ -11,16 +11,11 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.core.span import Span
 from shiyi.evaluation.comparison import Comparison
-from shiyi.evaluation.metrics import Estimate, Intervals, Pair, Scores, bootstrap, estimate, score
+from shiyi.evaluation.metrics import Intervals, Pair, Scores, bootstrap, score
 
 CAVEAT = (
     "Strict match of span and type. If these labels miss entities, recall holds, but precision and "
     "F1 are only lower bounds."
-)
-ESTIMATE = (
-    "Estimate: about {share} of the entities seem to have no label. With all of them, precision "
-    "would be about {precision} and F1 about {f1}. This assumes that labels are missing at random, "
-    "and that the scores are not overconfident on these texts."
 )
 
 
@@ -66,10 +61,6 @@ class Evaluation:
         return bootstrap(self.pairs)
 
     @cached_property
-    def estimate(self) -> Estimate | None:
-        return estimate(self.pairs)
-
-    @cached_property
     def comparison(self) -> Comparison | None:
         return Comparison.of(self.pairs, self.against.pairs) if self.against else None
 
@@ -88,9 +79,8 @@ class Evaluation:
 
     def as_dict(self) -> dict[str, Any]:
         further = {"macro": self.scores.macro, "f1_interval": list(self.intervals.micro)}
-        estimated = {"estimate": asdict(self.estimate)} if self.estimate else {}
         compared = self.comparison.as_dict() if self.comparison else {}
-        return self.scores.as_dict() | further | estimated | compared
+        return self.scores.as_dict() | further | compared
 
 
 def paired(labelled: Sequence[Document], predicted: Iterable[Document], name: str) -> list[Pair]:

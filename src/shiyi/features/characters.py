@@ -11,6 +11,7 @@ from shiyi.features.normalize import Normalizer
 from shiyi.features.tokenizer import Tokenizer
 
 _END_OF_TEXT = 2**31 - 1
+_BUCKETS_PER_BIGRAM = 16
 
 
 def character_tokenizer(texts: Iterable[str]) -> Tokenizer:
@@ -28,21 +29,48 @@ def character_tokenizer(texts: Iterable[str]) -> Tokenizer:
 
 
 class Bigrams:
-    """Known pairs of token ids, each packed into one number. Ids count from 1; 0 is unknown."""
+    """Gives each frequent pair of adjacent tokens an id from 1 up, and the other pairs 0.
 
-    def __init__(self, pairs: Sequence[int]) -> None:
-        self.pairs = pairs
-        self._ids = {pair: index for index, pair in enumerate(pairs, 1)}
+    A list of the pairs would spell out the training sentences, so only the hash bucket of each is
+    kept. One in 16 of all possible pairs falls into those buckets, and so looks frequent too.
+
+    Attributes:
+        keys: The bucket of each id.
+        buckets: How many buckets there are. It is None in a model of format 1 to 3, whose keys are
+            the pairs themselves.
+    """
+
+    def __init__(self, keys: Sequence[int], buckets: int | None) -> None:
+        self.keys, self.buckets = keys, buckets
+        self._ids = {key: index for index, key in enumerate(keys, 1)}
 
     @classmethod
     def frequent_in(cls, texts: Iterable[NDArray[np.int64]]) -> "Bigrams":
         """Keep the pairs seen twice or more. The rest are what trains the unknown row."""
         pairs, counts = np.unique(np.concatenate([*map(_pack, texts)]), return_counts=True)
-        return cls(pairs[counts > 1].tolist())
+        return cls.hashing(pairs[counts > 1])[0]
+
+    @classmethod
+    def hashing(cls, pairs: NDArray[np.int64]) -> tuple["Bigrams", NDArray[np.intp]]:
+        """Return the table of these packed pairs, and for each of its keys the pair's index."""
+        buckets = _BUCKETS_PER_BIGRAM * max(len(pairs), 1)
+        keys = _hash(pairs, buckets)
+        order = keys.argsort(kind="stable")
+        return cls(keys[order].tolist(), buckets), order
 
     def __call__(self, token_ids: NDArray[np.int64]) -> NDArray[np.int64]:
         """Return the id of the bigram that starts at each token, shape (tokens,)."""
-        return np.array([self._ids.get(pair, 0) for pair in _pack(token_ids).tolist()], np.int64)
+        pairs = _pack(token_ids)
+        keys = _hash(pairs, self.buckets) if self.buckets else pairs
+        return np.array([self._ids.get(key, 0) for key in keys.tolist()], np.int64)
+
+
+def _hash(pairs: NDArray[np.int64], buckets: int) -> NDArray[np.int64]:
+    """Return each pair's bucket, by SplitMix64's mixing function. Stored models depend on it."""
+    mixed = pairs.astype(np.uint64)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1):
+        mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
+    return (mixed % np.uint64(buckets)).astype(np.int64)
 
 
 def _pack(token_ids: NDArray[np.int64]) -> NDArray[np.int64]:

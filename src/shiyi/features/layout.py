@@ -54,6 +54,7 @@ class Layout(BaseModel):
             unlike them is cut at these.
         longest, most_sentences: A text with more characters or sentences is unlike them.
         usual: How many characters to aim for, where a text is cut for its length alone.
+        whole_files: Whether most of the texts have several lines, so that a file is one text.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -64,6 +65,7 @@ class Layout(BaseModel):
     longest: PositiveInt
     most_sentences: PositiveInt
     usual: PositiveInt
+    whole_files: bool = False
 
     @classmethod
     def of(cls, documents: Sequence[Document]) -> "Layout":
@@ -80,6 +82,7 @@ class Layout(BaseModel):
         safe = [k for k in ending if not _shown([(label, k in kinds) for label, kinds in held])]
         stops = [kind for kind in safe if inside[kind] <= _RARELY * ending[kind]]
         pauses = [kind for kind in safe if inside[kind] < ending[kind] and kind not in stops]
+        several_lines = sum(bool(BREAKS["line"].search(d.text.strip())) for d in documents)
         return cls(
             crossing=crossing,
             stops=tuple(sorted(stops)),
@@ -87,6 +90,7 @@ class Layout(BaseModel):
             longest=longest,
             most_sentences=1 + max((kinds.count(_SENTENCE) for kinds in seams), default=0),
             usual=int(usual),
+            whole_files=several_lines > len(documents) / 2,
         )
 
     def __or__(self, other: "Layout") -> "Layout":
@@ -103,6 +107,7 @@ class Layout(BaseModel):
             longest=max(self.longest, other.longest),
             most_sentences=max(self.most_sentences, other.most_sentences),
             usual=max(self.usual, other.usual),
+            whole_files=self.whole_files or other.whole_files,
         )
 
     def pieces(self, text: str) -> Iterator[Range]:

@@ -5,6 +5,7 @@ import re
 import secrets
 import shutil
 import stat
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -53,6 +54,28 @@ def atomic_output(path: StrPath, *, overwrite: bool) -> Iterator[Path]:
                 _remove(workspace)
         record_output(target)
         _clear_leftovers(target.parent)
+
+
+@contextmanager
+def reserving(path: StrPath | None) -> Iterator[None]:
+    """Keep other commands from starting long work on the same output. None reserves nothing."""
+    from filelock import Timeout
+
+    with ExitStack() as held:
+        if path is not None:
+            with explaining_os_errors("cannot write here", path):
+                target = Path(path).resolve()
+                target.parent.mkdir(parents=True, exist_ok=True)
+                token = f"{zlib.crc32(os.fsencode(os.path.normcase(target.name))):08x}"
+                try:
+                    held.enter_context(_claim(target.parent, token))
+                except Timeout:
+                    raise ShiyiError(
+                        "another shiyi command is working on this output; wait for it to finish, "
+                        "or choose another output",
+                        path=path,
+                    ) from None
+        yield
 
 
 def refuse_existing(path: StrPath, *, overwrite: bool) -> None:

@@ -1,24 +1,28 @@
 """The guard that stops a command from writing over its own inputs.
 
-A command runs inside `protecting_inputs`. Every file that it opens is added to its inputs, and
-every output passes `refuse_input`, both before the work and just before it is put in place.
+A `@guarded` command names its inputs with `add_inputs`, and any other file that it opens is added
+too. Every output passes `refuse_input`, before the work and again before it is put in place.
 """
 
 import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 from shiyi.core.errors import ShiyiError
 from shiyi.io.cache import cache_folder, private_folder
 
 _RECEIPTS = "outputs"
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 _Identity = tuple[int, int | str]
 """What tells one file or folder from another, whatever name or link leads to it."""
 
@@ -32,29 +36,34 @@ class _Inputs:
 _current: ContextVar[_Inputs | None] = ContextVar("inputs", default=None)
 
 
-@contextmanager
-def protecting_inputs(*inputs: object, data: object = ()) -> Iterator[None]:
-    """Refuse any output that would change these inputs, or another file read within the block.
+def guarded(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Make a function refuse any output that would change one of its inputs."""
 
-    Each input is a path or a list of paths. Anything else, such as None or a list of Documents,
-    is passed over.
+    @wraps(function)
+    def run(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        token = _current.set(_Inputs())
+        try:
+            return function(*args, **kwargs)
+        finally:
+            _current.reset(token)
+
+    return run
+
+
+def add_inputs(*inputs: object, data: object = ()) -> None:
+    """Protect files and folders that the running command reads.
+
+    Each input is a path, "-" for standard input, or a list of these. Anything else, such as None
+    or a list of Documents, is passed over.
 
     Args:
         data: More inputs. If one is a folder, an output may be added to it.
     """
-    token = _current.set(_Inputs(open_to_outputs=set(map(_identity, _paths(data)))))
-    try:
+    if current := _current.get():
+        current.open_to_outputs.update(map(_identity, _paths(data)))
         for path in _paths([inputs, data]):
-            add_input(path)
-        yield
-    finally:
-        _current.reset(token)
-
-
-def add_input(path: str) -> None:
-    """Protect a file that the running command reads. "-" is the file behind standard input."""
-    if (inputs := _current.get()) and (identity := _identity(path)):
-        inputs.names.setdefault(identity, "on standard input" if path == "-" else path)
+            if identity := _identity(path):
+                current.names.setdefault(identity, "on standard input" if path == "-" else path)
 
 
 def refuse_input(output: Path) -> None:

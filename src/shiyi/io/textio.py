@@ -20,7 +20,7 @@ from zipfile import BadZipFile
 from shiyi.core.errors import ShiyiError, log
 from shiyi.io.atomic import StrPath
 from shiyi.io.encoding import GUESSES, codec_for, codec_named
-from shiyi.io.guard import add_input
+from shiyi.io.guard import add_inputs
 
 MAX_LINE = 16_000_000
 """Characters in one line, or in one record that spans lines."""
@@ -65,7 +65,7 @@ def open_source(
 ) -> Iterator["Input"]:
     """Open a file, or standard input for "-"."""
     name = os.fspath(path)
-    add_input(name)
+    add_inputs(name)
     if name == "-":
         yield Input(sys.stdin.buffer, source_name(name), encoding, max_unpacked)
         return

@@ -26,6 +26,7 @@ from transformers.activations import ACT2FN
 from transformers.initialization import no_init_weights
 
 from shiyi.core.errors import ShiyiError, brief_cause, explaining_os_errors
+from shiyi.io.hub import keep_to_mirror
 from shiyi.nn.devices import seeded
 
 _SMALL_FILES = "config.json", "*token*.json", "*vocab*", "merges.txt", "*.model", "*.index.json"
@@ -171,6 +172,7 @@ class Base:
 
     def _download(self, *patterns: str, commit: str | None = None) -> Path:
         """Return the snapshot in the hub's cache, which also answers when there is no network."""
+        keep_to_mirror()
         return Path(
             snapshot_download(
                 self.name, revision=commit, allow_patterns=list(patterns), ignore_patterns="*/*"

@@ -1,14 +1,15 @@
 """Viterbi decoding and exact span probabilities, in NumPy, for every backend."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from math import prod
+from math import inf, prod
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shiyi.core.document import SCORE_DECIMALS
 from shiyi.core.span import Span
 from shiyi.core.tags import OUTSIDE, TagSet
 from shiyi.features.windows import Floats, batches_by_length, pad
@@ -22,6 +23,8 @@ _LOWEST_SCORE = -200.0
 # The chain has long forgotten whatever lies beyond a stretch's margin.
 _STRETCH = 4096
 _MARGIN = 256
+_LOWEST_THRESHOLD = 0.01
+"""Every span has some probability, so the search beyond the best path has to stop somewhere."""
 
 
 class Transitions(NamedTuple):
@@ -126,6 +129,8 @@ class Decoder:
     """Turns tag scores into entities.
 
     A `temperature` above 1 softens their probabilities, and those under `cutoff` are left out.
+    A type in `thresholds` has that in place of the cutoff, and also gets the entities that are
+    probable enough but not on the best path.
     """
 
     def __init__(
@@ -134,7 +139,9 @@ class Decoder:
         transitions: Transitions,
         temperature: float = 1.0,
         cutoff: float = 0.0,
+        thresholds: Mapping[str, float] | None = None,
     ) -> None:
+        self._thresholds = thresholds or {}
         self.tagset, self._temperature, self._cutoff = tagset, temperature, cutoff
         start, matrix, end, bonus = (scores.astype(np.float64) for scores in transitions)
         self._start = np.where(tagset.continues, -np.inf, start + bonus)
@@ -152,6 +159,8 @@ class Decoder:
         tracks, chains = self.tagset.tracks, self.chains(scores)
         size = len(tracks)
         best = self._best_chunks(chains)
+        if self._thresholds:
+            self._add_likely_chunks(chains, best)
         # Each entity of a text, with the first track that has it.
         found = [
             {chunk: track for track in reversed(range(size)) for chunk in best[first + track]}
@@ -167,7 +176,8 @@ class Decoder:
         for index, chunks in enumerate(found):
             for (start, end, label), track in chunks.items():
                 each = (chances[index * size + n][start, end, label] for n in tracks.of(label))
-                if (score := 1 - prod(1 - chance for chance in each)) >= self._cutoff:
+                score = 1 - prod(1 - chance for chance in each)
+                if round(score, SCORE_DECIMALS) >= self._thresholds.get(label, self._cutoff):
                     shift = track * len(chains[index * size])
                     entities[index].append(Span(start + shift, end + shift, label, score=score))
         return [sorted(spans) for spans in entities]
@@ -184,6 +194,31 @@ class Decoder:
             for index, path in zip(batch, paths, strict=True):
                 chunks[index] = [c for c in self.tagset.chunks(path) if c[2] != self.tagset.hidden]
         return chunks
+
+    def _add_likely_chunks(self, chains: Sequence[Floats], chunks: list[list[_Chunk]]) -> None:
+        """Add the entities that reach their threshold and overlap no other, the likeliest first."""
+        least = {x: max(each, _LOWEST_THRESHOLD) for x, each in self._thresholds.items()}
+        stretches = [
+            (index, start, max(start - _MARGIN, 0))
+            for index, chain in enumerate(chains)
+            for start in range(0, len(chain), _STRETCH)
+        ]
+        parts = [chains[n][first : start + _STRETCH + _MARGIN] for n, start, first in stretches]
+        candidates: list[list[tuple[float, _Chunk]]] = [[] for _ in chains]
+        for number, posterior in self.each_posterior(parts):
+            index, start, first = stretches[number]
+            for span in posterior.likely_spans(min(least.values())):
+                score, chunk = span.score or 0, (first + span.start, first + span.end, span.label)
+                if score >= least.get(span.label, inf) and start <= chunk[0] < start + _STRETCH:
+                    candidates[index].append((score, chunk))
+        for chain, own, others in zip(chains, chunks, candidates, strict=True):
+            taken = np.zeros(len(chain), np.bool_)
+            for start, end, _ in own:
+                taken[start:end] = True
+            for _, (start, end, label) in sorted(others, reverse=True):
+                if not taken[start:end].any():
+                    taken[start:end] = True
+                    own.append((start, end, label))
 
     def _probabilities(
         self, chains: Sequence[Floats], chunks: Sequence[Sequence[_Chunk]]

@@ -29,9 +29,10 @@ from shiyi.labelling.rules import TypeRules
 from shiyi.runtime.card import is_unedited, model_card
 from shiyi.runtime.decoder import Transitions
 from shiyi.runtime.parts import ModelParts, TrainingRecord
+from shiyi.runtime.privacy import shareable_record, with_hashed_bigrams
 from shiyi.runtime.seen import SeenHashes
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 MANIFEST = "shiyi.json"
 _TRAINING_RECORD = "training.json"
@@ -40,12 +41,15 @@ _WEIGHTS = "model.safetensors"
 _GRAPH = "model.onnx"
 _TRANSITIONS = "transitions.safetensors"
 _LEXICON = "lexicon.json"
-_BIGRAMS = "bigrams.json"
+_BIGRAMS = "bigram-hashes.json"
+_LISTED_BIGRAMS = "bigrams.json"  # This and the next are in formats 1 to 3 only.
 _SEEN_NAMES = "seen-names.json"
 _CARD = "README.md"
-_CHECKED_FILES = {_TOKENIZER, _WEIGHTS, _GRAPH, _TRANSITIONS, _LEXICON, _BIGRAMS}
+_CHECKED_FILES = {_TOKENIZER, _WEIGHTS, _GRAPH, _TRANSITIONS, _LEXICON, _BIGRAMS, _LISTED_BIGRAMS}
 OWN_FILES = {MANIFEST, _TRAINING_RECORD, _SEEN_NAMES, *_CHECKED_FILES}
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_LONGEST_POST = 140
+"""Before format 4, longer training texts with line breaks in them are taken for whole files."""
 
 
 class _Manifest(BaseModel):
@@ -66,6 +70,10 @@ class _Manifest(BaseModel):
     architecture: Architecture
     sha256: dict[str, str]
     rules: dict[str, TypeRules] = {}
+
+    @property
+    def weights_checksum(self) -> str:
+        return self.sha256.get(_GRAPH) or self.sha256[_WEIGHTS]
 
 
 def check_destination(path: StrPath, *, overwrite: bool) -> None:
@@ -99,6 +107,7 @@ def check_destination(path: StrPath, *, overwrite: bool) -> None:
 def save_model(parts: ModelParts, path: StrPath, *, overwrite: bool) -> None:
     """Write a model folder, whole or not at all."""
     check_destination(path, overwrite=overwrite)
+    parts = with_hashed_bigrams(parts)
     featurizer = parts.featurizer
     with atomic_output(path, overwrite=overwrite) as folder:
         folder.mkdir()
@@ -112,8 +121,8 @@ def save_model(parts: ModelParts, path: StrPath, *, overwrite: bool) -> None:
         (folder / _TOKENIZER).write_bytes(featurizer.tokenizer.vocabulary.to_str().encode())
         if featurizer.lexicon:
             _write_json(featurizer.lexicon.words, folder / _LEXICON)
-        if featurizer.bigrams:
-            _write_json(featurizer.bigrams.pairs, folder / _BIGRAMS)
+        if bigrams := featurizer.bigrams:
+            _write_json({"buckets": bigrams.buckets, "keys": bigrams.keys}, folder / _BIGRAMS)
         manifest = _Manifest(
             format_version=FORMAT_VERSION,
             written_by=f"shiyi {__version__}",
@@ -132,11 +141,10 @@ def save_model(parts: ModelParts, path: StrPath, *, overwrite: bool) -> None:
             rules=dict(parts.rules),
         )
         _write_json(manifest.model_dump(), folder / MANIFEST, indent=2)
-        _write_json(parts.record, folder / _TRAINING_RECORD, indent=2)
-        if parts.seen is not None:
-            _write_json(sorted(parts.seen.hashes), folder / _SEEN_NAMES)
-        card = model_card(parts)
-        (folder / _CARD).write_bytes(card)
+        _write_json(shareable_record(parts.record), folder / _TRAINING_RECORD, indent=2)
+        (folder / _CARD).write_bytes(model_card(parts))
+    if parts.seen is not None:
+        parts.seen.save(manifest.weights_checksum)
 
 
 def load_model(path: StrPath) -> ModelParts:
@@ -180,6 +188,9 @@ def _read_manifest(folder: Path) -> _Manifest:
         )
     if stored["format_version"] == 1:  # It must go on reading the vectors that it was trained on.
         stored["tokenizer"]["skip_markers"] = False
+    if stored["format_version"] < 4 and (layout := stored.get("layout")):
+        is_long = layout["usual"] > _LONGEST_POST
+        layout["whole_files"] = "line" in layout["crossing"] and is_long
     manifest = _Manifest.model_validate(stored)
     network = _GRAPH if _GRAPH in manifest.sha256 else _WEIGHTS
     for name in sorted({_TOKENIZER, network, _TRANSITIONS, *manifest.sha256}):
@@ -194,12 +205,16 @@ def _read_parts(folder: Path, manifest: _Manifest) -> ModelParts:
     def listed(name: str) -> Any:
         return json.loads((folder / name).read_bytes())
 
-    seen = _read_optional(folder / _SEEN_NAMES, list[str])
+    bigrams = None
+    if _BIGRAMS in manifest.sha256:
+        bigrams = Bigrams(**listed(_BIGRAMS))
+    elif _LISTED_BIGRAMS in manifest.sha256:
+        bigrams = Bigrams(listed(_LISTED_BIGRAMS), buckets=None)
     vocabulary = tokenizers.Tokenizer.from_buffer((folder / _TOKENIZER).read_bytes())
     featurizer = Featurizer(
         Tokenizer(vocabulary, manifest.tokenizer),
         manifest.window,
-        Bigrams(listed(_BIGRAMS)) if _BIGRAMS in manifest.sha256 else None,
+        bigrams,
         Lexicon(listed(_LEXICON)) if _LEXICON in manifest.sha256 else None,
         manifest.layout,
     )
@@ -221,7 +236,7 @@ def _read_parts(folder: Path, manifest: _Manifest) -> ModelParts:
         if _GRAPH in manifest.sha256
         else safetensors.numpy.load_file(folder / _WEIGHTS),
         _read_optional(folder / _TRAINING_RECORD, TrainingRecord) or {},
-        None if seen is None else SeenHashes(frozenset(seen)),
+        SeenHashes.load(folder, manifest.weights_checksum),
         manifest.rules,
     )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from shiyi.core.errors import ShiyiError, brief_cause
 from shiyi.io.atomic import StrPath
+from shiyi.io.hub import keep_to_mirror
 from shiyi.runtime.folder import MANIFEST, OWN_FILES
 from shiyi.runtime.parts import HUB_NAME
 
@@ -25,6 +26,7 @@ def _download(name: str) -> Path:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
 
+    keep_to_mirror()
     try:
         # The manifest comes first, so that a model of another kind costs no download.
         manifest = Path(hf_hub_download(name, MANIFEST))

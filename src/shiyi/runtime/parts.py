@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from shiyi.config.architecture import Architecture
 from shiyi.config.presets import Layer
+from shiyi.config.reading import ReadSettings
 from shiyi.config.settings import ModelSettings, Preset
 from shiyi.config.types import TypeSettings
 from shiyi.core.tags import TagSet
@@ -48,6 +49,12 @@ class ModelParts:
         """The network's types, and then those that only a rule finds."""
         ruled = (label for label, rules in self.rules.items() if rules.finds)
         return tuple(dict.fromkeys([*self.tagset.visible_labels, *ruled]))
+
+    def reading(self, given: ReadSettings) -> ReadSettings:
+        """Return the settings that read files as this model's training texts were read."""
+        layout = self.featurizer.layout
+        is_whole = given.split is None and layout is not None and layout.whole_files
+        return given.overridden(split="none") if is_whole else given
 
     @property
     def hub_base(self) -> str | None:
@@ -102,4 +109,4 @@ class TrainingRecord(BaseModel):
         model: ModelSettings = ModelSettings()
 
     settings: Settings = Settings()
-    label_words: dict[str, dict[str, float]] | None = None
+    sources: list[dict[str, Any]] = []

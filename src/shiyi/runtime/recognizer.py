@@ -35,19 +35,20 @@ class Recognizer:
         """The entity types that the model finds, by its network or by its rules."""
         return self._parts.labels
 
-    def __call__(self, text: str | Document, *, min_score: MinScore = 0.0) -> Document:
+    def __call__(self, text: str | Document, *, min_score: MinScore = None) -> Document:
         """Return one text with its entities."""
         return self.predict([text], min_score=min_score)[0]
 
     def predict(
-        self, texts: Iterable[str | Document], *, min_score: MinScore = 0.0
+        self, texts: Iterable[str | Document], *, min_score: MinScore = None
     ) -> list[Document]:
         """Return each text with its entities, in order. A Document keeps its `id` and `meta`.
 
         Args:
             texts: Texts of any length.
-            min_score: Entities with a lower probability are left out. A mapping gives each type
-                its own threshold, and "*" the other types theirs.
+            min_score: The lowest probability of an entity. A low one finds more than the default,
+                which is the model's own choice. A mapping gives each type its own threshold, and
+                "*" the other types theirs.
         """
         return list(self._stream(texts, min_score))
 
@@ -60,15 +61,19 @@ class Recognizer:
     def _stream(self, texts: Iterable[str | Document], min_score: MinScore) -> Iterator[Document]:
         if isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
             raise ShiyiError("predict takes a list of texts; for one text, call model(text)")
-        least = thresholds(min_score, self.labels)
+        parts, least = self._parts, thresholds(min_score, self.labels)
+        decoder = self._decoder
+        if least:
+            decoder = Decoder(
+                parts.tagset, parts.transitions, parts.temperature, parts.cutoff, least
+            )
         for chunk in in_chunks(texts):
             passages = [self._featurizer(document.text) for document in chunk]
-            found = find_entities(passages, self._scorer, self._decoder)
+            found = find_entities(passages, self._scorer, decoder)
             for document, spans in zip(chunk, found, strict=True):
                 rounded = [replace(s, score=round(s.score or 0, SCORE_DECIMALS)) for s in spans]
                 ruled = self._rules.overrule(document.text, rounded, self._parts.tagset.tracks)
-                likely = [span for span in ruled if (span.score or 0) >= least[span.label]]
-                yield Document(document.text, likely, id=document.id, meta=document.meta)
+                yield Document(document.text, ruled, id=document.id, meta=document.meta)
 
 
 def tell_rules(parts: ModelParts) -> None:

@@ -1,16 +1,30 @@
-"""The names and texts that a model was trained on, so that they can be told from new ones."""
+"""The names and texts that a model was trained on, so that `evaluate` can tell them from new ones.
+
+Anyone who has their hashes can recover the names by guessing. So the hashes are kept in the private
+cache of the user who trained, and never in the model's folder.
+"""
 
 import hashlib
+import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+from pydantic import TypeAdapter
+
+from shiyi.core.errors import ShiyiError, log
+from shiyi.io.atomic import atomic_output
+from shiyi.io.cache import PRIVATE_FILE, cache_folder, private_folder
+
+_CACHE_NAME = "seen"
 _NAME_BYTES = 4
 _TEXT_BYTES = 6  # One chance match would raise a warning, even among a million texts.
 
 
 @dataclass(frozen=True)
 class SeenHashes:
-    """Models get published, so both are kept as short hashes, which do not list them."""
+    """Short hashes of a model's training names and training texts."""
 
     hashes: frozenset[str]
 
@@ -24,6 +38,28 @@ class SeenHashes:
 
     def has_text(self, text: str) -> bool:
         return _hash(text, _TEXT_BYTES) in self.hashes
+
+    def save(self, checksum: str) -> None:
+        """Store the hashes in the cache, under the checksum of the model's weights."""
+        try:
+            file = private_folder(_CACHE_NAME) / f"{checksum}.json"
+            with atomic_output(file, overwrite=True) as draft:
+                draft.touch(PRIVATE_FILE)
+                draft.write_text(json.dumps(sorted(self.hashes)))
+        except (OSError, ShiyiError):
+            log.warning(
+                f"cannot write to the cache {cache_folder()}, so `evaluate` will not know which "
+                "names this model was trained on; set SHIYI_CACHE to a writable folder"
+            )
+
+    @classmethod
+    def load(cls, folder: Path, checksum: str) -> "SeenHashes | None":
+        """Return a stored model's hashes, or None if another user or machine trained it."""
+        # Up to format version 3, they were in the model's folder.
+        for file in cache_folder() / _CACHE_NAME / f"{checksum}.json", folder / "seen-names.json":
+            with suppress(OSError, ValueError):
+                return cls(TypeAdapter(frozenset[str]).validate_json(file.read_bytes()))
+        return None
 
 
 def _hash(text: str, size: int) -> str:

@@ -6,15 +6,20 @@ from contextlib import suppress
 
 from shiyi.core.errors import ShiyiError
 
-MinScore = float | str | Mapping[str, float]
-"""0.5, or {"PER": 0.9, "*": 0.5} with "*" for the other types, or the flag's "PER=0.9,0.5"."""
+MinScore = float | str | Mapping[str, float] | None
+"""0.5, or {"PER": 0.9, "*": 0.5} with "*" for the other types, or the flag's "PER=0.9,0.5".
+
+None leaves the choice to the model.
+"""
 
 _OTHERS = "*"
 
 
 def thresholds(min_score: MinScore, labels: Sequence[str]) -> dict[str, float]:
-    """Return the least score of each of a model's types."""
+    """Return the threshold of each of a model's types for which the user gave one."""
     given: Mapping[str, float | str]
+    if min_score is None:
+        return {}
     if isinstance(min_score, str):
         parts = (part.rpartition("=") for part in re.split("[,，]", min_score))
         given = {label.strip() or _OTHERS: score for label, _, score in parts}
@@ -26,7 +31,7 @@ def thresholds(min_score: MinScore, labels: Sequence[str]) -> dict[str, float]:
             f"{', '.join(labels)}"
         )
     least = {label: _probability(score) for label, score in given.items()}
-    return {label: least.get(label, least.get(_OTHERS, 0.0)) for label in labels}
+    return dict.fromkeys(labels, least.pop(_OTHERS)) | least if _OTHERS in least else least
 
 
 def _probability(score: float | str) -> float:

@@ -72,10 +72,8 @@ def _prediction_routes(service: Service) -> APIRouter:
             least = thresholds(body.min_score, service.labels)
         except ShiyiError as error:
             raise ShiyiError(str(error).replace("--min-score", "min_score", 1)) from None
-        records = [document.to_dict() for document in await service.predict(body.texts, request)]
-        for record in records:
-            record["entities"] = [e for e in record["entities"] if e["score"] >= least[e["label"]]]
-        return JsonReply({"documents": records})
+        documents = await service.predict(body.texts, request, least)
+        return JsonReply({"documents": [document.to_dict() for document in documents]})
 
     @routes.post("/doccano")
     async def doccano(body: schemas.DoccanoRequest, request: Request) -> Response:

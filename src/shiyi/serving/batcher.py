@@ -3,13 +3,14 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from shiyi.core.document import Document
 
-Predict = Callable[[list[str]], list[Document]]
+Thresholds = Mapping[str, float]
+Predict = Callable[[list[str], Thresholds], list[Document]]
 
 # More would not be faster, and the first request in a batch waits for the last.
 _BATCH_SIZE = 4000
@@ -25,6 +26,7 @@ class QueueFullError(Exception):
 
 class _Job(NamedTuple):
     texts: Sequence[str]
+    thresholds: Thresholds
     size: int
     answer: asyncio.Future[list[Document]]
 
@@ -59,14 +61,15 @@ class Batcher:
         self.waiting = 0
 
     def submit(
-        self, texts: Sequence[str], admitted: bool = False
+        self, texts: Sequence[str], thresholds: Thresholds, admitted: bool = False
     ) -> asyncio.Future[list[Document]]:
         """Queue texts. If the result is cancelled before their turn, they are skipped.
 
         Args:
             admitted: They go on with work that has begun, so a full queue does not refuse them.
         """
-        job = _Job(texts, size_of(texts) or 1, asyncio.get_running_loop().create_future())
+        answer = asyncio.get_running_loop().create_future()
+        job = _Job(texts, thresholds, size_of(texts) or 1, answer)
         if not admitted and self.waiting + job.size > self._capacity:
             raise QueueFullError
         self._queue.append(job)
@@ -86,7 +89,12 @@ class Batcher:
     def _next_batch(self) -> list[_Job]:
         jobs: list[_Job] = []
         size = 0
-        while self._queue and (not jobs or size + self._queue[0].size <= _BATCH_SIZE):
+        while self._queue:
+            if jobs and (
+                size + self._queue[0].size > _BATCH_SIZE
+                or self._queue[0].thresholds != jobs[0].thresholds
+            ):
+                break
             job = self._queue.popleft()
             self.waiting -= job.size
             if not job.answer.cancelled():
@@ -98,7 +106,7 @@ class Batcher:
         texts = [text for job in jobs for text in job.texts]
         try:
             # In a thread, so that the event loop goes on accepting requests.
-            documents = iter(await asyncio.to_thread(self._predict, texts))
+            documents = iter(await asyncio.to_thread(self._predict, texts, jobs[0].thresholds))
         except Exception as error:
             if len(jobs) > 1:  # One request's fault must not fail the others.
                 for job in jobs:

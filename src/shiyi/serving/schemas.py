@@ -9,10 +9,10 @@ class PredictRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     texts: list[str] = Field(examples=[["岑望舒住在雾溪镇"]], fail_fast=True)
-    min_score: float | dict[str, float] = Field(
-        0,
-        description="From 0 to 1. Less probable entities are left out. An object gives each type "
-        'its own threshold, and "*" the other types theirs.',
+    min_score: float | dict[str, float] | None = Field(
+        None,
+        description="The lowest probability of an entity, from 0 to 1. By default the model "
+        'chooses. An object gives each type its own threshold, and "*" the other types theirs.',
     )
 
 

@@ -12,7 +12,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import log
 from shiyi.labelling.rules import SlowPatternError
 from shiyi.runtime.recognizer import Recognizer
-from shiyi.serving.batcher import Batcher, QueueFullError, in_batches, size_of
+from shiyi.serving.batcher import Batcher, QueueFullError, Thresholds, in_batches, size_of
 
 
 class Metrics:
@@ -46,17 +46,19 @@ class Service:
         self._batcher = Batcher(self._run_batch, max_queue)
         self.metrics.waiting.set_function(lambda: self._batcher.waiting)
 
-    async def predict(self, texts: Sequence[str], request: Request) -> list[Document]:
+    async def predict(
+        self, texts: Sequence[str], request: Request, thresholds: Thresholds | None = None
+    ) -> list[Document]:
         """Call this once the request's body has been read."""
         self._check_size(size_of(texts), "the request", "send less at a time")
-        return await self._queue(texts, request, admitted=False)
+        return await self._queue(texts, thresholds or {}, request, admitted=False)
 
     async def predict_in_turns(self, texts: Sequence[str], request: Request) -> list[Document]:
         """Take any number of texts, a batch at a time, and let other requests go in between."""
         self._check_size(max(map(len, texts), default=0), "a task", "split its text")
         documents: list[Document] = []
         for batch in in_batches(texts, self._max_characters):
-            documents += await self._queue(batch, request, admitted=bool(documents))
+            documents += await self._queue(batch, {}, request, admitted=bool(documents))
         return documents
 
     def _check_size(self, size: int, what: str, remedy: str) -> None:
@@ -68,10 +70,10 @@ class Service:
             )
 
     async def _queue(
-        self, texts: Sequence[str], request: Request, admitted: bool
+        self, texts: Sequence[str], thresholds: Thresholds, request: Request, admitted: bool
     ) -> list[Document]:
         try:
-            answer = self._batcher.submit(texts, admitted)
+            answer = self._batcher.submit(texts, thresholds, admitted)
         except QueueFullError:
             detail = "the queue is full; try again, or raise --max-queue"
             raise HTTPException(503, detail, {"Retry-After": "1"}) from None
@@ -98,7 +100,7 @@ class Service:
             raise HTTPException(500, "the model failed on this request")
         return answer.result()
 
-    def _run_batch(self, texts: list[str]) -> list[Document]:
+    def _run_batch(self, texts: list[str], thresholds: Thresholds) -> list[Document]:
         self.metrics.batch_texts.observe(len(texts))
         self.metrics.characters.inc(sum(map(len, texts)))
-        return self._model.predict(texts)
+        return self._model.predict(texts, min_score=thresholds)

@@ -20,7 +20,7 @@ from shiyi.serving.loading import load_recognizer
 
 @Language.factory(
     "shiyi",
-    default_config={"model": None, "min_score": 0.0, "device": "auto"},
+    default_config={"model": None, "min_score": None, "device": "auto"},
     assigns=["doc.ents", "doc.spans", "token.ent_iob", "token.ent_type"],
     retokenizes=True,
 )

@@ -42,7 +42,7 @@ def _compare(original: Recognizer, exported: Recognizer, texts: Sequence[str]) -
     """Score the export's entities, with the original's as the labels."""
     pairs = []
     with progress("Comparing", len(texts)) as advance:
-        streams = (model._stream(texts, 0.0) for model in (original, exported))
+        streams = (model._stream(texts, None) for model in (original, exported))
         for expected, found in zip(*streams, strict=True):
             pairs.append((expected, found.entities))
             advance(1)

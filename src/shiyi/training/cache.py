@@ -6,7 +6,7 @@ import sqlite3
 import weakref
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 
 import numpy as np
@@ -14,13 +14,14 @@ import torch
 
 from shiyi.core.errors import ShiyiError, explaining_os_errors, log
 from shiyi.features.windows import Arrays, Window, batches_by_length, collate, pad
-from shiyi.io.cache import cache_folder
+from shiyi.io.cache import PRIVATE_FILE, cache_folder, private_folder
 from shiyi.io.progress import Progress
 from shiyi.nn.backbone import Backbone
 from shiyi.nn.backend import BATCH_TOKENS, Collate, to_tensors
 from shiyi.nn.threads import THREAD_TOKENS, map_in_threads
 from shiyi.training import processes
 
+_FINGERPRINT_LENGTH = 24
 _SIZE_LIMIT = 20 * 2**30
 """Past this size, a cache forgets the windows that the present run does not use."""
 
@@ -64,7 +65,12 @@ class _CacheFile:
         with explaining_os_errors(
             "cannot create the feature cache, which SHIYI_CACHE moves", folder
         ):
-            folder.mkdir(parents=True, exist_ok=True)
+            private_folder()
+            # Texts can be recovered from their vectors. Earlier releases left these files readable.
+            self._file.touch(PRIVATE_FILE)
+            for file in folder.glob("[0-9a-f]" * _FINGERPRINT_LENGTH + "*.sqlite"):
+                with suppress(OSError):  # It is another user's.
+                    file.chmod(PRIVATE_FILE)
         with self._explaining_errors():
             self._database = sqlite3.connect(self._file, timeout=120, check_same_thread=False)
             weakref.finalize(self, self._database.close)
@@ -182,4 +188,4 @@ def _fingerprint(backbone: Backbone) -> str:
     for weight in backbone.parameters():
         if not weight.requires_grad:
             digest.update(weight.cpu().contiguous().numpy().data)
-    return digest.hexdigest()[:24]
+    return digest.hexdigest()[:_FINGERPRINT_LENGTH]

@@ -1,6 +1,7 @@
 """The state of an unfinished run, kept beside the model that it is to become."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,11 +11,13 @@ import safetensors
 import torch
 from torch import Tensor
 
-from shiyi.core.errors import ShiyiError
+from shiyi.core.errors import ShiyiError, explaining_os_errors
 from shiyi.io.atomic import StrPath, atomic_output
+from shiyi.io.cache import PRIVATE_FOLDER
 from shiyi.io.terminal import tell
 from shiyi.runtime.folder import load_model, write_arrays
 from shiyi.runtime.parts import ModelParts
+from shiyi.runtime.privacy import shareable_record
 
 Tensors = dict[str, Tensor]
 
@@ -62,7 +65,7 @@ class Checkpoints:
 
     def expect(self, model: ModelParts) -> None:
         """Note the model that is about to be saved, in case a kill comes just after that."""
-        self._write(_RESULT, model.record)
+        self._write(_RESULT, shareable_record(model.record))
 
     def wrote(self, output: StrPath) -> bool:
         """Tell whether the run that is being resumed got as far as saving the model here."""
@@ -85,6 +88,8 @@ class Checkpoints:
         if self._resume:
             tell("No checkpoint was saved, so training starts from the beginning.")
         self.clear()
+        with explaining_os_errors("cannot write here", self._folder):
+            self._folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
         self._write(_IDENTITY, identity)
 
     def _write(self, name: str, value: object) -> None:
@@ -111,7 +116,10 @@ class Checkpoints:
         if self._folder is not None and self._folder.is_dir():
             for pattern in _PATTERN, _IDENTITY, _DRAFTS, _RESULT:
                 for file in self._folder.glob(pattern):
-                    file.unlink()
+                    if file.is_dir():
+                        shutil.rmtree(file)
+                    else:
+                        file.unlink()
             with suppress(OSError):
                 self._folder.rmdir()
 

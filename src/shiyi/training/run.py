@@ -9,7 +9,7 @@ from shiyi.config.settings import Config
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, log
 from shiyi.core.version import __version__
-from shiyi.io.atomic import StrPath
+from shiyi.io.atomic import StrPath, reserving
 from shiyi.io.progress import duration, progress
 from shiyi.io.terminal import tell
 from shiyi.labelling.rules import TypeRules
@@ -48,7 +48,7 @@ def run_training(
     overwrite: bool,
 ) -> Recognizer:
     started = time.monotonic()
-    with processes.joined(config.device):
+    with processes.joined(config.device), reserving(None if processes.rank() else output):
         if processes.rank():
             output, resume = None, False
         checkpoints = Checkpoints(output, resume=resume, overwrite=overwrite)

@@ -164,7 +164,7 @@ class Blueprint:
         if bigrams:
             rows = self.featurizer.tokenizer.vocabulary.get_vocab_size()
             sizes["characters"] = rows, self._pieces.vectors.shape[1]
-            sizes["bigrams"] = len(bigrams.pairs) + 1, _BIGRAM_SIZE
+            sizes["bigrams"] = len(bigrams.keys) + 1, _BIGRAM_SIZE
         if self._word_vectors is not None:
             sizes["words"] = self._word_vectors.shape
         return Architecture(

@@ -41,7 +41,7 @@ class Inheritance:
         architecture = model.architecture.model_copy(update={"dropout": config.model.dropout})
         tagger = torch_backend(replace(model, architecture=architecture), "--init").tagger
         network = Network(tagger, model.tagset, model.transitions)
-        return cls(network, featurizer, model.record.get("label_words") or {})
+        return cls(network, featurizer, {})
 
     @property
     def known_tags(self) -> TagSet:
