@@ -10,13 +10,12 @@ from shiyi.core.errors import ShiyiError
 GUESSES = {"gb18030": "GB18030", "cp950": "Big5", "cp1252": "Windows-1252"}
 """The codecs that only statistics tell apart, and what people call them."""
 
-_CANDIDATES = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
-# People name the standard but have files in the superset that Windows writes.
-_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "utf-8-sig": "utf-8"}
-_DETECTED_AS = {"ascii": "utf-8", "utf-8-sig": "utf-8", "big5hkscs": "cp950"}
-# Tags and JSON keys would drown the Chinese: most short GB18030 column files then pass for Big5.
-# Four bytes go at a time, which keeps UTF-16 and UTF-32 aligned.
+_CANDIDATES = (*_MARKED, "utf-8", "utf-16-le", "utf-16-be", *GUESSES)
+# Files are in the variant that Windows writes, whichever standard people or chardet name.
+_AS_WINDOWS_WRITES = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
+# chardet has no option to ignore ASCII. Among tags or JSON keys, it takes a little GB18030 for
+# Big5 or Windows-1252. Four bytes go at a time, which keeps UTF-16 and UTF-32 aligned.
 _ASCII_RUN = re.compile(rb"(?<=[\s -~]{2})(?:[\s -~]{4})+")
 
 
@@ -29,18 +28,18 @@ def codec_named(name: str) -> str:
         raise ShiyiError(
             f"there is no encoding called {name!r}; try utf-8, utf-16, gb18030 or big5"
         ) from None
-    return _SUPERSETS.get(codec, codec)
+    return _AS_WINDOWS_WRITES.get(codec, codec).removesuffix("-sig")
 
 
 def codec_for(sample: bytes, named: str | None = None) -> str | None:
     """Return the codec of a byte-order mark, or else the `named` one, or else any that fits."""
     found = chardet.detect(
         _ASCII_RUN.sub(b"", sample),
-        include_encodings=(*_CANDIDATES, "gb18030", "big5", "cp1252"),
+        include_encodings=_CANDIDATES,
         compat_names=False,
         no_match_encoding=None,
     )["encoding"]
     # "utf-16" leaves the byte order open.
     if found and (not named or found in _MARKED or found.startswith(named)):
-        return _DETECTED_AS.get(found, found)
+        return codec_named(found.removesuffix("hkscs"))  # chardet calls all Big5 "big5hkscs".
     return named

@@ -46,8 +46,6 @@ ZIP_FAULTS = (
 
 _BLOCK = 2**18
 _GZIP_MARK = b"\x1f\x8b"
-# CR CR LF is what CRLF becomes when Windows translates it a second time.
-_LINE_END = re.compile("\r\r\n|\r\n?")
 _FIRST_END_IS_CR = re.compile("[^\r\n]*+\r++(?!\n)")
 
 
@@ -127,7 +125,9 @@ class Input:
     @cached_property
     def preview(self) -> list[str]:
         """The first lines. The last may be cut short."""
-        return _LINE_END.sub("\n", self._first_chunk.lstrip("\ufeff")).split("\n", 2000)[:2000]
+        return "".join(_with_line_feeds([self._first_chunk.lstrip("\ufeff")])).split("\n", 2000)[
+            :2000
+        ]
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -147,13 +147,7 @@ class Input:
 
     def chunks(self) -> Iterator[str]:
         """Yield the text without the byte-order mark, and with LF for every line end."""
-        held = ""
-        for chunk in chain([self._first_chunk.lstrip("\ufeff")], self._decoded):
-            text = held + chunk
-            cut = len(text) - text[-2:].count("\r") if text.endswith("\r") else len(text)
-            text, held = text[:cut], text[cut:]  # The LF may be in the next chunk.
-            yield _LINE_END.sub("\n", text) if "\r" in text else text
-        yield _LINE_END.sub("\n", held)
+        return _with_line_feeds(chain([self._first_chunk.lstrip("\ufeff")], self._decoded))
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield numbered lines. Only CR and LF end one, unlike in `str.splitlines`."""
@@ -251,6 +245,15 @@ class Input:
             path=self.name,
             line=line,
         )
+
+
+def _with_line_feeds(chunks: Iterable[str]) -> Iterator[str]:
+    """Turn CRLF and CR into LF, and also CR CR LF, which is CRLF that Windows translated twice."""
+    whole_ends = io.IncrementalNewlineDecoder(None, translate=False)
+    line_feeds = io.IncrementalNewlineDecoder(None, translate=True)
+    for chunk in chunks:
+        yield line_feeds.decode(whole_ends.decode(chunk).replace("\r\n", "\n"))
+    yield line_feeds.decode(whole_ends.decode("", final=True), final=True)
 
 
 def _line_ends(text: str) -> int:
