@@ -4,8 +4,7 @@ import pydoc
 import pytest
 
 import shiyi
-from shiyi.cli.options import ReadFlags, TextFlags
-from shiyi.config.reading import ReadOptions, ReadSettings, TextOptions
+from shiyi.config.reading import ReadSettings
 
 
 def test_shared_keywords_are_listed_with_their_defaults():
@@ -24,6 +23,10 @@ def test_an_unknown_keyword_is_a_type_error(function, keyword):
         function("absent", **{keyword: None})
 
 
-def test_python_and_the_command_line_have_the_same_options_for_reading():
-    assert list(TextFlags.__annotations__) == list(TextOptions.__annotations__)
-    assert list(ReadFlags.__annotations__) == list(ReadOptions.__annotations__)
+def test_each_reading_option_has_its_released_flag(command):
+    _, shown, _ = command("convert", "--help")
+    flags = (
+        "--from --encoding --offsets --tag-names --text-column --split --drop-empty --annotators"
+    )
+    assert set(flags.split()) <= set(shown.split())
+    assert "--drop-empty" not in command("predict", "--help")[1]

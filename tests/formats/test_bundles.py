@@ -6,6 +6,8 @@ import pytest
 
 import shiyi
 from shiyi import ShiyiError
+from shiyi.config.reading import ReadSettings
+from shiyi.formats import read_documents
 
 
 def zipped(files):
@@ -65,3 +67,43 @@ def test_faults_are_named(read, files, message):
 def test_a_zip_bomb_is_refused(read):
     with pytest.raises(ShiyiError, match="limit of 500 times"):
         read(zipped({"a.txt": b"\n" * 40_000_000}))
+
+
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_markdown_is_read_and_every_skipped_file_is_named(tmp_path, caplog, is_zipped):
+    scripts = [f"a_script_with_a_name_of_more_than_forty_characters_{n}.py" for n in range(10)]
+    skipped = ["README.md", "LICENSE", ".env", ".git/config", *scripts]
+    files = {"notes.md": "# 青禾镇", "licence_holders.txt": "岑望舒"} | dict.fromkeys(skipped, "no")
+    for name, content in {"a.zip": None}.items() if is_zipped else files.items():
+        (path := tmp_path / name).parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if content else zipped(files))
+    documents = shiyi.read(path if is_zipped else tmp_path)
+    assert [document.text for document in documents] == ["岑望舒", "# 青禾镇"]
+    assert "skipped 2 hidden files or folders: .env, .git\n" in caplog.text
+    assert "skipped 12 READMEs, scripts or other files" in caplog.text
+    assert all(name in caplog.text for name in ["README.md", "LICENSE", *scripts])
+
+
+def test_links_that_are_not_followed_are_named(tmp_path, caplog):
+    (tmp_path / "a.txt").write_text("a")
+    (tmp_path / "broken.txt").symlink_to(tmp_path / "absent")
+    (tmp_path / "folder").symlink_to(tmp_path)
+    assert len(shiyi.read(tmp_path)) == 1
+    assert "skipped 2 links or special files: broken.txt, folder" in caplog.text
+
+
+def test_texts_without_an_ann_file_are_predicted_but_not_learned_from(tmp_path, caplog):
+    for name, content in {"a.txt": "a", "a.ann": "", "a.md": "b", "c.txt": "c"}.items():
+        (tmp_path / name).write_text(content)
+    assert [document.text for document in shiyi.read(tmp_path)] == ["a"]
+    assert "skipped 2 files without an .ann file: a.md, c.txt" in caplog.text
+    found = read_documents(tmp_path, ReadSettings(), for_prediction=True)
+    assert [document.text for document in found] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("codec", ["gbk", "utf-8"])
+def test_chinese_names_in_a_zip_that_does_not_say_their_encoding(tmp_path, codec):
+    name = "报告.txt".encode(codec)
+    stand_in = "n" * len(name)
+    (tmp_path / "a.zip").write_bytes(zipped({stand_in: "好"}).replace(stand_in.encode(), name))
+    assert shiyi.read(tmp_path / "a.zip")[0].meta["file"] == "报告.txt"

@@ -1,5 +1,6 @@
 """Reading, writing, converting and inspecting data."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Unpack
@@ -14,6 +15,7 @@ from shiyi.formats import read_documents, write_documents
 from shiyi.formats.columns.tags import MALFORMED
 from shiyi.formats.context import Notes
 from shiyi.formats.pieces import pieces_of
+from shiyi.formats.sheets import frames
 from shiyi.io.atomic import StrPath, refuse_existing
 from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.textio import source_name
@@ -22,7 +24,7 @@ Data = StrPath | Iterable[Document]
 """A file, a folder, "-" for standard input, or documents that are already in memory."""
 
 Texts = StrPath | Iterable[str | Document]
-"""The same, where labels are not needed and plain strings will do."""
+"""The same, where labels are not needed and plain strings, a DataFrame or a Series will do."""
 
 
 def iter_documents(data: Data, settings: ReadSettings, **how: Any) -> Iterator[Document]:
@@ -30,6 +32,14 @@ def iter_documents(data: Data, settings: ReadSettings, **how: Any) -> Iterator[D
     if isinstance(data, str | os.PathLike):
         yield from read_documents(data, settings, **how)
         return
+    if _is_open_file(data):
+        yield from _read_open_file(data, settings, **how)
+        return
+    if frames.is_table(data) and not isinstance(data, Mapping):
+        raise ShiyiError(
+            f"labelled data cannot be a {type(data).__name__}; save it as Parquet, CSV or JSON "
+            "Lines and pass the path, or pass a list of Documents"
+        )
     if not isinstance(data, Iterable):
         raise ShiyiError(f"expected a path or a list of Documents, got one {type(data).__name__}")
     for document in data:
@@ -44,12 +54,39 @@ def iter_documents(data: Data, settings: ReadSettings, **how: Any) -> Iterator[D
 
 def iter_texts(data: Texts, settings: ReadSettings, **how: Any) -> Iterator[Document]:
     """The same for data that need have no labels, so that no text is left out for lacking them."""
-    if isinstance(data, bytes | Mapping) or not isinstance(data, os.PathLike | Iterable):
-        raise ShiyiError(f"expected a path or a list of texts, got one {type(data).__name__}")
     if isinstance(data, str | os.PathLike):
         return read_documents(data, settings, for_prediction=True, **how)
-    documents = (each if isinstance(each, Document) else Document(each) for each in data)
+    if _is_open_file(data):
+        return _read_open_file(data, settings, for_prediction=True, **how)
+    if isinstance(data, bytes | Mapping) or not (
+        isinstance(data, Iterable) or frames.is_table(data)
+    ):
+        raise ShiyiError(f"expected a path or a list of texts, got one {type(data).__name__}")
+    if frames.is_table(data):
+        documents = frames.table_texts(data, settings.text_column)
+    elif frames.is_column(data):
+        documents = frames.column_texts(data)
+    else:
+        documents = (each if isinstance(each, Document) else Document(each) for each in data)
     return (piece for document in documents for piece in pieces_of(document, settings.split))
+
+
+def _is_open_file(data: object) -> bool:
+    return hasattr(data, "readline")
+
+
+def _read_open_file(file: Any, settings: ReadSettings, **how: Any) -> Iterator[Document]:
+    """Read the rest of an open file as if it were named, so that its format is detected."""
+    name = name_of(getattr(file, "name", None), "") or "the open file"
+    add_inputs(name)
+    try:
+        content = file.read()
+    except (ValueError, OSError) as error:  # It is closed, or was opened in the wrong encoding.
+        raise ShiyiError(f"cannot read this ({error}); pass its path instead", path=name) from error
+    if isinstance(content, str):
+        content = content.encode(errors="surrogatepass")
+        settings = settings.overridden(encoding="utf-8")
+    return read_documents(name, settings, stream=io.BytesIO(content), **how)
 
 
 def name_of(data: object, fallback: str) -> str:
@@ -82,7 +119,7 @@ def read(path: StrPath, **options: Unpack[ReadOptions]) -> list[Document]:
         offsets: What the file's offsets count: "code-points", "inclusive", "utf-16", "graphemes"
             or "crlf-as-one".
         tag_names: The names of integer tags, in order.
-        text_column: The name or the letter of the column of a sheet that holds the text.
+        text_column: The column or key that holds the text, by name or letter, or a list of them.
         split: What one document is: "lines", "sentences", or "none" for a whole file of text.
         keep_empty: False leaves out records without entities.
         annotators: "all" reads each annotator's work in a Label Studio or doccano export as a

@@ -1,9 +1,10 @@
 """What several commands share. A flag that is not given is None, so a config can supply it."""
 
-from typing import Annotated, TypedDict
+from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from typer import Argument, Option
 
+from shiyi.config.reading import READ_OPTIONS, ReadOptions, TextOptions, flag_of
 from shiyi.core.errors import counted
 from shiyi.formats.registry import WRITABLE
 from shiyi.io.terminal import tell
@@ -57,59 +58,22 @@ Host = Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")]
 Port = Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")]
 
 
-class TextFlags(TypedDict):
-    """The flags of every command that reads a file. Each is the Python keyword of its name."""
-
-    format: Annotated[
-        str | None,
-        Option("--from", metavar="FORMAT", help="The input's format. Detected by default."),
-    ]
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="The input's text encoding. Detected by default.")
-    ]
-    offsets: Annotated[
-        str | None,
-        Option(
-            metavar="RULE",
-            help="What the input's offsets count, if not what its format usually does: "
-            "code-points, inclusive, utf-16, graphemes or crlf-as-one.",
-        ),
-    ]
-    tag_names: Annotated[
-        str | None, Option(metavar="O,B-PER,...", help="The names of integer tags, in order.")
-    ]
-    text_column: Annotated[
-        str | None,
-        Option(metavar="NAME", help="The column or key that holds the text, if no header says."),
-    ]
-    split: Annotated[
-        str | None,
-        Option(
-            metavar="lines|sentences|none",
-            help="What one document is. Default: a line, a paragraph, a row or a record.",
-        ),
-    ]
+def _as_flags(options: type) -> type:
+    """Return a TypedDict with the keys of `options`, each annotated as Typer needs it."""
+    flags = {}
+    for name in options.__annotations__:
+        option = READ_OPTIONS[name]
+        flag = Option(flag_of(name), metavar=option.metavar, help=option.help, show_default=False)
+        flags[name] = Annotated[option.flag_type | None, flag]
+    return TypedDict("Flags", flags)  # type: ignore[operator, no-any-return]
 
 
-class ReadFlags(TextFlags):
-    """The same, for the commands that use the file's labels."""
-
-    keep_empty: Annotated[
-        bool | None,
-        Option(
-            "--keep-empty/--drop-empty",
-            help="Whether to keep records without entities. Kept by default.",
-            show_default=False,
-        ),
-    ]
-    annotators: Annotated[
-        str | None,
-        Option(
-            metavar="all",
-            help="Read every annotator's labels in a Label Studio or doccano export, each as a "
-            "document.",
-        ),
-    ]
+if TYPE_CHECKING:
+    TextFlags = TextOptions
+    ReadFlags = ReadOptions
+else:
+    TextFlags = _as_flags(TextOptions)
+    ReadFlags = _as_flags(ReadOptions)
 
 
 class RunFlags(TypedDict):

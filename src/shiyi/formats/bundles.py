@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from shiyi.core.errors import ShiyiError
+from shiyi.formats.context import Notes
 from shiyi.io.json_stream import json_values
 from shiyi.io.textio import ZIP_FAULTS, Input, check_unpacked, open_source
 
@@ -17,33 +18,52 @@ Bundle = dict[str, Opener]
 """The files by their relative paths, with "/" between the parts."""
 
 _NOT_DATA = re.compile(
-    r"(readme|licen[cs]e)(?!.*\.(pdf|docx|xlsx?)$).*"
-    r"|.*\.(conf|md|py|ya?ml|lock)|thumbs\.db|desktop\.ini|~\$.*"
-    r"|(dataset_infos?|dataset_dict|state|label_config)\.json|.*\.shiyi-review",
+    r"readme(?!.*\.(pdf|docx|xlsx?)$).*|licen[cs]e([._-](mit|apache|cc|gpl)\b.*)?(\.(txt|md))?"
+    r"|.*\.(conf|py|ya?ml|lock)|thumbs\.db|desktop\.ini|~\$.*"
+    r"|(dataset_dict|label_config)\.json",
     re.IGNORECASE,
 )
+# These are read with the data that they describe.
+_COMPANION = re.compile(
+    r"dataset_infos?\.json|(annotation|visual)\.conf|.*\.shiyi-review", re.IGNORECASE
+)
+_NAME_IS_UTF8 = 0x800
+_HIDDEN = "skipped {hidden file or folder|hidden files or folders}"
 
 
 def is_zip(head: bytes) -> bool:
     return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def folder_bundle(folder: Path, encoding: str | None) -> Bundle:
+def folder_bundle(folder: Path, encoding: str | None, notes: Notes) -> Bundle:
+    """Return the files in a folder and below it, and count in `notes` what is left out."""
+
     def refuse(error: OSError) -> None:
         raise ShiyiError("cannot list this folder; check its permissions", path=error.filename)
 
     bundle: Bundle = {}
+    hidden, unreadable = [], []
     for parent, folders, files in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not _is_hidden(name)]
-        for path in (Path(parent, name) for name in files if not _is_hidden(name)):
-            if path.is_file():
-                name = path.relative_to(folder).as_posix()
+        for path in (Path(parent, name) for name in [*folders, *files]):
+            name = path.relative_to(folder).as_posix()
+            if _is_hidden(path.name):
+                hidden.append(name)
+            elif path.is_file():
                 bundle[name] = partial(open_source, path, encoding=encoding)
+            elif path.is_symlink() or not path.is_dir():
+                unreadable.append(name)
+        folders[:] = [name for name in folders if not _is_hidden(name)]
+    notes.add_files(_HIDDEN, hidden)
+    notes.add_files(
+        "skipped {link or special file|links or special files}; to read a linked folder, name it",
+        unreadable,
+    )
     return bundle
 
 
 @contextmanager
-def zip_bundle(source: Input, encoding: str | None) -> Iterator[Bundle]:
+def zip_bundle(source: Input, encoding: str | None, notes: Notes) -> Iterator[Bundle]:
+    """Yield the files in a zip archive, and count in `notes` what is left out."""
     with source.seekable() as file:
         try:
             archive = ZipFile(file)
@@ -56,23 +76,38 @@ def zip_bundle(source: Input, encoding: str | None) -> Iterator[Bundle]:
                 path=source.name,
             )
         check_unpacked(source.name, file.seek(0, 2), sum(member.file_size for member in members))
-        yield {
-            member.filename: partial(_open_member, archive, member, source.name, encoding)
-            for member in members
-            if not any(map(_is_hidden, PurePosixPath(member.filename).parts))
-        }
+        bundle: Bundle = {}
+        hidden, replaced = set(), []
+        for member in members:
+            name = _member_name(member)
+            parts = PurePosixPath(name).parts
+            if depths := [depth for depth, part in enumerate(parts, 1) if _is_hidden(part)]:
+                hidden.add("/".join(parts[: depths[0]]))
+                continue
+            if name in bundle:
+                replaced.append(name)
+            bundle[name] = partial(_open_member, archive, member, source.name, encoding)
+        notes.add_files(_HIDDEN, hidden)
+        notes.add_files("skipped {earlier copy|earlier copies} of a file", replaced)
+        yield bundle
 
 
-def data_files(bundle: Bundle) -> list[str]:
-    """Return the names that may hold data, with 2 before 10."""
+def data_files(bundle: Bundle, notes: Notes) -> list[str]:
+    """Return the names that may hold data, with 2 before 10, and count the others in `notes`."""
 
     def naturally(name: str) -> list[str]:
         return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
-    names = (name for name in bundle if not _NOT_DATA.fullmatch(PurePosixPath(name).name))
+    own = {name for name in bundle if not _is_companion(PurePosixPath(name), bundle)}
+    names = (name for name in own if not _NOT_DATA.fullmatch(PurePosixPath(name).name))
     found = {*names, *filter(is_annotation_file, bundle)}
     for folder, shards in _saved_datasets(bundle):
         found = {name for name in found if PurePosixPath(name).parent != folder} | shards
+    notes.add_files(
+        "skipped {README, script or other file|READMEs, scripts or other files} not taken for "
+        "data; to read one, name it on its own",
+        own - found,
+    )
     return sorted(found, key=naturally)
 
 
@@ -98,6 +133,21 @@ def is_annotation_file(name: str) -> bool:
     return name.lower().removesuffix(".gz").endswith(".ann")
 
 
+def _is_companion(path: PurePosixPath, bundle: Bundle) -> bool:
+    if path.name == "state.json":
+        return str(path.with_name("dataset_info.json")) in bundle
+    return bool(_COMPANION.fullmatch(path.name))
+
+
+def _member_name(member: ZipInfo) -> str:
+    """macOS writes names in UTF-8 without saying so, and Chinese Windows writes them in GBK."""
+    if not member.flag_bits & _NAME_IS_UTF8:
+        for codec in "utf-8", "gb18030":
+            with suppress(UnicodeError):
+                return member.filename.encode("cp437").decode(codec)
+    return member.filename
+
+
 def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
@@ -106,7 +156,7 @@ def _is_hidden(name: str) -> bool:
 def _open_member(
     archive: ZipFile, member: ZipInfo, archive_name: str, encoding: str | None
 ) -> Iterator[Input]:
-    name = f"{archive_name}/{member.filename}"
+    name = f"{archive_name}/{_member_name(member)}"
     # Python unpacks the other methods without any bound on memory.
     if member.flag_bits & 1 or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
         raise ShiyiError(

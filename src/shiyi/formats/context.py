@@ -1,7 +1,7 @@
 """What every format is handed: the input, the settings, and a place to count what was changed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
@@ -22,6 +22,7 @@ class _Tally:
     first_place: str | None
     count: int = 0
     names: dict[str, None] = field(default_factory=dict)
+    lists_every_name: bool = False
 
 
 class Notes:
@@ -47,6 +48,13 @@ class Notes:
             if len(tally.names) <= _MAX_NAMES:
                 tally.names[name] = None
 
+    def add_files(self, message: str, names: Collection[str]) -> None:
+        """Count files that were not read. Unlike other names, all of these are listed in full."""
+        if names:
+            tally = self._tallies.setdefault(message, _Tally(None, lists_every_name=True))
+            tally.count += len(names)
+            tally.names |= dict.fromkeys(sorted(names))
+
     def take(self, message: str) -> tuple[int, str | None]:
         """Return an event's count and first place, for a caller that will report it itself."""
         tally = self._tallies.pop(message, _Tally(None))
@@ -63,7 +71,9 @@ class Notes:
 def _worded(message: str, tally: _Tally) -> str:
     message = _NOUN.sub(lambda noun: counted(tally.count, noun[1], noun[2]), message)
     event, semicolon, advice = message.partition(";")
-    if tally.names:
+    if tally.lists_every_name:
+        event += f": {', '.join(tally.names)}"
+    elif tally.names:
         names = [name[:40] for name in tally.names]
         event += f": {', '.join(names[:_MAX_NAMES])}{' and more' if names[_MAX_NAMES:] else ''}"
     if tally.first_place:

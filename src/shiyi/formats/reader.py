@@ -4,11 +4,12 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby, pairwise
 from pathlib import Path, PurePath, PurePosixPath
+from typing import IO
 
 from shiyi.config.reading import ReadSettings
 from shiyi.core.document import Document
@@ -47,6 +48,7 @@ def read_documents(
     notes: Notes | None = None,
     formats: set[str] | None = None,
     places: list[str] | None = None,
+    stream: IO[bytes] | None = None,
 ) -> Iterator[Document]:
     """Stream the documents at a path, or on standard input for "-". Warnings come at the end.
 
@@ -59,13 +61,14 @@ def read_documents(
         notes: Where to count the warnings, for a caller that will report them itself.
         formats: Where to add the name of the format that each file turns out to have.
         places: Where to append the file and line of each document.
+        stream: An open file to read instead. `path` is then only its name.
     """
     if settings.format:  # A misspelt name is refused even if there is no data.
         settings = settings.overridden(format=format_name(settings.format))
     reports, notes = notes is None, notes or Notes(source_name(path))
     reader = _PathReader(settings, notes, for_prediction, with_labels, strict_tags, skip_bad)
     count = 0
-    for document in reader.read(os.fspath(path)):
+    for document in reader.read(os.fspath(path), stream):
         count += 1
         if document.entities or settings.keep_empty or for_prediction:
             for piece in pieces_of(_mended(document, notes, count), settings.split):
@@ -96,25 +99,27 @@ class _PathReader:
     formats: set[str] = field(default_factory=set)
     place: str = ""
 
-    def read(self, path: str) -> Iterator[Document]:
+    def read(self, path: str, stream: IO[bytes] | None) -> Iterator[Document]:
         encoding = self.settings.encoding
-        if path != "-" and os.path.isdir(path):  # noqa: PTH112 - it never raises.
-            bundle = folder_bundle(Path(path), encoding)
+        if not stream and path != "-" and os.path.isdir(path):  # noqa: PTH112 - it never raises.
+            bundle = folder_bundle(Path(path), encoding, self.notes)
             own = [name for name in bundle if is_earlier_output(Path(path, name), Path(path))]
-            self.notes.add(
-                "skipped {file} that shiyi made from this folder", count=len(own), names=own
-            )
+            self.notes.add_files("skipped {file} that shiyi made from this folder", own)
             documents = self._bundle({n: bundle[n] for n in bundle if n not in own}, path)
             beside = sidecar.found_beside(path)
             yield from sidecar.restored(
                 documents, open_source(beside) if beside else None, self.notes
             )
             return
-        with open_source(path, encoding=encoding) as source:
+        with (
+            nullcontext(Input(stream, path, encoding))
+            if stream
+            else open_source(path, encoding=encoding)
+        ) as source:
             if signed_as(source.head) or not is_zip(source.head):
                 yield from self._file(source, partial(_beside, path, encoding))
                 return
-            with zip_bundle(source, encoding) as bundle:
+            with zip_bundle(source, encoding, self.notes) as bundle:
                 yield from self._bundle(bundle, source.name)
 
     def _file(
@@ -138,14 +143,20 @@ class _PathReader:
         self.formats.add(name)
 
     def _bundle(self, bundle: Bundle, path: str) -> Iterator[Document]:
-        names = [name for name in data_files(bundle) if ccks.labels_of(name) not in bundle]
+        found = data_files(bundle, self.notes)
+        names = [name for name in found if ccks.labels_of(name) not in bundle]
         if pairs := list(filter(is_annotation_file, names)):
             stems = {_stem(name) for name in pairs}
-            alone = [name for name in names if stems.isdisjoint((name, _stem(name)))]
-            self.notes.add("skipped {file} without an .ann file", count=len(alone), names=alone)
-            names = pairs
+            texts = {name for name in names if name in stems or _is_text_of_pair(name, stems)}
+            alone = set(names) - texts - set(pairs)
+            if self.for_prediction:  # Texts that nobody has annotated are the ones to predict.
+                names = [name for name in names if name not in texts]
+            else:
+                self.notes.add_files("skipped {file} without an .ann file", alone)
+                names = pairs
         elif not names:
-            raise ShiyiError("there are no data files in this; check the path", path=path)
+            remedy = "; ".join(self.notes.messages()) or "check the path"
+            raise ShiyiError(f"there are no data files in this; {remedy}", path=path)
         elif len(names) > 1:
             self.notes.add("read {file} as one data set", count=len(names), names=names)
         if len(names) == 1 or not all(name.endswith(".jsonl") for name in names):
@@ -182,6 +193,10 @@ class _PathReader:
 
 def _stem(name: str) -> str:
     return name.removesuffix(".gz").rpartition(".")[0]
+
+
+def _is_text_of_pair(name: str, stems: set[str]) -> bool:
+    return name.lower().removesuffix(".gz").endswith(".txt") and _stem(name) in stems
 
 
 def _spellings(name: str) -> list[str]:

@@ -191,7 +191,7 @@ FORMATS = {
     "spans": _read_only(Dialect(spans.recognises, spans.parse)),
     "type-columns": Format(_read_type_columns, ()),
     "chip2020": Format(pipes.read, (), recognises=pipes.recognises),
-    "csv": _sheet(",", ".csv", recognises=spreadsheet.recognises, suspects=_named(".csv", ".tsv")),
+    "csv": _sheet(",", ".csv", recognises=spreadsheet.recognises, suspects=spreadsheet.suspects),
     "tsv": _sheet("\t", ".tsv"),
     "word-tags": Format(word_tags.read, (), recognises=word_tags.recognises),
     "conll": _columns(

@@ -96,3 +96,35 @@ def test_broken_and_oversized_files_are_refused(read, report, monkeypatch):
     monkeypatch.setattr(word, "MAX_UNPACKED", 0)
     with pytest.raises(ShiyiError, match="more than the limit"):
         read(report)
+
+
+@pytest.mark.parametrize("empty", ["<w:p/>", "<w:r/>", "<w:tc/>"])
+def test_a_file_of_empty_markup_is_refused(read, report, empty):
+    with (
+        zipfile.ZipFile(io.BytesIO(report)) as original,
+        zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as copy,
+    ):
+        for name in original.namelist():
+            padded = b"<w:body>" + empty.encode() * 300_000
+            copy.writestr(name, original.read(name).replace(b"<w:body>", padded))
+    with pytest.raises(ShiyiError, match="limit of 200,000 empty or repeated paragraphs"):
+        read(content.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("footer", "is_kept"),
+    [
+        ("- 12 -", False),
+        ("第 1 页 共 20 页", False),
+        ("Page 3 of 9", False),
+        ("1/9", False),
+        ("0571-88886666", True),
+        ("13800138000", True),
+        ("2024-01-02", True),
+    ],
+)
+def test_only_a_page_number_is_left_out_of_a_footer(read, footer, is_kept):
+    document = docx.Document()
+    document.add_paragraph("正文")
+    document.sections[0].footer.paragraphs[0].text = footer
+    assert ((footer, []) in read(saved(document))) == is_kept

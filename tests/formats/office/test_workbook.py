@@ -171,14 +171,10 @@ def test_every_input_column_comes_through_predict(command, tmp_path, output):
 def test_unreadable_workbooks_say_why(read):
     content, locked = book(a=COMPLAINTS), io.BytesIO()
     OOXMLFile(io.BytesIO(content)).encrypt("secret", locked)
-    far = openpyxl.Workbook()
-    far.active["A1"] = far.active["XFD1048576"] = "text"
-    far.save(sparse := io.BytesIO())
     for bad, message in [
         (locked.getvalue(), "protected by a password"),
         (content[:-200], "damaged"),
         (b"<html><table></table></html>", "is no workbook"),
-        (sparse.getvalue(), "past the limit"),
         ((FIXTURES / "office/libreoffice.doc").read_bytes(), "save it as .docx"),
     ]:
         with pytest.raises(ShiyiError, match=f"a.xlsx: .*{message}"):

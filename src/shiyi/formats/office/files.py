@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO
 from zipfile import ZipFile
@@ -14,7 +15,13 @@ from shiyi.io.textio import MAX_RATIO, RATIO_FREE_BYTES
 MAX_FILE = 2**30
 """Bytes in one file, pictures and all."""
 
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+MAX_ELEMENTS = 200_000
+"""XML elements that any Word file, or any workbook's sheets, may hold."""
+
+# A file may hold more in proportion to both its text and its packed size.
+_ELEMENTS_PER_TEXT, _ELEMENTS_PER_BYTE = 50, 5
+_TEXT_OR_VALUE = re.compile(rb'>\s*+[^<]|:value="')
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 # A zip member's name follows 30 bytes of header. Only the first member tells an office file from
 # an archive of them, in which their own headers can show through.
 _FIRST_PART = re.compile(
@@ -42,7 +49,7 @@ def is_word_file(head: bytes) -> bool:
 
 def is_other_office_file(head: bytes) -> bool:
     """Most are workbooks, and trying to read the rest as one shows what they are."""
-    return head.startswith(_COMPOUND_FILE) or (
+    return head.startswith(COMPOUND_FILE) or (
         bool(_FIRST_PART.match(head)) and not is_word_file(head)
     )
 
@@ -78,6 +85,32 @@ def check_xml_size(reading: Reading, archive: ZipFile, limit: int) -> None:
     if size > RATIO_FREE_BYTES:
         growth = size / max(sum(part.compress_size for part in parts), 1)
         check_limit(reading, growth, MAX_RATIO, "times its size when unpacked")
+
+
+class MarkupLimit:
+    """Refuses a file that is nearly all empty paragraphs, runs or cells, before it is parsed."""
+
+    def __init__(self, archive: ZipFile, reading: Reading) -> None:
+        self._archive, self._reading = archive, reading
+        self._allowance = MAX_ELEMENTS
+
+    def read(self, part: str) -> bytes:
+        """Return a part's XML, after counting it towards the limit."""
+        xml = self._archive.read(part)
+        # A sheet's numbered rows and cells are cheap to pass over, and formatting leaves millions.
+        elements = xml.count(b"<") - xml.count(b"</") - xml.count(b' r="')
+        texts = islice(_TEXT_OR_VALUE.finditer(xml), max(elements, 0) // _ELEMENTS_PER_TEXT + 1)
+        self._allowance -= elements - min(
+            _ELEMENTS_PER_TEXT * sum(1 for _ in texts),
+            _ELEMENTS_PER_BYTE * self._archive.getinfo(part).compress_size,
+        )
+        if self._allowance < 0:
+            raise ShiyiError(
+                f"this holds more than the limit of {MAX_ELEMENTS:,} empty or repeated paragraphs, "
+                "cells and other markup; delete them, or copy the text into a new file",
+                path=self._reading.source.name,
+            )
+        return xml
 
 
 @contextmanager

@@ -23,7 +23,8 @@ _PART = re.compile(rf"word/({'|'.join(_PARTS)})\d*\.xml")
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Deleted text, a paragraph's tab stops, pinyin above a word, and a copy of a shape for old readers.
 _UNSEEN = {"del", "moveFrom", "pPr", "rPr", "rt", "Fallback"}
-_PAGE_NUMBER = re.compile(r"[\W\d第页頁共]*|(?i:page)[\W\d]+(of[\W\d]+)?")
+# One or two short numbers, so that a telephone number or a date in a footer is kept.
+_PAGE_NUMBER = re.compile(r"(?i)([\W第页頁共]|page)*+(\d{1,4}(?!\d)([\W第页頁共]|of)*+){0,2}")
 _FAULTS = (*ZIP_FAULTS, SyntaxError, RuntimeError)  # Broken XML, and a zip with a password.
 
 _Element = Any
@@ -60,9 +61,9 @@ def _paragraphs(archive: ZipFile, reading: Reading) -> Iterator[_Paragraph]:
     parts = sorted(filter(None, map(_PART.fullmatch, names)), key=lambda m: _PARTS.index(m[1]))
     if not parts or parts[0][1] != "document":
         raise ValueError("it has no main part")
-    margins, found = set(), 0
+    margins, found, markup = set(), 0, files.MarkupLimit(archive, reading)
     for name, kind in ((part[0], part[1]) for part in parts):
-        root, counts = parse_xml(archive.read(name)), Counter[str]()
+        root, counts = parse_xml(markup.read(name)), Counter[str]()
         for text, position in _blocks(root, {}, counts):
             if kind in ("header", "footer"):  # Each section repeats them.
                 if text in margins or _PAGE_NUMBER.fullmatch(text):
@@ -74,7 +75,8 @@ def _paragraphs(archive: ZipFile, reading: Reading) -> Iterator[_Paragraph]:
             ("commentReference", "left out {comment}"),
             ("altChunk", "left out {embedded document}; open the file and save it again"),
         ):
-            reading.notes.add(message, reading.member, count=len(root.findall(f".//{{*}}{tag}")))
+            count = sum(1 for _ in root.iter(f"{{*}}{tag}"))
+            reading.notes.add(message, reading.member, count=count)
     if not found and any("/media/" in name for name in names):
         reading.notes.add("skipped {Word file} with only images; run OCR first", reading.member)
 

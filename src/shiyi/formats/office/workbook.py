@@ -1,7 +1,7 @@
 """Workbooks. Each sheet reads as it would if it were saved as CSV."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from zipfile import ZipFile, is_zipfile
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.context import Notes, Reading, quoted
-from shiyi.formats.office import files
+from shiyi.formats.office import files, sparse
 from shiyi.formats.pieces import cut, runs_of_sentences
 from shiyi.formats.sheets.entity_rows import LONGEST_CELL, Cell, entity_table, fits_a_cell
 from shiyi.formats.sheets.layout import Cells, Worksheet, find_sheet
@@ -46,6 +46,7 @@ def read(
             )
         sheets = headed or sheets
     for sheet in sheets:
+        sheet.is_one_of_several = len(sheets) > 1
         reading.source, reading.unit, reading.line = sheet, f"sheet {quoted(sheet.title)}, row", 1
         for document in read_sheet(reading) if read_sheet else _rows_as_texts(sheet, reading):
             yield reading.traced(document, sheet=sheet.title, row=reading.line)
@@ -88,27 +89,32 @@ def _worksheets(reading: Reading) -> list[Worksheet]:
     ):
         if reading.source.head.startswith(b"PK") and is_zipfile(file):
             files.check_xml_size(reading, ZipFile(file), MAX_UNPACKED)
-        file.seek(0)
-        book = CalamineWorkbook.from_filelike(file)
+        compact = sparse.compacted(file, reading)
+        book = CalamineWorkbook.from_filelike(compact.file)
         for about in book.sheets_metadata:
             if about.visible != SheetVisibleEnum.Visible:
                 reading.notes.add("skipped {hidden sheet}", names=[about.name])
             elif about.typ == SheetTypeEnum.WorkSheet:
-                sheet = book.get_sheet_by_name(about.name)
-                if sheet.start is not None:
-                    rows = partial(_rows, sheet)
-                    sheets.append(Worksheet(reading.source.name, about.name, rows, sheet.start[1]))
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
+                if sheet.start is not None and sheet.end is not None:
+                    rows = partial(_rows, sheet, compact.rows)
+                    columns = compact.columns[sheet.start[1] : sheet.end[1] + 1]
+                    sheets.append(Worksheet(reading.source.name, about.name, rows, columns))
     return sheets
 
 
-def _rows(sheet: Any) -> Iterator[Cells]:
-    return (list(map(_as_text, row)) for row in sheet.iter_rows())
+def _rows(sheet: Any, original_rows: Sequence[int]) -> Iterator[tuple[int, Cells]]:
+    """Yield each row with its number in the user's file, and a blank row for each closed gap."""
+    last = 0
+    for index, row in zip(original_rows, sheet.iter_rows(), strict=False):
+        if index > last:
+            yield last + 1, [""] * len(row)
+        last = index + 1
+        yield last, [cell if type(cell) is str else _as_text(cell) for cell in row]
 
 
 def _as_text(value: object) -> str:
     match value:
-        case str():
-            return value
         case bool():
             return str(value).upper()
         case float():  # Excel keeps 15 digits, and stores a whole number as a float too.
@@ -118,12 +124,12 @@ def _as_text(value: object) -> str:
     return str(value)
 
 
-def _has_header(sheet: Worksheet, text_column: str | None) -> bool:
+def _has_header(sheet: Worksheet, text_column: Sequence[str] | None) -> bool:
     return find_sheet(sheet.preview, expected=True, text_column=text_column) is not None
 
 
 def _rows_as_texts(sheet: Worksheet, reading: Reading) -> Iterator[Document]:
-    for row, cells in enumerate(sheet.rows(), 1):
+    for row, cells in sheet.rows():
         if text := "\t".join(cell for cell in cells if cell.strip()):
             reading.at(row)
             yield Document(text)

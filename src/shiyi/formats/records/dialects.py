@@ -11,7 +11,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.columns.tags import is_tag, tag_list
 from shiyi.formats.context import Dialect, Located, Reading, Record, quoted
-from shiyi.formats.records import literals
+from shiyi.formats.records import literals, text_columns
 from shiyi.formats.records.synonyms import names_entities, names_labels, text_key
 from shiyi.formats.records.unread import set_aside
 from shiyi.io.json_stream import has_a_record_a_line, json_values, parse_json
@@ -40,12 +40,19 @@ def may_be_json(reading: Reading) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Document]:
-    return parse(with_chosen_text(_json_records(reading), reading), reading)
+    return read_records(_json_records(reading), reading)
 
 
 def read_python(reading: Reading) -> Iterator[Document]:
     records = (each for value in literals.values(reading) for each in _records_of(*value, reading))
-    return parse(with_chosen_text(records, reading), reading)
+    return read_records(records, reading)
+
+
+def read_records(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
+    """Parse records whose text is under a usual key, or under those that `--text-column` names."""
+    if _has_several_texts(reading):
+        return text_columns.parse(records, reading)
+    return parse(_with_chosen_text(records, reading), reading)
 
 
 def read_as(dialect: Dialect, reading: Reading) -> Iterator[Document]:
@@ -62,7 +69,9 @@ def read_as(dialect: Dialect, reading: Reading) -> Iterator[Document]:
             )
         return line, number, record
 
-    records = with_chosen_text(_json_records(reading), reading)
+    if _has_several_texts(reading):
+        return read(reading)
+    records = _with_chosen_text(_json_records(reading), reading)
     return _parse_run(dialect, map(checked, records), reading)
 
 
@@ -87,9 +96,13 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
         yield from _parse_run(reading.dialects[name], map(itemgetter(1), run), reading)
 
 
-def with_chosen_text(records: Iterable[Located], reading: Reading) -> Iterator[Located]:
+def _has_several_texts(reading: Reading) -> bool:
+    return len(reading.settings.text_column or ()) > 1
+
+
+def _with_chosen_text(records: Iterable[Located], reading: Reading) -> Iterator[Located]:
     """Give the key that `--text-column` names the usual name, "text"."""
-    chosen = reading.settings.text_column or ""
+    [chosen] = reading.settings.text_column or [""]
     for line, number, record in records:
         key = chosen if chosen in record else chosen.strip().lower()  # See `with_usual_keys`.
         if key and key not in record:

@@ -38,8 +38,7 @@ def recognises(head: bytes) -> bool:
 def read(reading: Reading) -> Iterator[Document]:
     reading.unit = "row"
     with reading.source.seekable() as file:
-        records = dialects.with_chosen_text(_records(file, reading), reading)
-        yield from dialects.parse(records, reading)
+        yield from dialects.read_records(_records(file, reading), reading)
 
 
 def save(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:

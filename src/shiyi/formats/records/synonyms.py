@@ -1,30 +1,91 @@
-"""The many names that data sets give to the same few things."""
+"""The names that data sets give to their keys and columns, and what each name means."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from shiyi.formats.context import Record
 
-_SPELLINGS = {
-    "text": "text data content sentence 文本 originaltext rawtext sourcetext fulltext sent context "
-    "passage paragraph utterance document doc body query input 句子 内容 內容 原文",
-    "tokens": "tokens tokenizedtext words chars characters token word text sentence sent",
-    "start": "start startoffset startidx startindex startpos startposition startchar charstart "
-    "spanstart begin beginoffset beginidx beginindex beginpos starttoken tokenstart offset from "
-    "开始 起始 开始位置 起始位置",
-    "end": "end endoffset endidx endindex endpos endposition endchar charend spanend stop "
-    "endtoken tokenend to 结束 结束位置",
-    "length": "length len 长度",
-    "position": "entityindex pos position positions span offset offsets charspan range index "
-    "points indices idx loc location 位置",
-    "label": "label type entitytype entitylabel labeltype entitygroup enttype nertype tag category "
-    "class labels types 类型 類型 实体类型 类别 标签",
-    "quote": "text entitytext mention spantext surface entityname word entity span name value "
-    "content 实体 實體 实体名 实体名称 名称 文本",
-    "score": "score probability prob confidence",
+# For each meaning, its names in a JSON record, in a sheet's header and in a word list's header.
+# They differ because "word" is a token in a sheet but an entry in a word list, and "from" is an
+# offset in a record but a sender in a sheet. "*" stands for the names that they have in common.
+# Earlier names win.
+_SYNONYMS = {
+    "text": {
+        "*": "text sentence content data 文本 句子 内容 內容 原文",
+        "record": "text data content * originaltext rawtext sourcetext fulltext sent context "
+        "passage paragraph utterance document doc body query input",
+        "sheet": "* texta",
+    },
+    "token": {"sheet": "token word char character form 字 词 字符 单词 词语 詞"},
+    "tokens": {
+        "record": "tokens tokenizedtext words chars characters token word text sentence sent",
+        "sheet": "tokens words",
+    },
+    "entity": {
+        "*": "entity entitytext mention span spantext 实体 實體",
+        "record": "text entitytext mention spantext surface entityname word * name value content "
+        "实体名 实体名称 名称 文本",
+        "sheet": "*",
+        "word list": "word words term terms entity entities entityname entry phrase pattern "
+        "keyword mention name names text 词 詞 词语 詞語 词条 詞條 词汇 詞彙 单词 关键词 术语 * "
+        "实体名 实体名称 名称 名稱 姓名",
+    },
+    "label": {
+        "*": "label entitytype type tag 类型 類型 实体类型 实体类别 类别 類別 标签 標籤",
+        "record": "label type entitytype entitylabel labeltype entitygroup enttype nertype tag "
+        "category class labels types *",
+        "sheet": "nertag ner tag label entitytype type bio biotag iob iobtag netag nerlabel "
+        "标签 標籤 标注 实体类型 *",
+        "word list": "type types label entitytype category class tag ner * 分类",
+    },
+    "start": {
+        "*": "start startoffset startidx startindex startpos startposition startchar charstart "
+        "spanstart begin beginoffset beginidx beginindex beginpos 开始 起始 开始位置 起始位置",
+        "record": "* starttoken tokenstart offset from",
+        "sheet": "*",
+    },
+    "end": {
+        "*": "end endoffset endidx endindex endpos endposition endchar charend spanend "
+        "结束 结束位置",
+        "record": "* stop endtoken tokenend to",
+        "sheet": "*",
+    },
+    "length": {"record": "length len 长度"},
+    "position": {
+        "record": "entityindex pos position positions span offset offsets charspan range index "
+        "points indices idx loc location 位置"
+    },
+    "score": {"record": "score probability prob confidence", "sheet": "score"},
+    "id": {
+        "*": "id 编号 序号",
+        "sheet": "sentenceid sentid sentenceidx sentenceno sentencenumber sent docid documentid "
+        "textid id 句子编号 句子id 句号 *",
+        "word list": "* no",
+    },
+    "document": {"sheet": "document doc"},
+    "annotation": {"sheet": "annotationid"},
+    "count": {"word list": "frequency freq count weight 词频 频次"},
+    "note": {"word list": "pos note notes 词性 备注"},
 }
-_NAMES = {meaning: names.split() for meaning, names in _SPELLINGS.items()}
+
+Names = dict[str, list[str]]
+"""The names of each meaning, in the form of `plain_key`."""
+
+
+def _names_in(place: str) -> Names:
+    return {
+        meaning: list(dict.fromkeys(names[place].replace("*", names.get("*", "")).split()))
+        for meaning, names in _SYNONYMS.items()
+        if place in names
+    }
+
+
+RECORD_KEYS = _names_in("record")
+SHEET_HEADERS = _names_in("sheet")
+WORD_LIST_HEADERS = _names_in("word list")
+
 _ENTITIES = re.compile(
     r"(?!pred).*((?<!id)entit(y|ies)|实体|實體)(list|mentions?|spans?|data|info|results?|列表)?"
     r"|(gold)?(ners?|ents|spans|mentions|mention(?=.))(list|spans|data|results?)?|spanlist"
@@ -51,6 +112,24 @@ class EntityKeys(NamedTuple):
 def plain_key(name: str) -> str:
     """Return the form in which names are compared: without case, blanks or punctuation."""
     return re.sub(r"[\W_]", "", name).casefold()
+
+
+def named_columns(header: Sequence[str], names: Names) -> dict[str, int]:
+    """Return the index of the column for each meaning that the header names."""
+    keys = list(map(plain_key, header))
+    return {
+        meaning: keys.index(found[0])
+        for meaning, own in names.items()
+        if (found := [name for name in own if name in keys])
+    }
+
+
+def key_called(name: str, keys: Sequence[str]) -> int | None:
+    """Return the index of the key or column that the user means by `name`."""
+    for spelling in str.strip, plain_key:
+        if (wanted := spelling(name)) and wanted in (spelled := list(map(spelling, keys))):
+            return spelled.index(wanted)
+    return None
 
 
 def text_key(record: Record) -> str | None:
@@ -94,7 +173,7 @@ def is_spelled_with(item: Record, known: tuple[str, ...]) -> bool:
 
 @lru_cache(maxsize=4096)
 def _keys_for(meaning: str, keys: tuple[str, ...]) -> list[str]:
-    return [key for name in _NAMES[meaning] for key in keys if plain_key(key) == name]
+    return [key for name in RECORD_KEYS[meaning] for key in keys if plain_key(key) == name]
 
 
 @lru_cache(maxsize=1024)
@@ -104,10 +183,10 @@ def _entity_keys(keys: tuple[str, ...], kinds: tuple[type, ...]) -> EntityKeys:
     def first(meaning: str, *wanted: type) -> str | None:
         return next((key for key in _keys_for(meaning, keys) if kind_of[key] in wanted), None)
 
-    label, quote = first("label", str, list, int), first("quote", str)
+    label, quote = first("label", str, list, int), first("entity", str)
     if label is None and kind_of.get("entity") is str:
         # In Rasa's files and the output of transformers, "entity" is the type.
-        others = (key for key in _keys_for("quote", keys) if key != "entity")
+        others = (key for key in _keys_for("entity", keys) if key != "entity")
         if other := next((key for key in others if kind_of[key] is str), None):
             label, quote = "entity", other
     number = (int, float, str)

@@ -3,14 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice, takewhile
 from typing import Any
 
 from shiyi.formats.columns.tags import is_tag, tag_list
 from shiyi.formats.context import Reading, quoted
-from shiyi.formats.records.synonyms import plain_key
+from shiyi.formats.records.synonyms import SHEET_HEADERS, key_called, named_columns
 from shiyi.io.textio import MAX_LINE, Input
 
 Cells = list[str]
@@ -18,22 +18,6 @@ Cells = list[str]
 ENTITY_COLUMNS = ("document", "id", "text", "start", "end", "label", "entity", "score")
 """Those of a sheet with a row for each entity, as it is written."""
 
-_HEADERS = {
-    "token": "token word char character form 字 词 字符 单词 词语 詞",
-    "label": "nertag ner tag label entitytype type bio biotag iob iobtag netag nerlabel "
-    "标签 標籤 标注 实体类型 类型 類型 类别",
-    "text": "text sentence content data texta 文本 句子 内容 內容 原文",
-    "id": "sentenceid sentid sentenceidx sentenceno sentencenumber sent docid documentid textid id "
-    "句子编号 句子id 句号 编号 序号",
-    "document": "document doc",
-    "start": "start startoffset startidx startindex startchar startpos begin "
-    "开始 起始 开始位置 起始位置",
-    "end": "end endoffset endidx endindex endchar endpos 结束 结束位置",
-    "entity": "entity entitytext mention span spantext 实体 實體",
-    "score": "score",
-    "tokens": "tokens words",
-    "annotation": "annotationid",
-}
 _DELIMITERS = "\t,;|"
 _LOWEST_HEADER = 30
 _PREVIEW_ROWS, _PREVIEW_CELL = 250, 1000
@@ -47,20 +31,32 @@ class Worksheet(Input):
     """A sheet of a workbook. Its preview is CSV, so that its layout is found in the same way.
 
     Attributes:
-        rows: Yields the cells of each row, from the first.
-        first_column: How many empty columns the rows leave out on their left.
+        rows: Yields the number and the cells of each row. A long gap may come as one blank row.
+        columns: For each cell of a row, its column in the sheet, from 0. Empty ones may be missing.
+        is_one_of_several: Whether the workbook has other sheets to read.
     """
 
+    is_one_of_several = False
+
     def __init__(
-        self, name: str, title: str, rows: Callable[[], Iterator[Cells]], first_column: int
+        self,
+        name: str,
+        title: str,
+        rows: Callable[[], Iterator[tuple[int, Cells]]],
+        columns: Sequence[int],
     ) -> None:
-        self.title, self.rows, self.first_column = title, rows, first_column
+        self.title, self.rows, self.columns = title, rows, columns
         lines = io.StringIO()
         csv.writer(lines).writerows(
             [re.sub("[\0\t\r\n]", " ", cell[:_PREVIEW_CELL]) for cell in cells]
-            for cells in islice(rows(), _PREVIEW_ROWS)
+            for _, cells in islice(rows(), _PREVIEW_ROWS)
         )
         super().__init__(io.BytesIO(lines.getvalue().encode()), name, "utf-8")
+
+    def top_columns(self) -> set[int]:
+        """Return the indices of the cells that are filled in the sheet's first rows."""
+        top = takewhile(lambda row: row[0] <= _PREVIEW_ROWS, self.rows())
+        return {index for _, cells in top for index, cell in enumerate(cells) if cell.strip()}
 
 
 @dataclass(frozen=True)
@@ -69,9 +65,11 @@ class Sheet:
 
     Attributes:
         first_line: Where the data starts, below any title and the header.
-        columns: The index of the column for each meaning, out of the keys of `_HEADERS`.
+        columns: The index of the column for each meaning, out of the keys of `SHEET_HEADERS`.
         titles: How many of the lines above that are passed over unread.
         is_padded: Whether a space follows each delimiter.
+        chosen: The index of the column for each `--text-column` that was found.
+        offsets: How far each column is from the first, in a worksheet that leaves some out.
     """
 
     delimiter: str
@@ -80,6 +78,8 @@ class Sheet:
     columns: dict[str, int]
     titles: int = 0
     is_padded: bool = False
+    chosen: dict[str, int] = field(default_factory=dict)
+    offsets: Sequence[int] = ()
 
     @property
     def has_token_rows(self) -> bool:
@@ -90,7 +90,7 @@ class Sheet:
 
 
 def find_sheet(
-    preview: Sequence[str], *, expected: bool = False, text_column: str | None = None
+    preview: Sequence[str], *, expected: bool = False, text_column: Sequence[str] | None = None
 ) -> Sheet | None:
     """Work out the layout. Unless a sheet is `expected`, a single column does not make one."""
     lines = list(enumerate(preview[:_LOWEST_HEADER]))
@@ -100,6 +100,12 @@ def find_sheet(
         if sheet := _with_header(preview, index, delimiter, text_column):
             return sheet
     return None if text_column else _without_header(preview)
+
+
+def is_grid(preview: Sequence[str]) -> bool:
+    """Tell whether one delimiter parts each of the first rows into the same number of cells."""
+    widths = (_widths(preview[:_LOWEST_HEADER], delimiter) for delimiter in _DELIMITERS)
+    return any(len(own) > 1 and min(own) == max(own) > 1 for own in widths)
 
 
 def sheet_of_texts(reading: Reading) -> Sheet:
@@ -113,22 +119,34 @@ def sheet_of_texts(reading: Reading) -> Sheet:
     width = max(map(len, rows), default=1)
     if not lines or not (wanted or any(delimiter in line for line in bare)):
         return Sheet(",", 1, ["\n"], {"text": 0})
-    skipped = source.first_column if isinstance(source, Worksheet) else 0
-    letters = [_column_letters(skipped + index) for index in range(width)]
-    if wanted in letters:
-        return Sheet(
-            delimiter, 1, [f"column {each}" for each in letters], {"text": letters.index(wanted)}
-        )
+    indices = source.columns if isinstance(source, Worksheet) else range(width)
+    letters = list(map(column_letters, indices))
+    if chosen := {name: letters.index(name) for name in wanted or () if name in letters}:
+        header = [f"column {each}" for each in letters]
+        return Sheet(delimiter, 1, header, {"text": next(iter(chosen.values()))}, chosen=chosen)
+    if isinstance(source, Worksheet) and not wanted and len(filled := source.top_columns()) == 1:
+        # The other columns are there only for a stray cell far below.
+        return Sheet(delimiter, 1, [""] * width, {"text": filled.pop()})
 
     header = max(rows, key=lambda cells: sum(map(bool, cells)), default=[])
-    names = ", ".join(quoted(name.strip()) for name in header[:40] if name.strip())
     if wanted:
-        raise reading.error(f"no column is called {quoted(wanted)}; choose from {names}")
+        raise reading.error(no_such_column(wanted[0], header))
     raise reading.error(
-        f"no header names the columns in a way that shows which holds the text: they are {names}; "
-        "pass --text-column with its name, or its letter if there is no header, or --from text to "
-        "read whole rows. Columns of labels are called token and tag, or start, end and label"
+        f"no header names the columns in a way that shows which holds the text: they are "
+        f"{listed_columns(header)}; pass --text-column with its name, or its letter if there is no "
+        "header, or --from text to read whole rows. Columns of labels are called token and tag, or "
+        "start, end and label"
     )
+
+
+def no_such_column(name: str, header: Cells) -> str:
+    """Return the message for a `--text-column` that the header lacks."""
+    return f"no column is called {quoted(name)}; choose from {listed_columns(header)}"
+
+
+def listed_columns(header: Cells) -> str:
+    """Return the names of the columns, for a message."""
+    return ", ".join([quoted(name.strip()) for name in header if name.strip()][:40])
 
 
 def sheet_rows(sheet: Sheet, reading: Reading) -> Iterator[tuple[int, Cells]]:
@@ -169,16 +187,6 @@ def meta_key(column: str) -> str:
     return key if _is_reserved(key) else column
 
 
-def named_columns(header: Cells, spellings: Mapping[str, str]) -> dict[str, int]:
-    """Return the column of each meaning that the header spells. Earlier spellings win."""
-    names = list(map(plain_key, header))
-    return {
-        meaning: names.index(found[0])
-        for meaning, own in spellings.items()
-        if (found := [name for name in own.split() if name in names])
-    }
-
-
 def split_row(line: str, delimiter: str) -> Cells:
     """Split a line of the preview. If it is broken, reading the row will name the fault."""
     try:
@@ -189,33 +197,36 @@ def split_row(line: str, delimiter: str) -> Cells:
 
 def _is_reserved(name: str) -> bool:
     own = list(ENTITY_COLUMNS)
-    return is_tag(name) or named_columns([name, *own], _HEADERS) != named_columns(
-        ["", *own], _HEADERS
+    return is_tag(name) or named_columns([name, *own], SHEET_HEADERS) != named_columns(
+        ["", *own], SHEET_HEADERS
     )
 
 
-def _column_letters(index: int) -> str:
-    return (_column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+def column_letters(index: int) -> str:
+    """Return a spreadsheet's name for a column: A for 0, AA for 26."""
+    return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
 def _with_header(
-    preview: Sequence[str], index: int, delimiter: str, text_column: str | None
+    preview: Sequence[str], index: int, delimiter: str, text_column: Sequence[str] | None
 ) -> Sheet | None:
     header = split_row(preview[index], delimiter)
-    columns = named_columns(header, _HEADERS)
+    columns = named_columns(header, SHEET_HEADERS)
+    chosen = {
+        name: at for name in text_column or () if (at := key_called(name, header)) is not None
+    }
     if text_column:
-        if (chosen := _column_called(text_column, header)) is None:
+        if not chosen:
             return None
-        columns = {meaning: at for meaning, at in columns.items() if at != chosen} | {
-            "text": chosen
-        }
+        columns = {meaning: at for meaning, at in columns.items() if at not in chosen.values()}
+        columns["text"] = next(iter(chosen.values()))
     above = [line for line in preview[:index] if not line.startswith("sep=")]
     titles = sum(bool(line.strip(f'{_DELIMITERS}" ')) for line in above)
     is_padded = f"{delimiter} " in _QUOTED.sub("_", preview[index])
-    sheet = Sheet(delimiter, index + 2, header, columns, titles, is_padded)
+    sheet = Sheet(delimiter, index + 2, header, columns, titles, is_padded, chosen)
     if "annotation" in columns and "start" not in columns and not sheet.has_token_rows:
         # In Label Studio's export, the other names are the project's own and may mean anything.
-        own = {"id": "id", "text": "text", "annotation": "annotationid"}
+        own = {"id": ["id"], "text": ["text"], "annotation": ["annotationid"]}
         chosen_text = {"text": columns["text"]} if text_column else {}
         return replace(sheet, columns=named_columns(header, own) | chosen_text)
     if not text_column and (
@@ -248,13 +259,6 @@ def _with_header(
     widths = _widths(preview[index + 1 : index + 200], delimiter)
     is_regular = len(columns) > 1 or 2 * widths.count(len(header)) >= len(widths) > 0
     return sheet if columns.keys() & {"text", "tokens"} and is_regular else None
-
-
-def _column_called(name: str, header: Cells) -> int | None:
-    for spelling in str.strip, plain_key:
-        if (wanted := spelling(name)) and wanted in (names := list(map(spelling, header))):
-            return names.index(wanted)
-    return None
 
 
 def _holds_times(rows: Sequence[Cells], index: int) -> bool:
@@ -308,7 +312,7 @@ def _bare_token_rows(preview: Sequence[str], delimiter: str) -> Sheet | None:
 
 def _parsed(sheet: Sheet, reading: Reading) -> Iterator[tuple[int, Cells]]:
     if isinstance(reading.source, Worksheet):
-        yield from islice(enumerate(reading.source.rows(), 1), sheet.first_line - 1, None)
+        yield from islice(reading.source.rows(), sheet.first_line - 1, None)
         return
     lines = islice(reading.source.verbatim_lines(), sheet.first_line - 1, None)
     if sheet.delimiter == "\t" and (

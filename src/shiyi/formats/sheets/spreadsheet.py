@@ -12,7 +12,7 @@ from shiyi.core.errors import ShiyiError
 from shiyi.formats.columns.sentences import Row, as_id, read_sentences
 from shiyi.formats.columns.tags import tag_list
 from shiyi.formats.context import Located, Reading, Record, quoted
-from shiyi.formats.records import dialects
+from shiyi.formats.records import dialects, text_columns
 from shiyi.formats.records.dialects import with_usual_keys
 from shiyi.formats.records.literals import literal
 from shiyi.formats.records.offsets import Mark, SpanReader
@@ -24,7 +24,9 @@ from shiyi.formats.sheets.layout import (
     Sheet,
     Worksheet,
     find_sheet,
+    is_grid,
     meta_key,
+    no_such_column,
     sheet_of_texts,
     sheet_rows,
 )
@@ -41,13 +43,24 @@ def recognises(reading: Reading) -> bool:
     return find_sheet(reading.source.preview, text_column=reading.settings.text_column) is not None
 
 
+def suspects(reading: Reading) -> bool:
+    """Claim a table that lacks the `--text-column`, so that its rows do not pass for plain text."""
+    wants_column = reading.settings.text_column and not reading.member
+    return reading.is_named(".csv", ".tsv") or bool(
+        wants_column and is_grid(reading.source.preview)
+    )
+
+
 def read(reading: Reading) -> Iterator[Document]:
     source, text_column = reading.source, reading.settings.text_column
     sheet = find_sheet(source.preview, expected=True, text_column=text_column)
     # The option may be meant for another file of the folder.
     if not sheet and reading.member and (sheet := find_sheet(source.preview, expected=True)):
         reading.note("read the usual column of {sheet} without the --text-column")
-    documents = _documents(sheet or sheet_of_texts(reading), reading)
+    sheet = sheet or sheet_of_texts(reading)
+    if isinstance(source, Worksheet):
+        sheet = replace(sheet, offsets=[column - source.columns[0] for column in source.columns])
+    documents = _documents(sheet, reading)
     if reading.member and not isinstance(source, Worksheet):
         return (reading.traced(document, line=reading.line) for document in documents)
     return documents
@@ -57,6 +70,8 @@ def _documents(sheet: Sheet, reading: Reading) -> Iterator[Document]:
     if sheet.delimiter == "\t":
         reading.variants["csv"] = "tsv"
     rows = sheet_rows(sheet, reading)
+    if sheet.chosen and len(reading.settings.text_column) > 1:
+        return _read_several_columns(rows, sheet, reading)
     if sheet.has_token_rows:
         named = "sent" in sheet.cell(sheet.header, "id").lower()
         return read_sentences(_token_rows(rows, sheet, reading), reading, keys_are_ids=named)
@@ -72,13 +87,47 @@ def _documents(sheet: Sheet, reading: Reading) -> Iterator[Document]:
     return dialects.parse(_records(filled, sheet, reading), reading)
 
 
+def _read_several_columns(
+    rows: Iterable[tuple[int, Cells]], sheet: Sheet, reading: Reading
+) -> Iterator[Document]:
+    """Make a document of each cell in the columns that `--text-column` names."""
+    source = reading.source
+    if missing := [name for name in reading.settings.text_column if name not in sheet.chosen]:
+        # The name may be meant for another file of the folder, or another sheet.
+        if not (reading.member or (isinstance(source, Worksheet) and source.is_one_of_several)):
+            raise reading.error(no_such_column(missing[0], sheet.header))
+        reading.note("did not find a --text-column in {sheet}", names=missing)
+    has_entity_rows = "label" in sheet.columns and sheet.columns.keys() & {"start", "entity"}
+    if has_entity_rows and not reading.for_prediction:
+        raise reading.error(text_columns.LABELS_NEED_ONE_TEXT)
+    others = _other_columns(sheet, "id")
+    others = {index: key for index, key in others.items() if index not in sheet.chosen.values()}
+    for line, cells in rows:
+        if not cells:
+            continue
+        with reading.at(line):
+            if reading.for_prediction:  # Blank cells too are written beside the results.
+                record: Record = {
+                    key: cells[i]
+                    for i, key in others.items()
+                    if cells[i] or sheet.header[i].strip()
+                }
+            else:
+                record = {key: _as_value(cells[i]) for i, key in others.items() if cells[i].strip()}
+        if "id" in sheet.columns:
+            record["id"] = as_id(sheet.cell(cells, "id"))
+        texts = {name: cells[index] for name, index in sheet.chosen.items()}
+        yield from text_columns.documents_of(texts, record, reading)
+
+
 def _other_columns(sheet: Sheet, *meanings: str, taken: Iterable[str] = ()) -> dict[int, str]:
     """Return the key of `meta` for each. A name that is `taken`, or repeated, gets a number."""
     used, others = {sheet.columns.get(meaning) for meaning in meanings}, {}
     seen = Counter(taken)
     for index, name in enumerate(sheet.header):
         if index not in used:
-            key = meta_key(name.strip()) or f"column {index + 1}"
+            offset = sheet.offsets[index] if sheet.offsets else index
+            key = meta_key(name.strip()) or f"column {offset + 1}"
             seen[key] += 1
             others[index] = key if seen[key] == 1 else f"{key} ({seen[key]})"
     return others

@@ -109,7 +109,12 @@ def _files(word_list: WordList) -> list[WordList]:
     if word_list.path == "-" or not os.path.isdir(word_list.path):  # noqa: PTH112
         return [word_list]
     folder = Path(word_list.path)
-    if not (names := data_files(folder_bundle(folder, None))):
+    notes = Notes(word_list.path)
+    found = data_files(folder_bundle(folder, None, notes), notes)
+    names = [name for name in found if not name.lower().endswith(".md")]
+    notes.add_files("skipped {Markdown file} among the word lists", set(found) - set(names))
+    notes.report()
+    if not names:
         raise ShiyiError("there are no word lists in this folder; check the path", path=folder)
     return [WordList(str(folder / name), word_list.label) for name in names]
 
@@ -164,10 +169,12 @@ def _type_of(word: str, own: str | None, word_list: WordList, stem: str, reading
 
 
 def _cells(sheet: Sheet, reading: Reading) -> Iterator[_Row]:
-    has_types = "type" in sheet.columns
+    has_types = "label" in sheet.columns
     for line, cells in sheet_rows(sheet, reading):
         if cells and not _is_comment(cells[0], reading.at(line)):
-            word, label, count = (sheet.cell(cells, k).strip() for k in ("word", "type", "count"))
+            word, label, count = (
+                sheet.cell(cells, k).strip() for k in ("entity", "label", "count")
+            )
             yield _Row(word, label if has_types else None, count)
 
 

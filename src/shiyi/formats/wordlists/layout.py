@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 
 from shiyi.formats.context import Reading
-from shiyi.formats.sheets.layout import Cells, Sheet, named_columns, split_row
+from shiyi.formats.records.synonyms import WORD_LIST_HEADERS, named_columns
+from shiyi.formats.sheets.layout import Cells, Sheet, split_row
 from shiyi.formats.type_names import is_usual_type
 
 COMMENT = re.compile(r"#+(\s|$)")
@@ -14,15 +15,6 @@ COMMENT = re.compile(r"#+(\s|$)")
 
 NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
-_COLUMN_NAMES = {
-    "word": "word words term terms entity entities entityname entry phrase pattern keyword mention "
-    "name names text 词 詞 词语 詞語 词条 詞條 词汇 詞彙 单词 关键词 术语 实体 實體 "
-    "实体名 实体名称 名称 名稱 姓名",
-    "type": "type types label entitytype category class tag ner "
-    "类型 類型 实体类型 实体类别 类别 類別 分类 标签 標籤",
-    "count": "frequency freq count weight 词频 频次",
-    "other": "id no pos note notes 序号 编号 词性 备注",
-}
 # The tags of jieba and ICTCLAS.
 _PART_OF_SPEECH = (
     "(?:[a-z]|n(?:[rstzxg]|rt|rfg)|v[dnigq]|a[dng]|[dmrtz]g|df|mq|r[rz]|u[djglvz]|eng)"
@@ -56,7 +48,7 @@ class Lines(Enum):
 def find_layout(
     reading: Reading, given_type: str | None, needs_types: bool
 ) -> tuple[Sheet | Lines, int]:
-    """Return a Sheet of "word" and perhaps "type" and "count", or what each line holds.
+    """Return a Sheet of "entity" and perhaps "label" and "count", or what each line holds.
 
     With it comes the number of the line on which the entries start.
     """
@@ -99,11 +91,11 @@ def _title_lines(lines: dict[int, str], preview: Sequence[str]) -> int:
 
 def _is_heading(text: str) -> bool:
     """Tell whether a line names the list below it, as "word" or "PER" would."""
-    return "word" in named_columns([text], _COLUMN_NAMES) or _is_type(text)
+    return "entity" in named_columns([text], WORD_LIST_HEADERS) or _is_type(text)
 
 
 def _is_column_name(cell: str) -> bool:
-    return bool(named_columns([cell], _COLUMN_NAMES))
+    return bool(named_columns([cell], WORD_LIST_HEADERS))
 
 
 def _mostly(answers: Iterable[object]) -> bool:
@@ -123,12 +115,13 @@ def _with_header(lines: dict[int, str], reading: Reading) -> Sheet | None:
             # "Word,PRODUCT" is an entry.
             if known < 2 and (titles or len(header) < 2 or any(map(_is_type, header))):
                 continue
-            columns = named_columns(header, _COLUMN_NAMES)
-            columns.pop("other", None)
+            columns = named_columns(header, WORD_LIST_HEADERS)
+            columns.pop("id", None)
+            columns.pop("note", None)
             unnamed = [index for index, name in enumerate(header) if not _is_column_name(name)]
             if known and unnamed:
-                columns.setdefault("word", unnamed[0])
-            if "word" in columns:
+                columns.setdefault("entity", unnamed[0])
+            if "entity" in columns:
                 unused = [
                     name for i, name in enumerate(header) if name and i not in columns.values()
                 ]
@@ -178,13 +171,13 @@ def _without_header(
     word, *others = _ranked_columns(values)
     if width > 1 and _mostly(map(_is_type, values[word])):
         raise reading.error("the rows have types but no words; add a column of words")
-    columns = {"word": word}
+    columns = {"entity": word}
     counts = [i for i in range(word + 1, width) if _mostly(map(_FIGURE.fullmatch, values[i]))]
     if counts:
         columns["count"] = counts[0]
     if others and (needs_types or _are_types(values[others[0]])):
-        columns["type"] = others.pop(0)
-        _check_types(values[columns["type"]], columns["type"] + 1, reading)
+        columns["label"] = others.pop(0)
+        _check_types(values[columns["label"]], columns["label"] + 1, reading)
     unused = [f"column {index + 1} ({values[index][0]}, ...)" for index in others]
     reading.notes.add("ignored {column}", count=len(unused), names=unused)
     return Sheet(delimiter, min(lines), [""] * width, columns, is_padded=delimiter != "\t")

@@ -1,0 +1,116 @@
+"""Texts from a table or a column in memory: pandas, polars, Arrow, Hugging Face or NumPy.
+
+They are known by their public attributes, so none of those libraries is imported.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from shiyi.core.document import Document
+from shiyi.core.errors import ShiyiError
+from shiyi.formats.context import quoted
+from shiyi.formats.records.synonyms import SHEET_HEADERS, key_called, named_columns
+from shiyi.formats.records.text_columns import from_column
+from shiyi.formats.sheets.layout import listed_columns, no_such_column
+
+_LIST_METHODS = ("to_pylist", "to_list", "tolist")
+
+
+def is_table(data: object) -> bool:
+    """Tell whether this has named columns, like a DataFrame."""
+    return _column_names(data) is not None
+
+
+def is_column(data: object) -> bool:
+    """Tell whether this is a Series, an array, or a column of a Hugging Face Dataset."""
+    return any(hasattr(data, name) for name in (*_LIST_METHODS, "column_name"))
+
+
+def column_texts(column: Any) -> Iterator[Document]:
+    """Yield a document for each cell. An empty cell is an empty text."""
+    shape: tuple[int, ...] = getattr(column, "shape", (0,))
+    if len(shape) == 2 and shape[1] == 1:
+        column = column[:, 0]
+    elif len(shape) != 1:
+        raise ShiyiError(
+            f"this array has the shape {shape}, so it is not one column of texts; pass a single "
+            "column, such as array[:, 0]"
+        )
+    return (
+        cell if isinstance(cell, Document) else Document(_text(cell)) for cell in _cells(column)
+    )
+
+
+def table_texts(table: Any, text_column: Sequence[str] | None) -> Iterator[Document]:
+    """Yield a document for each row and text column, with the row's other cells in `meta`."""
+    names = _column_names(table) or []
+    header = list(map(str, names))
+    if len(set(header)) < len(header):
+        raise ShiyiError(f"two of the table's columns have one name: {listed_columns(header)}")
+    usual = named_columns(header, SHEET_HEADERS)
+    chosen = _text_columns(header, text_column, usual.get("text"))
+    id_at = None if usual.get("id") in chosen.values() else usual.get("id")
+    others = [at for at in range(len(header)) if at != id_at and at not in chosen.values()]
+    for row in zip(*(_cells(table[name]) for name in names), strict=True):
+        meta = {header[at]: _plain(row[at]) for at in others}
+        own_id = None if id_at is None else _plain(row[id_at])
+        for name, at in chosen.items():
+            document = Document(_text(row[at]), id=own_id, meta=meta or None)
+            yield from_column(document, name) if len(chosen) > 1 else document
+
+
+def _column_names(data: Any) -> list[Any] | None:
+    for attribute in "column_names", "columns":  # In Arrow, `columns` holds the cells.
+        if hasattr(type(data), attribute):
+            if (names := getattr(data, attribute)) is None:
+                raise ShiyiError(
+                    "this table does not list its columns; pass its texts, as in "
+                    '(row["text"] for row in data)'
+                )
+            return list(names)
+    fields = getattr(getattr(data, "dtype", None), "names", None)  # A NumPy record array.
+    return list(fields) if fields else None
+
+
+def _text_columns(
+    header: list[str], wanted: Sequence[str] | None, usual: int | None
+) -> dict[str, int]:
+    chosen = {}
+    for name in wanted or ():
+        if (at := key_called(name, header)) is None:
+            raise ShiyiError(no_such_column(name, header))
+        chosen[name] = at
+    if chosen:
+        return chosen
+    if usual is None and len(header) != 1:
+        raise ShiyiError(
+            f"the table's columns are {listed_columns(header)}, and none is known to hold the "
+            "text; pass text_column with its name"
+        )
+    return {header[usual or 0]: usual or 0}
+
+
+def _cells(column: Any) -> Iterator[Any]:
+    """Yield a column's values, with None for each kind of missing value."""
+    method = next((name for name in _LIST_METHODS if hasattr(column, name)), None)
+    cells = getattr(column, method)() if method else column
+    if hasattr(column, "isna"):  # pandas also has NA and NaT.
+        return (None if gone else cell for cell, gone in zip(cells, column.isna(), strict=True))
+    return (None if isinstance(cell, float) and math.isnan(cell) else cell for cell in cells)
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, bytes | list | tuple | dict) or getattr(cell, "ndim", False):
+        raise ShiyiError(f"a cell holds {quoted(cell)}, which is no text; pass a column of strings")
+    if isinstance(cell, float) and cell.is_integer():  # One empty cell makes floats of integers.
+        return str(int(cell))
+    return "" if cell is None else str(cell)
+
+
+def _plain(cell: Any) -> object:
+    """Return a value that can be written as JSON."""
+    if getattr(cell, "ndim", None) is not None:
+        return cell.tolist()
+    is_plain = cell is None or isinstance(cell, str | int | float | list | dict)
+    return cell if is_plain else str(cell)
