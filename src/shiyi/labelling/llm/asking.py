@@ -1,10 +1,10 @@
 """Gets a reply for each text, from the store or else from the server, with several threads."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import closing, suppress
-from queue import Empty, SimpleQueue
+from contextlib import suppress
+from queue import SimpleQueue
 
 from shiyi.core.errors import ShiyiError, counted
 from shiyi.io.progress import progress
@@ -21,13 +21,7 @@ _MAX_FAILURES_AT_FIRST, _MAX_FAILURES_LATER = 5, 25
 
 
 class Asker:
-    """Collects the replies of one run.
-
-    Attributes:
-        replies: The reply for each text.
-        new: How many replies came from the server. `reused` counts those from the store.
-        last_error: The server's last error message, in brackets, or "".
-    """
+    """Collects one run's `replies` by text, and counts how many were `new` or `reused`."""
 
     def __init__(self, endpoint: Endpoint, request: Request, concurrency: int) -> None:
         self._endpoint, self._request, self._concurrency = endpoint, request, concurrency
@@ -43,15 +37,16 @@ class Asker:
     def ask(self, texts: Sequence[str], *, retry: bool) -> None:
         """Get replies for distinct texts. With `retry`, unusable stored replies are replaced."""
         for text in texts:
-            if reply := self._store.get(text):
-                self._record(text, reply, is_new=False, retry=retry)
+            if (reply := self._store.take(text)) and not (retry and self._checked(reply).fault):
+                self._record(text, reply, is_new=False)
         if len(self.replies) < len(texts):
             longest = max(texts, key=lambda text: len(text.encode(errors="replace")))
-            with closing(Chat(self._endpoint, self._request, self._throttle, longest)) as chat:
-                try:
-                    self._collect(chat, texts)
-                finally:
-                    self._finish_open_requests()
+            chat = Chat(self._endpoint, self._request, self._throttle, longest)
+            try:
+                self._collect(chat, texts)
+            finally:
+                self._finish_open_requests()
+                chat.client.close()
             self.tokens = chat.tokens
         if texts and not self._has_usable:
             raise self._giving_up("no text got a usable reply", texts[-1])
@@ -59,13 +54,13 @@ class Asker:
             for text in self._rejected:
                 self._store.add(text, self.replies[text])
 
-    def _record(self, text: str, reply: Reply, *, is_new: bool, retry: bool = False) -> None:
+    def _checked(self, reply: Reply) -> Reply:
         if not reply.fault and mentions_in(reply.content, self._request.prompt.labels) is None:
-            reply = Reply(fault="unreadable")
-        if reply.fault and retry:
-            self._store.forget(text)
-            return
-        self.replies[text] = reply
+            return Reply(fault="unreadable")
+        return reply
+
+    def _record(self, text: str, reply: Reply, *, is_new: bool) -> None:
+        self.replies[text] = reply = self._checked(reply)
         self._has_usable |= not reply.fault
         if not is_new:
             self.reused += 1
@@ -78,9 +73,7 @@ class Asker:
         with progress("Asking", len(texts), self.reused) as advance:
             # The first request goes alone, so that a wrong setting costs only one.
             for batch in pending[:1], pending[1:]:
-                queue: SimpleQueue[tuple[int, str]] = SimpleQueue()
-                for item in batch:
-                    queue.put(item)
+                queue = iter(batch)
                 for _ in batch[: self._concurrency]:  # Daemons, so a second Ctrl-C exits at once.
                     threading.Thread(target=self._work, args=(chat, queue), daemon=True).start()
                 for _ in batch:
@@ -99,11 +92,10 @@ class Asker:
                     status = f"{len(self.replies):,} of {len(texts):,}{tokens}"
                     advance(1, status if messages.is_terminal or messages.is_jupyter else "")
 
-    def _work(self, chat: Chat, queue: SimpleQueue[tuple[int, str]]) -> None:
+    def _work(self, chat: Chat, queue: Iterator[tuple[int, str]]) -> None:
         try:
-            with suppress(Empty, CancelledError):
-                while True:
-                    index, text = queue.get_nowait()
+            with suppress(CancelledError):
+                for index, text in queue:
                     with self._store.claim(text) as stored:
                         reply = stored or self._fetch(chat, text)
                     self._throttle.release()  # Only now, so that Ctrl-C waits until it is stored.
@@ -127,13 +119,10 @@ class Asker:
 
     def _finish_open_requests(self) -> None:
         if count := self._throttle.stop():
-            tell(
-                f"Waiting for {counted(count, 'open request')}, so that the same command can go "
-                "on from here. Press Ctrl-C to quit at once."
-            )
+            requests = counted(count, "open request")
+            tell(f"Waiting for {requests}, to store the replies. Press Ctrl-C to quit at once.")
             self._throttle.wait_until_idle()
 
     def _giving_up(self, problem: str, text: str) -> ShiyiError:
         cause, advice = FAULTS[self.replies[text].fault or "failed"]
-        message = f"{problem}, and the last was {cause}{self.last_error}; {advice}"
-        return ShiyiError(message, path=self._endpoint.address)
+        return self._endpoint.error(f"{problem}; the last was {cause}{self.last_error}; {advice}")

@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Set
+from collections.abc import Callable, Set
 from contextlib import suppress
 from typing import Any
 
 import httpx2
 import openai
+from httpx2 import Response
 from openai.lib import rate_limit_retry_budget
 
-from shiyi.core.errors import ShiyiError, brief_cause
+from shiyi.core.errors import brief_cause
 from shiyi.io.terminal import tell
-from shiyi.labelling.llm.endpoint import Endpoint, Send
+from shiyi.labelling.llm.endpoint import Endpoint
 from shiyi.labelling.llm.replies import NoReplyError, Reply, read_completion
 from shiyi.labelling.llm.request import Request
 from shiyi.labelling.llm.throttle import Throttle
@@ -21,6 +22,7 @@ _RETRIES = 4
 # Seconds to wait out a 429, before the first reply and after it. Most limits reset each minute.
 _WAIT_AT_FIRST, _WAIT_LATER = 90, 600
 _SHORT_PROMPT_BYTES = 1024  # This fits in any server's context.
+_BAD_JSON = ValueError, LookupError, TypeError, AttributeError, RecursionError
 
 # Servers agree on few status codes, so their messages are matched too. "insufficient_quota" is
 # left out: it means no credit at OpenAI but a rate limit at DashScope, and only waiting tells.
@@ -34,10 +36,10 @@ _TOO_LONG = "context|too.long|too large|token limit|超长"
 class _HttpError(Exception):
     """A response that holds no reply. Its message is safe to show."""
 
-    def __init__(self, response: httpx2.Response, endpoint: Endpoint) -> None:
+    def __init__(self, response: Response, endpoint: Endpoint) -> None:
         self.response, self.status = response, response.status_code
         self.body, message = response.text[-2000:], response.text
-        with suppress(ValueError, LookupError, TypeError, RecursionError):
+        with suppress(*_BAD_JSON):
             self.body = message = str(parsed := response.json())[:2000]
             message = str(parsed["error"]["message"])
         status = "not a chat completion:" if response.is_success else self.status
@@ -52,13 +54,10 @@ class Chat:
 
     def __init__(self, endpoint: Endpoint, request: Request, throttle: Throttle, longest: str):
         self._endpoint, self._request, self._throttle = endpoint, request, throttle
-        self._client = endpoint.client(self._attempt, max_retries=1000, on_retry=self._on_retry)
+        self.client = endpoint.client(self._attempt, max_retries=1000, on_retry=self._on_retry)
         self._longest_text, self._workarounds = longest, frozenset[str]()
         self._was_limited = self._context_is_checked = False
         self._replies = self.tokens = 0
-
-    def close(self) -> None:
-        self._client.close()
 
     def ask(self, text: str) -> Reply:
         """Return the reply. Raises NoReplyError for this text, or ShiyiError to stop the run."""
@@ -72,9 +71,8 @@ class Chat:
                 self._throttle.release()
         if is_first and workarounds - self._workarounds:  # Later ones may be due to one text.
             self._workarounds = workarounds
-            tell(
-                f"The server rejects the default request. Using: {', '.join(sorted(workarounds))}."
-            )
+            changes = ", ".join(sorted(workarounds))
+            tell(f"The server rejects the default request, so these changes apply: {changes}.")
         if not self._context_is_checked:
             with suppress(_HttpError, NoReplyError):  # This server rejects what does not fit.
                 self._check_context()
@@ -87,27 +85,18 @@ class Chat:
         try:
             with rate_limit_retry_budget(_WAIT_LATER if self._replies else _WAIT_AT_FIRST):
                 # Untyped, since servers deviate from OpenAI's types, which are also slow to load.
-                response = self._client.post(
-                    "/chat/completions", cast_to=httpx2.Response, body=body
-                )
+                response = self.client.post("/chat/completions", cast_to=Response, body=body)
         except openai.APIStatusError as refusal:
             error = _HttpError(refusal.response, self._endpoint)
             if error.status != 429 or self._replies > replies_before:
                 raise error from None
-            raise self._fatal(
+            raise self._endpoint.error(
                 f"the rate limit or quota is used up ({error}); check the account's credit, or "
                 "run the command again later"
             ) from None
         try:
             reply, usage = read_completion(response)
-        except (
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-            RecursionError,
-            httpx2.SSEError,
-        ):
+        except (*_BAD_JSON, httpx2.SSEError):
             raise _HttpError(response, self._endpoint) from None
         read = usage.get("prompt_tokens", 0)
         total = usage.get("total_tokens", read + usage.get("completion_tokens", 0))
@@ -135,12 +124,12 @@ class Chat:
 
         # The last request rules out a server that always reports the same number.
         if (tokens := count(*head, *rest)) == count(*head, *extra, *rest) != count(extra[0]):
-            raise self._fatal(
+            raise self._endpoint.error(
                 f"the server reads only {tokens:,} tokens of the prompt and drops the rest; give "
                 "it a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH=8192), or fewer --examples"
             )
 
-    def _attempt(self, request: httpx2.Request, send: Send) -> httpx2.Response:
+    def _attempt(self, request: httpx2.Request, send: Callable[[], Response]) -> Response:
         """Send a request once. Raise our own error wherever the client must not retry."""
         self._throttle.acquire()
         is_last = int(request.headers["x-stainless-retry-count"]) >= _RETRIES
@@ -151,7 +140,7 @@ class Chat:
             if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
                 if is_last or not self._replies:
                     advice = "check --endpoint, and that the server is running"
-                    raise self._fatal(f"cannot connect ({cause}); {advice}") from None
+                    raise self._endpoint.error(f"cannot connect ({cause}); {advice}") from None
             elif isinstance(error, httpx2.TimeoutException):  # A retry might be paid for twice.
                 raise NoReplyError("timed out; a lower --concurrency may help") from None
             elif is_last:
@@ -166,9 +155,8 @@ class Chat:
                 tell(f"Slowing down, because the server reports a rate limit ({failure}).")
             return response
         is_temporary = failure.status in {408, 409} or failure.status >= 500
-        if is_last or not is_temporary or failure.says(_NO_CREDIT):
-            raise failure
-        if failure.status in {500, 501} and self._workaround(failure, self._workarounds):
+        is_unsupported = failure.status >= 500 and self._workaround(failure, self._workarounds)
+        if is_last or is_unsupported or not is_temporary or failure.says(_NO_CREDIT):
             raise failure
         return response
 
@@ -189,7 +177,7 @@ class Chat:
         if error.status in {200, 400, 403, 422, 451} and error.says(_FILTERED):
             raise NoReplyError(str(error), "refused") from None
         if problem := self._setup_problem(error):
-            raise self._fatal(problem) from None
+            raise self._endpoint.error(problem) from None
         is_final = error.status in {400, 422, 451} and not error.says(_TOO_LONG)
         raise NoReplyError(str(error), "rejected" if is_final else "failed") from None
 
@@ -204,9 +192,7 @@ class Chat:
             target = self._endpoint.redact(error.response.headers.get("location", "elsewhere"))
             return f"the server redirects to {target}; if you trust it, pass it as --endpoint"
         if (is_first or status == 404) and error.says(_NO_MODEL):
-            return (
-                f"the server has no model {self._request.model} ({error}); {self._model_advice()}"
-            )
+            return f"the server has no model {self._request.model} ({error}); {self._list_models()}"
         if is_first and status == 403:
             return f"access is denied ({error}); check that OPENAI_API_KEY may use this model"
         if status in {404, 405, 410}:
@@ -216,13 +202,10 @@ class Chat:
                 return f"the server rejects --request {field} ({error}); change or remove it"
         return None
 
-    def _model_advice(self) -> str:
-        with suppress(openai.OpenAIError, ValueError, LookupError, TypeError):
-            models = self._client.with_options(max_retries=0, timeout=5).models
+    def _list_models(self) -> str:
+        with suppress(openai.OpenAIError, *_BAD_JSON):
+            models = self.client.with_options(max_retries=0, timeout=5).models
             listed = json.loads(models.with_raw_response.list().content)["data"]
             if names := ", ".join(model["id"] for model in listed):
                 return f"give --llm one of {self._endpoint.redact(names)}"
         return "check --llm"
-
-    def _fatal(self, problem: str) -> ShiyiError:
-        return ShiyiError(problem, path=self._endpoint.address)

@@ -1,10 +1,11 @@
 """The server's address and API key, and a client that connects only to that address."""
 
-import ipaddress
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from ipaddress import ip_address
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -15,8 +16,6 @@ from shiyi.core.errors import ShiyiError, brief_cause
 
 _TIMEOUT = openai.Timeout(600, connect=10)  # A local server may queue a request for minutes.
 _MIN_SECRET_LENGTH = 8  # A shorter key is a placeholder, such as "ollama".
-
-Send = Callable[[], httpx2.Response]
 
 
 class Endpoint:
@@ -42,10 +41,8 @@ class Endpoint:
         self._url, self._base_url = url, f"{url.scheme}://{url.netloc}{path}"
         self.address = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{path}"
 
-    def client(
-        self, attempt: Callable[[httpx2.Request, Send], httpx2.Response], **options: Any
-    ) -> openai.OpenAI:
-        """Return a client that follows no redirect, and sends each POST through `attempt`."""
+    def client(self, attempt: Callable[..., httpx2.Response], **options: Any) -> openai.OpenAI:
+        """Return a client that follows no redirect, and calls `attempt(request, send)` to POST."""
 
         class Http(openai.DefaultHttpxClient):
             def send(self, request: httpx2.Request, **settings: Any) -> httpx2.Response:
@@ -63,11 +60,13 @@ class Endpoint:
                 **options,
             )
         except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
-            raise ShiyiError(
+            raise self.error(
                 f"cannot set up the connection ({self.redact(brief_cause(error))}); check "
-                "--endpoint, and any proxy in HTTPS_PROXY or ALL_PROXY",
-                path=self.address,
+                "--endpoint, and any proxy in HTTPS_PROXY or ALL_PROXY"
             ) from None
+
+    def error(self, message: str) -> ShiyiError:
+        return ShiyiError(message, path=self.address)
 
     def without_key(self, text: str) -> str:
         """Hide the API key, which a server may echo."""
@@ -83,8 +82,6 @@ class Endpoint:
 
 
 def _is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified
+    with suppress(ValueError):
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    return host == "localhost"

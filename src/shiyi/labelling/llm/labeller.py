@@ -35,19 +35,16 @@ class LlmLabeller:
 
     def label(self, document: Document) -> Document:
         """Add the LLM's entities to a document. Text without a usable reply is marked unknown."""
-        text, spans, unknown = document.text, [], []
-        has_answer = False
-        for start, end in pieces(text):
+        text, spans, unknown, ranges = document.text, [], [], pieces(document.text)
+        for start, end in ranges:
             reply = self._asker.replies[text[start:end]]
-            mentions = None if reply.fault else mentions_in(reply.content, self.labels)
-            if mentions is None:
-                self._faults[reply.fault or "unreadable"] += 1
+            if reply.fault:
+                self._faults[reply.fault] += 1
                 unknown.append((start, end))
             else:
-                has_answer = True
-                placed = self._locate(text[start:end], mentions)
-                spans += [Span(s.start + start, s.end + start, s.label) for s in placed]
-        if unknown and not has_answer:  # Include the whitespace between the pieces.
+                found = self._locate(text[start:end], mentions_in(reply.content, self.labels) or [])
+                spans += [Span(s.start + start, s.end + start, s.label) for s in found]
+        if unknown and unknown == ranges:  # Include the whitespace between the pieces.
             unknown = [(0, len(text))]
         self._texts += 1
         self._unknown_texts += bool(unknown)
@@ -58,16 +55,21 @@ class LlmLabeller:
         return replace(document, entities=entities, unknown=[*document.unknown, *unknown])
 
     def report(self) -> None:
-        asker = self._asker
+        asker, labelled = self._asker, self._texts - self._unknown_texts
         tokens = f" for {counted(asker.tokens, 'token')}" if asker.tokens else ""
         reused = f", and {asker.reused:,} stored earlier" if asker.reused else ""
         tell(
-            f"{self.name} labelled {self._texts - self._unknown_texts:,} of "
-            f"{counted(self._texts, 'text')}, with "
+            f"{self.name} labelled {labelled:,} of {counted(self._texts, 'text')}, with "
             f"{counted(asker.new, 'new reply', 'new replies')}{tokens}{reused}."
         )
         if self._faults:
-            self._report_faults()
+            counts = ", ".join(f"{n:,} {FAULTS[fault][0]}" for fault, n in self._faults.items())
+            flag = "" if self._faults.keys() == {"failed"} else " with --retry"
+            _, advice = FAULTS[self._faults.most_common(1)[0][0]]
+            log.warning(
+                f"marked all or part of {counted(self._unknown_texts, 'text')} as unknown: {counts}"
+                f"{asker.last_error}. Rerun{flag} to ask again for only these, or {advice}"
+            )
         for reason, strings in self._dropped.items():
             shown = ", ".join(repr(string[:40]) for string, _ in strings.most_common(_MAX_SHOWN))
             more = ", ..." if len(strings) > _MAX_SHOWN else ""
@@ -89,11 +91,3 @@ class LlmLabeller:
         for string, _ in alignment.covered:
             self._dropped["found only inside a word or another entity"][string] += 1
         return alignment.spans
-
-    def _report_faults(self) -> None:
-        counts = ", ".join(f"{n:,} {FAULTS[fault][0]}" for fault, n in self._faults.items())
-        flag = "" if self._faults.keys() == {"failed"} else " with --retry"
-        log.warning(
-            f"marked all or part of {counted(self._unknown_texts, 'text')} as unknown: {counts}"
-            f"{self._asker.last_error}. To ask again for only these, run the command again{flag}"
-        )

@@ -12,9 +12,7 @@ from shiyi.features.sentences import Range
 from shiyi.formats.pieces import runs_of_sentences
 from shiyi.io.terminal import tell
 
-PIECE_LENGTH = 1000
-"""The most characters of text in one request, so that a request fits in about 4,096 tokens."""
-
+PIECE_LENGTH = 1000  # Characters in one request, which then fits in about 4,096 tokens.
 MAX_EXAMPLES = 10
 MAX_EXAMPLE_CHARACTERS = 1500
 
@@ -32,8 +30,6 @@ type in the text, in this shape:
 Copy each string exactly as the text writes it, in the text's own language, and list it once. \
 Give the whole name without the words around it. Leave a list empty if the text has none."""
 
-Message = dict[str, str]
-
 
 class Prompt:
     """The messages of a request. `prefix` holds the instructions and the examples."""
@@ -49,7 +45,7 @@ class Prompt:
                 {"role": "assistant", "content": self._answer(example.entities)},
             ]
 
-    def messages(self, text: str, *, system_role: bool = True) -> list[Message]:
+    def messages(self, text: str, *, system_role: bool = True) -> list[dict[str, str]]:
         first, *examples = self.prefix
         as_turns = [first | {"role": "user"}, {"role": "assistant", "content": self._answer([])}]
         instructions = [first] if system_role else as_turns

@@ -1,7 +1,7 @@
 """Parses the server's responses and the LLM's replies, which are only ever treated as data."""
 
-import json
 from collections.abc import Iterator, Sequence
+from json import JSONDecoder, loads
 from typing import Any, Literal, NamedTuple
 
 import httpx2
@@ -12,15 +12,15 @@ from shiyi.features.lexicon import word_key
 Fault = Literal["failed", "rejected", "refused", "cut off", "unreadable"]
 
 _CHECK_SERVER = "check the server, --llm, --request, and --endpoint, which usually ends in /v1"
+_ALLOW_MORE = (
+    "turn thinking off (for example --request enable_thinking=false), or pass --request "
+    "max_tokens=32768, or give the server a larger context and pass --retry"
+)
 FAULTS: dict[Fault, tuple[str, str]] = {
     "failed": ("not answered", _CHECK_SERVER),
     "rejected": ("rejected by the server", _CHECK_SERVER),
     "refused": ("refused or filtered", "try another model or other --examples"),
-    "cut off": (
-        "cut off at a length limit",
-        "turn thinking off, as with --request enable_thinking=false, or pass --request "
-        "max_tokens=32768, or give the server a larger context and pass --retry",
-    ),
+    "cut off": ("cut off at a length limit", _ALLOW_MORE),
     "unreadable": ("not the requested JSON", "add --examples, or try another model"),
 }
 """Each reason why a reply is unusable, with its description and what to do about it."""
@@ -53,9 +53,9 @@ def read_completion(response: httpx2.Response) -> tuple[Reply, dict[str, int]]:
     """Return the reply and the token counts of a chat completion, whether streamed or not."""
     if "text/event-stream" in response.headers.get("content-type", ""):
         events = (event.data.strip() for event in httpx2.EventSource(response))
-        chunks = [json.loads(event) for event in events if event not in {"", "[DONE]"}]
+        chunks = [loads(event) for event in events if event not in {"", "[DONE]"}]
     else:
-        chunks = [json.loads(response.content.decode("utf-8-sig", errors="replace"))]
+        chunks = [loads(response.content.decode("utf-8-sig", errors="replace"))]
     choices = [choice for chunk in chunks for choice in chunk.get("choices", [])[:1]]
     if not choices or any(chunk.get("error") for chunk in chunks):
         raise ValueError("not a chat completion")
@@ -101,16 +101,12 @@ def mentions_in(content: str, labels: Sequence[str]) -> list[Mention] | None:
         return None
     mentions = []
     for key, value in {key: each[key] for each in answers for key in each}.items():
-        strings = [value] if isinstance(value, str) else [] if value is None else value
-        if isinstance(strings, list) and _is_strings(strings := list(map(_unwrapped, strings))):
+        strings = list(map(_unwrapped, value)) if isinstance(value, list) else [value]
+        if all(isinstance(string, str | None) for string in strings):
             mentions += [Mention(string, label_of(key)) for string in strings if string]
         elif label_of(key) in labels:
             return None
     return mentions
-
-
-def _is_strings(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str | None) for item in value)
 
 
 def _unwrapped(item: object) -> object:
@@ -119,9 +115,7 @@ def _unwrapped(item: object) -> object:
 
 def _objects(content: str) -> Iterator[dict[str, Any]]:
     """Yield the JSON objects in a text. Numbers stay strings, since they may be entities."""
-    decoder = json.JSONDecoder(
-        parse_int=str, parse_float=str, object_pairs_hook=_joined, strict=False
-    )
+    decoder = JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=_joined, strict=False)
     position = errors = 0
     while (position := content.find("{", position)) >= 0 and errors < _MAX_PARSE_ERRORS:
         try:

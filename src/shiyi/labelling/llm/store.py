@@ -27,11 +27,9 @@ class ReplyStore:
                 file.chmod(PRIVATE_FILE)
             self._read_new_lines()
 
-    def get(self, text: str) -> Reply | None:
-        return self._replies.get(_digest(text))
-
-    def forget(self, text: str) -> None:
-        del self._replies[_digest(text)]
+    def take(self, text: str) -> Reply | None:
+        """Return a text's reply once. The next call returns only a reply stored since."""
+        return self._replies.pop(_digest(text), None)
 
     def add(self, text: str, reply: Reply) -> None:
         # The newline comes first, to end any line that a killed process left unfinished.
@@ -46,7 +44,7 @@ class ReplyStore:
         try:
             with _explaining_errors(), FileLock(lock, mode=PRIVATE_FILE):
                 self._read_new_lines()
-                yield self.get(text)
+                yield self.take(text)
         finally:
             with suppress(OSError):
                 lock.unlink()
