@@ -33,7 +33,7 @@ def replayed(bench: Bench) -> list[Document]:
     types = sorted({span.label for document in labelled for span in document.entities})
 
     def respond(request: Request) -> Response:
-        spans = by_text[request.text]
+        spans = by_text.get(request.text, [])  # The context check sends a text of its own.
         return completion({x: [span.text for span in spans if span.label == x] for x in types})
 
     with (

@@ -239,7 +239,11 @@ def _labelled(
 
 
 def write_labels(
-    documents: Iterable[Document], output: StrPath, to: str | None, overwrite: bool, llm: str | None
+    documents: Iterable[Document],
+    output: StrPath,
+    to: str | None,
+    overwrite: bool,
+    llm: str | None = None,
 ) -> int:
     """Write labelled documents, so that a format's limits cannot turn them into wrong labels."""
     holds = output_format(output, to).holds

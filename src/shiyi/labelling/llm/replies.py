@@ -70,7 +70,7 @@ def read_completion(response: httpx2.Response) -> tuple[Reply, dict[str, int]]:
     is_unfinished = "delta" in choices[0] and not any(c.get("finish_reason") for c in choices)
     if not fault and (is_unfinished or not content.strip()):
         fault = "failed"
-    usage = next((chunk["usage"] for chunk in reversed(chunks) if chunk.get("usage")), {})
+    usage: Any = next((chunk["usage"] for chunk in reversed(chunks) if chunk.get("usage")), {})
     return Reply(content, fault), {name: n for name, n in usage.items() if isinstance(n, int)}
 
 
@@ -101,7 +101,7 @@ def mentions_in(content: str, labels: Sequence[str]) -> list[Mention] | None:
         return None
     mentions = []
     for key, value in {key: each[key] for each in answers for key in each}.items():
-        strings = list(map(_unwrapped, value)) if isinstance(value, list) else [value]
+        strings: list[Any] = list(map(_unwrapped, value)) if isinstance(value, list) else [value]
         if all(isinstance(string, str | None) for string in strings):
             mentions += [Mention(string, label_of(key)) for string in strings if string]
         elif label_of(key) in labels:
