@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Unpack
@@ -20,6 +20,7 @@ from shiyi.formats.context import quoted
 from shiyi.formats.wordlists.dictionaries import Entry, WordList, read_entries
 from shiyi.formats.writer import check_output, output_format
 from shiyi.io.atomic import StrPath
+from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.terminal import command_line, tell
 from shiyi.labelling.dictionary import Dictionary, with_doubts_unknown
 from shiyi.labelling.rules import Rules
@@ -73,6 +74,14 @@ class Labelling:
         if self.request is not None:
             _check_request(self.request)
 
+    def protect_inputs(self, data: Texts) -> None:
+        """Name the run's files to the guard, so that a bad output is refused before any work."""
+        # A list of words may be an iterator, which must not be used up here.
+        lists = self.lists.values() if isinstance(self.lists, Mapping) else self.lists
+        given = [*lists] if isinstance(lists, list | tuple | ValuesView) else [lists]
+        files = [WordList.parse(each).path for each in given if isinstance(each, str | os.PathLike)]
+        add_inputs(files, self.types, self.examples, data=data)
+
 
 def _check_request(fields: Mapping[str, Any]) -> None:
     try:
@@ -85,6 +94,7 @@ def _check_request(fields: Mapping[str, Any]) -> None:
 
 
 @spelled_out
+@guarded
 def label(
     data: Texts,
     *,
@@ -125,6 +135,7 @@ def label(
         keep_empty: False leaves out the texts that have no entity after labelling.
     """
     labelling = Labelling(dict, types, llm, endpoint, examples, limit, concurrency, retry, request)
+    labelling.protect_inputs(data)
     if output is not None:
         check_output(output, to, overwrite=overwrite)
     reading = ReadSettings.given(**options)

@@ -19,6 +19,7 @@ from shiyi.cli.options import Output, Overwrite, ReadFlags, To, tell_written
 from shiyi.config.reading import ReadSettings
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
+from shiyi.io.guard import guarded
 from shiyi.io.terminal import tell
 
 
@@ -37,6 +38,7 @@ class SeveralDictsCommand(TyperCommand):
         return super().parse_args(ctx, spelled_out)
 
 
+@guarded
 def label(
     output: Output,
     # Optional only so that we can explain the error when --dict has taken TEXT_FILE as a list.
@@ -101,6 +103,7 @@ def label(
     labelling = Labelling(
         word_lists or None, types, llm, endpoint, examples, limit, concurrency, retry, fields
     )
+    labelling.protect_inputs(source)
     reading, by_annotator = ReadSettings.given(**flags), holds_annotators(output, to)
     has_entities = False
 
