@@ -105,3 +105,17 @@ def test_label_studio_gets_the_entities_as_predictions(model_folder, tmp_path, t
 def test_mistakes(texts, options, message):
     with pytest.raises(ShiyiError, match=message):
         shiyi.pick(texts, **options)
+
+
+def test_none_stands_for_an_option_that_is_not_given():
+    assert len(shiyi.pick(["岑望舒来了", "青禾镇很远"], exclude=None, n=None)) == 2
+
+
+def test_excluded_texts_are_found_with_or_without_the_options_of_the_data(tmp_path):
+    rows = ["text,body", "甲,岑望舒来了", "乙,青禾镇很远", "丙,今天下大雨"]
+    (tmp_path / "all.csv").write_text("\n".join(rows), encoding="utf-8")
+    (tmp_path / "done.csv").write_text("\n".join(rows[:2]), encoding="utf-8")
+    shiyi.write([shiyi.Document("青禾镇很远")], tmp_path / "done.jsonl")
+    exclude = [tmp_path / "done.csv", tmp_path / "done.jsonl"]
+    picked = shiyi.pick(tmp_path / "all.csv", exclude=exclude, text_column="body", format="csv")
+    assert [document.text for document in picked] == ["今天下大雨"]

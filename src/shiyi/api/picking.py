@@ -3,17 +3,19 @@
 import os
 import random
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Unpack
 
-from shiyi.api.data import Data, Texts, iter_texts, name_of, protect_input
+from shiyi.api.data import Data, Texts, is_on_disk, iter_texts, name_of, protect_input
 from shiyi.api.models import as_recognizer, write_predictions
 from shiyi.config.reading import ReadSettings, TextOptions
 from shiyi.core.annotators import unsigned
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.core.keywords import spelled_out
+from shiyi.formats.context import Notes
 from shiyi.formats.registry import format_name
 from shiyi.formats.writer import check_output
 from shiyi.io.atomic import StrPath
@@ -35,8 +37,8 @@ def pick(
     *,
     output: StrPath | None = None,
     model: StrPath | Recognizer | None = None,
-    n: int = USUAL_COUNT,
-    exclude: Data | Sequence[Data] = (),
+    n: int | None = USUAL_COUNT,
+    exclude: Data | Sequence[Data] | None = (),
     seed: int | None = None,
     device: str | None = None,
     to: str | None = None,
@@ -55,23 +57,18 @@ def pick(
         exclude: Texts that are labelled already: a path, a list of paths, or a list of Documents.
         seed: Chooses the sample, where there are too many texts to weigh them all.
     """
+    n = USUAL_COUNT if n is None else n
     if isinstance(n, bool) or not isinstance(n, int) or n < 1:
         raise ShiyiError(f"-n is {n!r}; ask for at least 1 text")
     reading = ReadSettings.given(**options)
-    excluded = [exclude] if isinstance(exclude, str | os.PathLike) else list(exclude)
+    excluded = [exclude] if isinstance(exclude, str | os.PathLike) else list(exclude or ())
     if output is not None:
         for given in [data, *excluded]:
             protect_input(given, output)
         to = _format(output, to)
         check_output(output, to, overwrite=overwrite)
     recognizer = None if model is None else as_recognizer(model, device)
-    known = {
-        document.text
-        for each in excluded
-        for document in iter_texts(
-            [each] if isinstance(each, Document) else each, ReadSettings(split=reading.split)
-        )
-    }
+    known = {text for each in excluded for text in _excluded_texts(each, reading)}
     documents = _candidates(list(iter_texts(data, reading)), known, name_of(data, "the data"))
     if len(documents) > (limit := max(_CANDIDATES, _CANDIDATES_FOR_EACH * n)):
         tell(f"Choosing among a random {limit:,} of the {len(documents):,} texts.")
@@ -87,6 +84,25 @@ def pick(
     if output is not None:
         write_predictions(picked, output, to, overwrite)
     return picked
+
+
+def _excluded_texts(data: Data | Document, reading: ReadSettings) -> set[str]:
+    """Read texts with the options of the data to pick from, and without: either may fit them."""
+
+    def texts(settings: ReadSettings, notes: Notes | None = None) -> set[str]:
+        documents = [data] if isinstance(data, Document) else data
+        return {document.text for document in iter_texts(documents, settings, notes=notes)}
+
+    plain, found = ReadSettings(split=reading.split), set[str]()
+    if reading != plain and is_on_disk(data):
+        with suppress(ShiyiError):
+            found = texts(reading, Notes(""))
+    try:
+        return found | texts(plain)
+    except ShiyiError:
+        if found:
+            return found
+        raise
 
 
 def _format(output: StrPath, to: str | None) -> str | None:
