@@ -12,10 +12,12 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from shiyi import Document, Span
 from shiyi.serving import gate
+from shiyi.serving.app import create_app
 from tests.helpers import sentences, triples
 
 TEXT = "闻雁住在鹿鸣。"
@@ -189,6 +191,49 @@ def test_the_token_guards_all_but_health_and_the_pages(serve):
     assert ask(client, TEXT, auth=("anyone", "s3cret")).status_code == 200
     assert client.get("/health").status_code == 200
     assert "s3cret" not in client.get("/").raise_for_status().text
+
+
+@pytest.mark.parametrize(
+    ("headers", "options", "status"),
+    [
+        ({"Host": "elsewhere.example:8000"}, {}, 403),
+        ({"Host": "localhost.elsewhere.example"}, {}, 403),
+        ({"Host": "[broken"}, {}, 403),
+        ({"Origin": "http://elsewhere.example"}, {}, 403),
+        ({"Origin": "http://localhost:1"}, {}, 403),
+        ({"Origin": "null"}, {"hosts": [""]}, 403),
+        ({"Host": "localhost:9000", "Origin": "http://localhost:9000"}, {}, 200),
+        ({"Host": "[::1]:8000"}, {}, 200),
+        ({"Host": "host.docker.internal:8000"}, {}, 200),
+        ({"Host": "ner.example", "Origin": "https://ner.example"}, {"hosts": ["NER.example"]}, 200),
+        ({"Origin": "https://ner.example"}, {"hosts": ["https://ner.example/"]}, 200),
+        ({"Host": "elsewhere.example"}, {"hosts": ["ner.example"]}, 403),
+        ({"Host": "ner.example", "Authorization": "Bearer s3cret"}, {"token": "s3cret"}, 200),
+        ({"Host": "ner.example"}, {"hosts": None}, 200),
+    ],
+)
+def test_on_loopback_other_sites_are_refused(model, headers, options, status):
+    settings = {"token": None, "hosts": (), "max_characters": 99, "max_queue": 99} | options
+    with TestClient(create_app(model, **settings), base_url="http://127.0.0.1:8000") as client:
+        assert ask(client, TEXT, headers=headers).status_code == status
+        assert client.get("/metrics", headers=headers).status_code == status
+
+
+@pytest.mark.parametrize(("on_loopback", "status"), [(True, 403), (False, 200)])
+def test_the_command_checks_hosts_on_loopback(command, exported, monkeypatch, on_loopback, status):
+    apps = []
+    monkeypatch.delenv("SHIYI_TOKEN", raising=False)
+    monkeypatch.setattr("shiyi.serving.server.is_loopback", lambda _: on_loopback)
+    monkeypatch.setattr("shiyi.serving.server.serve_until_stopped", lambda app, _: apps.append(app))
+    assert command("serve", exported, "--port", 0, "--allow-host", "ner.example")[0] == 0
+    assert TestClient(apps[0], "http://ner.example").get("/").status_code == 200
+    assert TestClient(apps[0], "http://elsewhere.example").get("/").status_code == status
+
+
+def test_label_studio_tasks_without_text_are_counted(serve, caplog):
+    tasks = [{"data": {"body": TEXT}}, {"data": {"text": TEXT}}]
+    assert serve().post("/predict", json={"tasks": tasks}).status_code == 200
+    assert "no text under 'text' in 1 Label Studio task" in caplog.text
 
 
 def test_doccano_gets_utf16_offsets(serve):

@@ -1,19 +1,20 @@
 """Labelling by hand. It is a command and no public function, since it runs until it is stopped."""
 
-from collections.abc import Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Unpack
 
 from shiyi.api.auditing import fit_settings
-from shiyi.api.data import is_on_disk, protect_input
+from shiyi.api.data import is_on_disk, iter_documents, protect_input
 from shiyi.api.rules import rules_to_store
-from shiyi.api.training import read_sources
 from shiyi.config.reading import ReadOptions, ReadSettings
 from shiyi.config.settings import Config
 from shiyi.config.types_file import EntityType, read_types
 from shiyi.core.annotators import signed
-from shiyi.core.errors import ShiyiError, counted, log, needing_extra
-from shiyi.formats import write_documents
+from shiyi.core.document import Document
+from shiyi.core.errors import ShiyiError, counted, needing_extra
 from shiyi.formats.context import Notes
 from shiyi.io.terminal import command_line, tell
 from shiyi.io.textio import source_name
@@ -22,6 +23,7 @@ from shiyi.review.annotation.background import learning
 from shiyi.review.annotation.desk import MAX_TYPES, Desk
 from shiyi.review.annotation.folder import SOURCES, Folder, claimed
 from shiyi.review.annotation.lesson import Course
+from shiyi.review.annotation.refits import MODEL, refit_path
 from shiyi.review.annotation.stock import Stock
 from shiyi.serving.loading import load_parts
 from shiyi.training.data import Dataset, prepare_data
@@ -56,11 +58,14 @@ def annotate(
             )
         flags = {"base": base, "nested": nested, "seed": seed, "device": device}
         settings, rules, described = _settings(types, model, config, options, flags)
-        given, labelled = _read(files, settings.read)
-        sources = prepare_data(labelled, None, settings)[0] if labelled else []
-        texts = Stock.of(given, sources)
+        with _without_garbage_collection():
+            given, labelled = _read(files, settings.read)
+            sources = prepare_data(labelled, None, settings)[0] if labelled else []
+            texts = Stock.of(given, sources)
         with claimed(output) as folder:
+            test_pool = [document.text for document in texts.test_pool.values()]
             _set_up(folder, described, sources, nested=settings.nested)
+            folder.keep_sources(_documents_of(sources, sign=len(labelled) > 1), test_pool)
             desk = Desk(texts, folder, Rules(rules))
             course = Course(
                 settings.model_copy(update={"nested": folder.state.nested}),
@@ -68,36 +73,52 @@ def annotate(
                 rules,
                 [replace(texts.documents[key], entities=()) for key in texts.shortlist],
                 texts.shortlisted(sources),
-                [document.text for document in texts.test_pool.values()],
+                test_pool,
             )
             tell(f"{counted(len(texts.documents), 'text')}, {len(folder.documents):,} checked.")
+            if (refit := refit_path(folder.path)).name != MODEL:
+                tell(f"{folder.path / MODEL} is left as it is. The quick refit goes to {refit}.")
             with learning(course, folder, desk.hear):
-                try:
-                    server.serve_until_stopped(create_annotation_app(desk, token), listener)
-                finally:
-                    _write_sources(folder, sources, sign=len(labelled) > 1)
+                server.serve_until_stopped(create_annotation_app(desk, token), listener)
+                desk.refresh()
     given_flags = {"--init": model, "--types": rules and types, "--base": base, "--config": config}
-    _tell_next(folder, bool(sources), given_flags)
+    _tell_next(folder, given_flags)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The texts stay for the whole run, so searching them for garbage only takes time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _read(files: Sequence[str], reading: ReadSettings) -> tuple[list[Dataset], list[Dataset]]:
-    """Return every file's texts, and the labels of those that have any.
+    """Return every file's texts, and the labels of those that have any."""
+    pairs = [_read_file(file, reading.overridden(annotators="all")) for file in files]
+    return [texts for texts, _ in pairs], [labels for _, labels in pairs if labels]
 
-    Those are read again, as for training, which leaves out the records that nobody annotated.
-    """
-    given, labelled = [], []
-    for file in files:
-        notes = Notes(source_name(file))
-        [texts] = read_sources(
-            [(file, "partial")], reading, for_prediction=True, with_labels=True, notes=notes
-        )
-        given.append(texts)
-        if texts.labels and is_on_disk(file):
-            labelled += read_sources([(file, "partial")], reading)
-        else:
+
+def _read_file(file: str, reading: ReadSettings) -> tuple[Dataset, Dataset | None]:
+    """Labels are read as for training. If that skips records, the texts need a second reading."""
+    notes, texts = Notes(source_name(file)), []
+    every_text = iter_documents(file, reading, for_prediction=True, with_labels=True, notes=notes)
+    can_read_again = is_on_disk(file)
+    for document in every_text:
+        texts.append(document)
+        if document.entities and can_read_again:
+            notes = Notes(source_name(file))
+            labels = Dataset(file, list(iter_documents(file, reading, notes=notes)))
             notes.report()
-            labelled += [texts] if texts.labels else []
-    return given, labelled
+            if reading.keep_empty and not any(m.startswith("skipped") for m in notes.messages()):
+                return labels, labels
+            return Dataset(file, [*texts, *every_text]), labels
+    notes.report()
+    data = Dataset(file, texts)
+    return data, data if data.labels else None
 
 
 def _settings(
@@ -133,48 +154,40 @@ def _set_up(
 ) -> None:
     """A type keeps its place, and so its key, from one run to the next."""
     known = folder.state.types
+    labels = sorted({label for source in sources for label in source.labels})
+    types = {label: described.get(label, "") for label in [*described, *labels]}
     checked = Dataset("", list(folder.documents.values()))
-    labels = sorted({label for data in [*sources, checked] for label in data.labels})
-    types = {x: described.get(x) or known.get(x, "") for x in [*known, *described, *labels]}
-    if len(types) > MAX_TYPES:
-        raise ShiyiError(f"there are {len(types):,} types, and the page takes at most {MAX_TYPES}")
-    again = folder.state.again
-    if known and folder.documents and (new := sorted(types.keys() - known.keys() - checked.labels)):
+    if (count := len({*known, *types, *checked.labels})) > MAX_TYPES:
+        raise ShiyiError(f"there are {count:,} types, and the page takes at most {MAX_TYPES}")
+    folder.update(nested=nested or folder.state.nested)
+    if new := folder.add_types(types, known):
         tell(f"The checked texts were checked without {', '.join(new)}, so they come up again.")
-        again = tuple(folder.documents)
-    folder.update(types=types, again=again, nested=nested or folder.state.nested)
     folder.create()
 
 
-def _write_sources(folder: Folder, sources: Sequence[Dataset], *, sign: bool) -> None:
-    """Keep the given labels for a full training, without those of the test texts.
-
-    Those of several files have to `sign` with their source's name, or they would become one.
-    """
-    tested = {document.text for document in folder.test.values()}
-    documents = (
+def _documents_of(sources: Sequence[Dataset], *, sign: bool) -> list[Document]:
+    """The labels of several files must `sign` with their source's name, or they would be one."""
+    return [
         signed(document, source.name) if sign else document
         for source in sources
         for document in source.documents
-        if document.text not in tested
-    )
-    if sources:
-        write_documents(documents, folder.path / SOURCES, overwrite=True)
+    ]
 
 
-def _tell_next(folder: Folder, has_sources: bool, flags: Mapping[str, object]) -> None:
+def _tell_next(folder: Folder, flags: Mapping[str, object]) -> None:
     checked = counted(len(folder.checked), "checked text")
     tell(f"{folder.path} holds {checked} and {len(folder.test):,} for testing.")
     if waiting := len(folder.documents.keys() & folder.state.again):
-        log.warning(
-            f"a second look is still due for {counted(waiting, 'text')}; run this command again "
-            "before you train, or a type that was added later is learned as absent from them"
+        tell(
+            f"A second look is still due for {counted(waiting, 'text')}. Until then, they count "
+            "only for the types that they were checked for."
         )
+    if (refit := refit_path(folder.path)).exists():
+        tell(f"The quick refit is in {refit}.")
     if folder.checked:
-        command = [
-            *[folder.path / SOURCES] * has_sources,
-            *["--complete", folder.file("checked")],
-            *["--nested"] * folder.state.nested,
-            *(word for flag, value in flags.items() if value for word in (flag, value)),
-        ]
+        command: list[object] = [folder.path / SOURCES] if (folder.path / SOURCES).exists() else []
+        command += ["--complete", folder.file("checked")]
+        if folder.state.nested:
+            command.append("--nested")
+        command += [word for flag, value in flags.items() if value for word in (flag, value)]
         tell(f"For the best model, run: shiyi train {command_line(*command)} -o MODEL")

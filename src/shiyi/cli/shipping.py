@@ -75,6 +75,10 @@ def serve(
     max_queue: Annotated[
         int, Option(min=1, metavar="N", help="With more characters waiting, a request gets 503.")
     ] = 500_000,
+    allow_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A proxy's name, to answer on loopback. Repeatable."),
+    ] = None,
     device: Device = None,
 ) -> None:
     """Serve a model over HTTP, also to Label Studio and doccano.
@@ -89,4 +93,11 @@ def serve(
     recognizer = as_recognizer(model, device)
     # The server handles the signal itself, and raises it again to end without waiting for threads.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    run_server(recognizer, host, port, max_characters=max_characters, max_queue=max_queue)
+    run_server(
+        recognizer,
+        host,
+        port,
+        max_characters=max_characters,
+        max_queue=max_queue,
+        allowed_hosts=allow_host or [],
+    )

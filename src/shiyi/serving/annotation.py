@@ -1,10 +1,8 @@
 """The routes behind the annotation page. They are the page's own, and may change."""
 
-import ipaddress
-from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, Body, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 
@@ -27,7 +25,6 @@ _Flag = Annotated[bool, Body(embed=True)]
 def create_annotation_app(desk: Desk, token: str | None) -> FastAPI:
     app = FastAPI(
         openapi_url=None,
-        dependencies=[] if token else [Depends(_refuse_other_sites)],
         exception_handlers={
             ConflictError: _explain_conflict,
             ShiyiError: explain,
@@ -35,7 +32,7 @@ def create_annotation_app(desk: Desk, token: str | None) -> FastAPI:
         },
         telemetry={"logs": False},
     )
-    app.add_middleware(Gate, token=token, max_bytes=_MAX_BYTES)
+    app.add_middleware(Gate, token=token, hosts=(), max_bytes=_MAX_BYTES)
     app.include_router(_desk_routes(desk))
     page = render("shiyi.review", "annotate.html")  # It holds no data, so it needs no token.
 
@@ -48,7 +45,11 @@ def create_annotation_app(desk: Desk, token: str | None) -> FastAPI:
 
 def _desk_routes(desk: Desk) -> APIRouter:
     """None of these awaits anything, so the desk serves one request at a time."""
-    routes = APIRouter(prefix="/api")
+
+    async def take_in_edits() -> None:
+        desk.refresh()
+
+    routes = APIRouter(prefix="/api", dependencies=[Depends(take_in_edits)])
 
     def reply(**content: object) -> Response:
         return JsonReply(content | {"status": desk.status()})
@@ -115,15 +116,3 @@ def _desk_routes(desk: Desk) -> APIRouter:
 
 async def _explain_conflict(request: Request, error: Exception) -> Response:
     return JsonReply({"detail": str(error)}, 409)
-
-
-async def _refuse_other_sites(request: Request) -> None:
-    """Another site can post to loopback, or have its own name lead there. The headers tell."""
-    is_local = request.url.hostname == "localhost"
-    with suppress(ValueError):
-        is_local = ipaddress.ip_address(request.url.hostname or "").is_loopback
-    own = f"http://{request.headers.get('host')}"
-    if not is_local or request.headers.get("origin", own) != own:
-        raise HTTPException(
-            403, "only this machine's own page is served, unless SHIYI_TOKEN is set"
-        )

@@ -1,5 +1,6 @@
 """The HTTP routes. docs/deploy.md describes them."""
 
+from collections.abc import Collection
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
@@ -8,7 +9,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from shiyi.core.errors import ShiyiError, log
+from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.core.version import __version__
 from shiyi.formats.records.offsets import utf16_offsets
 from shiyi.io.json_stream import to_json
@@ -28,6 +29,7 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
     status: {"model": schemas.Problem, "description": description}
     for status, description in {
         401: "The token is missing or wrong.",
+        403: "The Host or the Origin is another site's.",
         408: "The body stalled.",
         413: "The request is too large.",
         422: "The body is not valid.",
@@ -42,8 +44,14 @@ class JsonReply(JSONResponse):
 
 
 def create_app(
-    model: Recognizer, *, token: str | None, max_characters: int, max_queue: int
+    model: Recognizer,
+    *,
+    token: str | None,
+    max_characters: int,
+    max_queue: int,
+    hosts: Collection[str] | None = None,
 ) -> FastAPI:
+    """Return the server's application. `hosts` is as in `Gate`."""
     service = Service(model, max_characters, max_queue)
     app = FastAPI(
         title="shiyi",
@@ -55,7 +63,7 @@ def create_app(
         telemetry={"logs": False},  # Those would hold the input that failed validation.
     )
     max_bytes = _BYTES_PER_CHARACTER * max_characters + _SPARE_BYTES
-    app.add_middleware(Gate, token=token, max_bytes=max_bytes, metrics=service.metrics)
+    app.add_middleware(Gate, token=token, hosts=hosts, max_bytes=max_bytes, metrics=service.metrics)
     app.include_router(_prediction_routes(service), responses=_FAILURES)
     app.include_router(_label_studio_routes(service), responses=_FAILURES, tags=["Label Studio"])
     app.include_router(_operation_routes(service, needs_token=bool(token)))
@@ -105,6 +113,11 @@ def _label_studio_routes(service: Service) -> APIRouter:
         """Return a prediction for each task, in order."""
         interface = Interface.parse(body.label_config, service.labels)
         texts = [interface.text_of(task.data) for task in body.tasks]
+        if empty := texts.count(""):
+            log.warning(
+                f"found no text under {interface.key!r} in {counted(empty, 'Label Studio task')}, "
+                "and predicted nothing there; check the value of <Text> in the labelling interface"
+            )
         documents = await service.predict_in_turns(texts, request)
         return JsonReply({"results": [interface.prediction(d, service.version) for d in documents]})
 

@@ -1,11 +1,14 @@
-"""What every request passes through: the token, the limits, the count and the log."""
+"""What every request passes through: access checks, size limits, metrics and the log."""
 
 import asyncio
 import base64
 import hmac
+import ipaddress
 import json
 import time
+from collections.abc import Collection
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -22,16 +25,29 @@ _OPEN_PATHS = {"/", "/health", "/docs", "/openapi.json", "/webhook"}
 # It sends all the selected tasks at once, each with its annotations and earlier predictions.
 _TASKS_PATH, _TASKS_BYTES = "/predict", 64 * 2**20
 # It also shows no reply's body, so the log is the only place where its user can read the remedy.
-_LOGGED_STATUSES = {400, 401, 408, 413, 422, 499, 503}
+_LOGGED_STATUSES = {400, 401, 403, 408, 413, 422, 499, 503}
+# The names by which Docker's and Podman's containers reach their host. No site can own them.
+_CONTAINER_HOSTS = {"host.docker.internal", "host.containers.internal"}
 
 
 class Gate:
-    """ASGI middleware, so that a request is refused before its body is read."""
+    """ASGI middleware, so that a request is refused before its body is read.
+
+    Args:
+        hosts: Without a token, the only names besides this machine's own that a request may have
+            as its Host or Origin. None allows any, for a server that is open to the network.
+    """
 
     def __init__(
-        self, app: ASGIApp, token: str | None, max_bytes: int, metrics: Metrics | None = None
+        self,
+        app: ASGIApp,
+        token: str | None,
+        hosts: Collection[str] | None,
+        max_bytes: int,
+        metrics: Metrics | None = None,
     ) -> None:
         self._app, self._token, self._max_bytes, self._metrics = app, token, max_bytes, metrics
+        self._hosts = None if token or hosts is None else {host_name(host) for host in hosts} - {""}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -72,6 +88,13 @@ class Gate:
 
     def _refusal(self, scope: Scope, max_bytes: int) -> Response | None:
         headers = Headers(scope=scope)
+        if self._hosts is not None and (foreign := _foreign_header(headers, self._hosts)):
+            detail = (
+                f"the request has the {foreign.title()} {headers.get(foreign, '')[:100]!r}, which "
+                "is another site's. Behind a proxy, set SHIYI_TOKEN, or pass the proxy's name to "
+                "`shiyi serve --allow-host`"
+            )
+            return JSONResponse({"detail": detail}, 403)
         if self._token and scope["path"] not in _OPEN_PATHS:
             offered = _offered_token(headers.get("authorization", ""))
             if not hmac.compare_digest(offered, self._token.encode()):
@@ -84,6 +107,30 @@ class Gate:
         if length.isdecimal() and int(length) > max_bytes:
             return JSONResponse({"detail": _too_large(max_bytes)}, 413)
         return None
+
+
+def host_name(address: str) -> str:
+    """Return the name in a Host header or a URL, in lower case, or "" if it has none."""
+    with suppress(ValueError):
+        return urlsplit(address if "://" in address else f"//{address}").hostname or ""
+    return ""
+
+
+def _foreign_header(headers: Headers, allowed: Collection[str]) -> str | None:
+    """Return the header that shows a request to come from another site's page, if one does.
+
+    Such a page can post to loopback, or make its own name lead there (DNS rebinding).
+    """
+    host, origin = headers.get("host", "localhost"), headers.get("origin")
+    name = host_name(host)
+    is_local = name == "localhost" or name in _CONTAINER_HOSTS
+    with suppress(ValueError):
+        is_local = ipaddress.ip_address(name).is_loopback
+    if not (is_local or name in allowed):
+        return "host"
+    if origin is None or origin == f"http://{host}" or host_name(origin) in allowed:
+        return None
+    return "origin"
 
 
 def _too_large(max_bytes: int) -> str:

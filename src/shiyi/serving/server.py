@@ -4,6 +4,7 @@ import asyncio
 import ipaddress
 import os
 import socket
+from collections.abc import Sequence
 from contextlib import suppress
 
 import uvicorn
@@ -22,14 +23,23 @@ _SHUTDOWN_SECONDS = 25  # Kubernetes kills after 30.
 
 
 def run_server(
-    model: Recognizer, host: str, port: int, *, max_characters: int, max_queue: int
+    model: Recognizer,
+    host: str,
+    port: int,
+    *,
+    max_characters: int,
+    max_queue: int,
+    allowed_hosts: Sequence[str],
 ) -> None:
     """Serve until Ctrl-C or SIGTERM, and then finish the requests that are open."""
     token = server_token()
-    app = create_app(model, token=token, max_characters=max_characters, max_queue=max_queue)
     with listen(host, port) as listener:
         if not (token or is_loopback(listener)):
             log.warning(f"anyone who can reach this machine can use it; set {TOKEN_VARIABLE}")
+        hosts = allowed_hosts if is_loopback(listener) else None
+        app = create_app(
+            model, token=token, hosts=hosts, max_characters=max_characters, max_queue=max_queue
+        )
         serve_until_stopped(app, listener)
 
 

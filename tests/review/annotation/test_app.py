@@ -262,13 +262,29 @@ def test_the_advised_training_runs_and_never_sees_a_test_text(
     server = start(sentences(40), "--types", "ORG")
     assert confirm_as_suggested(server, 1)["again"]
     server.process.send_signal(signal.SIGINT)
-    assert "a second look is still due for 9 texts" in server.process.stderr.read()
+    assert "A second look is still due for 9 texts" in server.process.stderr.read()
+
+
+def test_a_line_added_by_hand_and_the_sources_are_right_after_a_kill(start, stored, tmp_path):
+    documents = list({document.text: document for document in sentences(40)}.values())
+    server = start(documents)
+    confirm_as_suggested(server, 4)
+    with (tmp_path / "work" / "checked.jsonl").open("a", encoding="utf-8") as file:
+        print('{"text": "今天很好", "entities": []}', file=file)
+    confirm_as_suggested(server, 6)
+    server.process.kill()
+    server.process.wait()
+    assert len(stored()) == 9
+    assert stored()[4].text == "今天很好"
+    tested = {document.text for document in stored("test")}
+    assert len(tested) == 2
+    assert stored("sources") == [d for d in documents if d.text not in tested]
 
 
 def test_the_annotators_of_one_file_keep_their_names(start, stored):
     server = start([signed(text, who) for who in "甲乙" for text in sentences(5)])
     confirm_as_suggested(server, 1)
-    server.process.send_signal(signal.SIGINT)
+    server.process.kill()
     server.process.wait()
     assert {document.meta["annotator"] for document in stored("sources")} == {"甲", "乙"}
 

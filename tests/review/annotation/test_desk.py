@@ -106,7 +106,7 @@ def test_sending_twice_is_harmless_and_a_stale_change_is_refused(desk_of, tmp_pa
 def test_a_failed_write_changes_nothing(desk_of, monkeypatch):
     desk = desk_of()
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", lambda *_: Path("/dev/null/x").touch())
+        patch.setattr(Path, "open", lambda *_, **__: Path("/dev/null/x").touch())
         with pytest.raises(ShiyiError, match="cannot write here"):
             check(desk)
     assert desk.status()["checked"] == 0

@@ -17,9 +17,10 @@ from shiyi.core.document import Document
 from shiyi.core.errors import FULL_INSTALL, ShiyiError, brief_cause, log, needing_packages
 from shiyi.io.progress import Advance
 from shiyi.io.terminal import tell
-from shiyi.review.annotation.folder import MODEL, STATE, Folder
+from shiyi.review.annotation.folder import Folder
 from shiyi.review.annotation.lesson import Activity, Course, Lesson
-from shiyi.runtime.folder import load_model, save_model
+from shiyi.review.annotation.refits import save_refit
+from shiyi.runtime.folder import load_model
 from shiyi.runtime.hub import local_folder
 
 if TYPE_CHECKING:
@@ -105,8 +106,7 @@ class _Schedule:
         self, course: Course, folder: Path, report: Connection, stopped: Connection
     ) -> None:
         self._course, self._path, self._send, self._stopped = course, folder, report.send, stopped
-        self._folder, self._changed_at = Folder(folder), 0.0
-        self._stamps: list[tuple[int, int]] = []
+        self._folder, self._changed_at = Folder(folder), time.monotonic()
         self._learned: dict[str, Document] = {}
         self._unsaved, self._saved_at, self._is_finishing = False, -inf, False
 
@@ -148,11 +148,9 @@ class _Schedule:
 
     def _changes(self) -> int:
         """Read the folder again if it has changed, and count the texts that are yet to learn."""
-        files = self._path / STATE, *map(self._folder.file, self._folder.parts)
-        stamps = [(stat.st_mtime_ns, stat.st_size) for stat in map(Path.stat, files)]
-        if stamps != self._stamps:
-            self._folder, self._stamps = Folder(self._path), stamps
-            self._changed_at = time.monotonic()
+        with suppress(ShiyiError):  # A file is being edited. The page reports a lasting fault.
+            if self._folder.reload():
+                self._changed_at = time.monotonic()
         checked, learned = self._folder.checked, self._learned
         return sum(checked.get(key) != learned.get(key) for key in checked | learned)
 
@@ -162,7 +160,7 @@ class _Schedule:
 
     def _save(self, learner: "Learner") -> None:
         if self._unsaved and (model := learner.model()):
-            save_model(model, self._path / MODEL, overwrite=True)
+            save_refit(model, self._path)
             self._saved_at = time.monotonic()
         self._unsaved = False
 

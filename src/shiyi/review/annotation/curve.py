@@ -1,12 +1,14 @@
 """F1 against the number of texts checked, and whether checking more still pays."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import starmap
 from typing import Any
 
 from shiyi.core.document import Document
 from shiyi.core.span import Span
 from shiyi.evaluation.comparison import Comparison
 from shiyi.evaluation.metrics import bootstrap, score
+from shiyi.review.annotation.unchecked import checked_for, fully_checked
 
 _FIRST_MILESTONE = 10
 _ENOUGH_ENTITIES = 50
@@ -31,7 +33,10 @@ def learning_curve(
     """
     if not (entities := sum(len(document.entities) for document in test)):
         return None
-    pairs = {count: list(zip(test, found[count], strict=True)) for count in sorted(found)}
+    pairs = {
+        count: list(starmap(_scorable, zip(test, found[count], strict=True)))
+        for count in sorted(found)
+    }
     points = []
     for count, own in pairs.items():
         scores, intervals = score(own), bootstrap(own)
@@ -51,3 +56,9 @@ def learning_curve(
         verdict = "flat" if high < _WORTH_GOING_ON else "rising" if low > 0 else "unclear"
         curve |= {"verdict": verdict, "since": earlier[-1], "gain": [gain.difference, low, high]}
     return curve
+
+
+def _scorable(document: Document, found: Sequence[Span]) -> tuple[Document, list[Span]]:
+    """Score a text that awaits a second look on only the types that it was checked for."""
+    types = checked_for(document)
+    return fully_checked(document), [s for s in found if types is None or s.label in types]

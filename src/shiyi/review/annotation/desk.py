@@ -20,6 +20,7 @@ from shiyi.pages.rendering import hues_in_order
 from shiyi.review.annotation.folder import Folder, text_id
 from shiyi.review.annotation.lesson import Activity, Lesson
 from shiyi.review.annotation.stock import ONE_IN, Stock
+from shiyi.review.annotation.unchecked import checked_for, fully_checked
 
 MAX_TYPES = 200
 
@@ -49,6 +50,13 @@ class Desk:
             self._lesson = news
         else:
             self._activity = news
+
+    def refresh(self) -> None:
+        """Take in what a person has changed in the folder's files. Call it before each request."""
+        known = self._folder.state.types
+        if self._folder.reload():
+            self._documents = self._folder.documents | self._texts.documents
+            self._folder.add_types({}, known)
 
     def status(self) -> Json:
         folder, state = self._folder, self._folder.state
@@ -115,12 +123,14 @@ class Desk:
         folder, source = self._folder, self._folder.get(key) or self._document(key)
         if strange := sorted({span.label for span in entities} - folder.state.types.keys()):
             raise ShiyiError(f"there is no type {strange[0]}; add it first")
-        meta = with_meta(unsigned(source).meta, {"checked_at": _now()})
+        meta = with_meta(unsigned(fully_checked(source)).meta, {"checked_at": _now()})
         document = signed(Document(source.text, list(set(entities)), id=source.id, meta=meta), who)
         if _revision(document) != _revision(folder.get(key)):
             self._refuse_if_changed(key, revision)
             is_test = drawn and key in self._texts.test_pool
             folder.put(folder.part_of(key) or ("test" if is_test else "checked"), document)
+        elif checked_for(source) is not None:  # The second look found nothing to add.
+            folder.put(folder.part_of(key) or "checked", fully_checked(source))
         self._strike("again", key)
         self._strike("skipped", key)
         return _revision(document)
@@ -148,6 +158,7 @@ class Desk:
 
     def look_again(self, key: str) -> None:
         if self._folder.get(key) and key not in (again := self._folder.state.again):
+            self._folder.mark_due([key])
             self._folder.update(again=(key, *again))
 
     def search(self, query: str) -> Json:
@@ -174,15 +185,13 @@ class Desk:
             raise ShiyiError("give the type a name")
         if name not in state.types and len(state.types) >= MAX_TYPES:
             raise ShiyiError(f"the limit is {MAX_TYPES} types")
-        returning = self._folder.documents if again and name not in state.types else state.again
-        types = state.types | {name: description.strip() or state.types.get(name, "")}
-        self._folder.update(types=types, again=tuple(returning))
+        known = state.types if again else [*state.types, name]
+        self._folder.add_types({name: description.strip()}, known)
 
     def remove_type(self, name: str) -> None:
         if any(s.label == name for d in self._folder.documents.values() for s in d.entities):
             raise ShiyiError(f"{name} has labels; remove them first")
-        types = self._folder.state.types
-        self._folder.update(types={other: types[other] for other in types if other != name})
+        self._folder.remove_type(name)
 
     def _document(self, key: str) -> Document:
         if key not in self._documents:

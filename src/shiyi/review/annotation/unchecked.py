@@ -1,0 +1,53 @@
+"""Marking a text as checked for only some types, in terms that every training understands.
+
+The whole text becomes `unknown`, so that it may hold entities of any other type. For each type
+that was checked, the text between that type's entities is `rejected`, so that it holds no more.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from shiyi.core.document import Document, with_meta
+from shiyi.core.span import Span
+
+_CHECKED_FOR = "checked_for"
+
+
+def checked_for(document: Document) -> list[str] | None:
+    """Return the types that a text was checked for, or None if it was checked for all."""
+    types = with_meta(document.meta, {}).get(_CHECKED_FOR)
+    return types if isinstance(types, list) else None
+
+
+def partly_checked(document: Document, types: Collection[str], *, for_training: bool) -> Document:
+    """Mark a text as checked for only these types, unless it has such a mark already.
+
+    A test text only gets the list of types, since `evaluate` forgives errors in unknown text.
+    """
+    if checked_for(document) is not None or not document.text:
+        return document
+    labels = sorted({*types, *(span.label for span in document.entities)})
+    document = replace(document, meta=with_meta(document.meta, {_CHECKED_FOR: labels}))
+    if not for_training:
+        return document
+    gaps = (Span(*gap, label) for label in labels for gap in _gaps(document, label))
+    rejected = list({*document.rejected, *gaps})
+    return replace(document, unknown=[(0, len(document.text))], rejected=rejected)
+
+
+def fully_checked(document: Document) -> Document:
+    """Return the text without the marks of `partly_checked`."""
+    if checked_for(document) is None:
+        return document
+    meta = {key: value for key, value in document.meta.items() if key != _CHECKED_FOR}
+    return replace(document, unknown=(), rejected=(), meta=meta or None)
+
+
+def _gaps(document: Document, label: str) -> Iterator[tuple[int, int]]:
+    """Yield the stretches that somebody looked at, and where they marked no entity of a type."""
+    marked = [(span.start, span.end) for span in document.entities if span.label == label]
+    position, length = 0, len(document.text)
+    for start, end in sorted([*marked, *document.unknown, (length, length)]):
+        if document.text[position:start].strip():
+            yield position, start
+        position = max(position, end)
