@@ -112,6 +112,14 @@ def test_every_kind_of_empty_cell_is_an_empty_text(tmp_path):
     assert days == ["2024-01-02 00:00:00", None]
 
 
+def test_a_query_that_has_not_been_run_is_refused():
+    class LazyFrame:
+        columns, collect = ("text",), None
+
+    with pytest.raises(ShiyiError, match="LazyFrame is a query that has not been run"):
+        texts(LazyFrame())
+
+
 def test_arrays():
     assert texts(np.array(["一", "二"])) == texts(np.array([["一"], ["二"]])) == ["一", "二"]
     with pytest.raises(ShiyiError, match=r"shape \(1, 2\).*array\[:, 0\]"):

@@ -61,6 +61,11 @@ def table_texts(table: Any, text_column: Sequence[str] | None) -> Iterator[Docum
 
 
 def _column_names(data: Any) -> list[Any] | None:
+    if hasattr(type(data), "collect") and hasattr(type(data), "columns"):
+        raise ShiyiError(
+            f"this {type(data).__name__} is a query that has not been run; pass its result, such "
+            "as data.collect() in polars or data.toPandas() in Spark"
+        )
     for attribute in "column_names", "columns":  # In Arrow, `columns` holds the cells.
         if hasattr(type(data), attribute):
             if (names := getattr(data, attribute)) is None:
