@@ -18,7 +18,12 @@ SETTINGS = {
 """What a user of each corpus would have to say about it. None of this is tuning."""
 
 _MSRA_DEV_SENTENCES = 300
-_TRUE_LABELS = {"weibo-crowd": "gold", "noisebench": "clean", "conll-mturk": "gold"}
+_TRUE_LABELS = {
+    "weibo-crowd": "gold",
+    "noisebench": "clean",
+    "conll-mturk": "gold",
+    "oei-crowd": "gold",
+}
 _IN_JSON_LINES = "cluener", "cmeee", "genia"
 
 

@@ -1,8 +1,11 @@
 """How near `shiyi merge` comes to the true labels, beside a vote and crowd-kit's aggregators."""
 
 import re
-from collections import Counter, defaultdict
+import zlib
+from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any
 from unittest.mock import patch
 
@@ -14,29 +17,57 @@ from benchmarks.jobs import SEEDS, Bench, Job
 from benchmarks.records import Record
 from benchmarks.trial import f1
 from shiyi import Document, Span
+from shiyi.core.annotators import by_annotator
 from shiyi.review import merging
+from shiyi.training.data import Dataset
 
-_CORPUS = "conll-mturk"
+_CORPORA = "conll-mturk", "oei-crowd"
 _AGGREGATORS = "MajorityVote", "DawidSkene", "OneCoinDawidSkene"
 
 
-def _load(bench: Bench) -> tuple[list[Document], list[Document]]:
+def _load(corpus: str, bench: Bench) -> tuple[list[Document], list[Document]]:
     """Return the workers' answers, and the true labels that their `meta.sentence` points into."""
-    return bench.load(_CORPUS, "train", "workers"), bench.load(_CORPUS, "train")
+    return bench.load(corpus, "train", "workers"), bench.load(corpus, "train")
 
 
 def _meta(answer: Document, key: str) -> Any:
     return answer.meta[key]
 
 
-def ours(seed: int, bench: Bench) -> Record:
+def _scores(answers: list[Document], truth: list[Document], merged: list[Document]) -> Record:
+    """Score all texts and each half of them, and count the spans that no answer has."""
+    by_text = {document.text: document for document in merged}
+
+    def f1_on(documents: list[Document]) -> float:
+        return f1(documents, [by_text[document.text] for document in documents])
+
+    def spans(documents: list[Document]) -> set[tuple[str, Span]]:
+        return {(document.text, span) for document in documents for span in document.entities}
+
+    unmarked = spans(merged) - spans(answers)
+    return {
+        "f1": f1_on(truth),
+        "dev_f1": f1_on([document for document in truth if _is_dev(document)]),
+        "test_f1": f1_on([document for document in truth if not _is_dev(document)]),
+        "spans": len(spans(merged)),
+        "unmarked": len(unmarked),
+        "unmarked_right": len(unmarked & spans(truth)),
+    }
+
+
+def _is_dev(document: Document) -> bool:
+    """Settings are chosen on this half of the texts."""
+    return zlib.crc32(document.text.encode()) % 2 == 0
+
+
+def ours(corpus: str, seed: int, bench: Bench) -> Record:
     """A worker's quality is their F1, which is estimated from the shares that `merge` prints."""
     from scipy.stats import spearmanr
 
-    answers, truth = _load(bench)
+    answers, truth = _load(corpus, bench)
+    base = corpora.SETTINGS.get(corpus, {}).get("base")
     with patch.object(merging, "print_sources") as printed:
-        merged = shiyi.merge(answers, seed=seed, base=corpora.SETTINGS[_CORPUS]["base"])
-    by_text = {document.text: document for document in merged}
+        merged = shiyi.merge(answers, seed=seed, base=base)
 
     by_worker = defaultdict(list)
     for answer in answers:
@@ -47,30 +78,25 @@ def ours(seed: int, bench: Bench) -> Record:
         true.append(f1([truth[_meta(answer, "sentence")] for answer in own], own))
         labels = sum(source["entities"].values())
         estimated.append(errors["right"] * errors["entities"] / (errors["entities"] + labels))
-    return {
-        "f1": f1(truth, [by_text[document.text] for document in truth]),
+    return _scores(answers, truth, merged) | {
         "workers": len(true),
         "rank_correlation": round(float(spearmanr(true, estimated).statistic), 3),
     }
 
 
-def vote(bench: Bench) -> Record:
-    """Keep the spans that at least half of a sentence's workers marked."""
-    answers, truth = _load(bench)
-    workers = Counter(_meta(answer, "sentence") for answer in answers)
-    votes = Counter((_meta(a, "sentence"), span) for a in answers for span in a.entities)
-    won = defaultdict(list)
-    for (sentence, span), count in votes.items():
-        won[sentence] += [span] * (2 * count >= workers[sentence])
-    return {"f1": f1(truth, [Document(d.text, won[n]) for n, d in enumerate(truth)])}
+def vote(corpus: str, bench: Bench) -> Record:
+    """Keep the spans that at least half of a text's workers marked."""
+    answers, truth = _load(corpus, bench)
+    workers = [Dataset(name, own) for name, own, _ in by_annotator(corpus, answers)]
+    return _scores(answers, truth, merging.voted(workers))
 
 
-def crowd_kit(aggregator: str, bench: Bench) -> Record:
+def crowd_kit(corpus: str, aggregator: str, bench: Bench) -> Record:
     """Each word is a task, and its BIO tag is the answer."""
     import pandas
     from crowdkit import aggregation
 
-    answers, truth = _load(bench)
+    answers, truth = _load(corpus, bench)
     rows = [
         (f"{_meta(answer, 'sentence')} {place}", _meta(answer, "annotator"), tag)
         for answer in answers
@@ -99,13 +125,20 @@ def _tags(document: Document) -> list[str]:
     return [tag(start) for start, _ in _words(document.text)]
 
 
+def _job(corpus: str, method: str, seed: int, measure: Callable[[Bench], Record]) -> Job:
+    return Job("merge", {"corpus": corpus, "method": method, "seed": seed}, measure)
+
+
 SUITES = {
     "merge": [
-        Job("merge", {"method": "A vote by span", "seed": 0}, vote),
-        *(Job("merge", {"method": "`shiyi merge`", "seed": s}, partial(ours, s)) for s in SEEDS),
+        *(_job(corpus, "A vote by span", 0, partial(vote, corpus)) for corpus in _CORPORA),
+        *(
+            _job(corpus, "`shiyi merge`", seed, partial(ours, corpus, seed))
+            for seed, corpus in product(SEEDS, _CORPORA)
+        ),
     ],
     "crowd-kit": [
-        Job("merge", {"method": f"crowd-kit's {name}", "seed": 0}, partial(crowd_kit, name))
+        _job("conll-mturk", f"crowd-kit's {name}", 0, partial(crowd_kit, "conll-mturk", name))
         for name in _AGGREGATORS
     ],
 }

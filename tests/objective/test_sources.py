@@ -1,6 +1,7 @@
 """What the loss is told about each source's labels, and how the rates learn from it."""
 
 import math
+import random
 
 import numpy as np
 import pytest
@@ -89,8 +90,24 @@ def crowd():
 def test_a_noisy_sources_costs_are_the_logs_of_its_counted_errors(crowd):
     begins_x = TAGSET.names.index("B-X")
     for source, expected in (0, [1, 0, 0]), (2, [0.25, 0.5, 0.25]):
-        costs = [crowd[source].cost_of(labelling(x), trusting=True) for x in ("X", "Y", None)]
+        costs = [crowd[source].cost_of(labelling(x)) for x in ("X", "Y", None)]
         assert np.exp(costs)[:, 0, begins_x] == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize(("answers", "missed"), [(4, 0.1), (4, 0.4), (2, 0.7)])
+def test_a_noisy_source_is_taken_to_miss_what_all_sources_miss_too(answers, missed):
+    chance = random.Random(0)
+    texts = [
+        {n: labelling(None if chance.random() < missed else "X") for n in range(answers)}
+        for _ in range(1500)
+    ]
+    # An entity that a lone answer marks loses the vote, and does not count as missed by the rest.
+    counted = [text for text in texts if 2 * sum(len(m.entities) for m in text.values()) >= answers]
+    among_counted = np.mean([not text[0].entities for text in counted])
+    by_all = missed**answers
+    source = Sources(["noisy"] * answers, texts, TAGSET, None)[0]
+    cost = source.cost_of(labelling(None))[0, TAGSET.names.index("B-X")]
+    assert math.exp(cost) == pytest.approx(by_all + (1 - by_all) * among_counted, abs=0.04)
 
 
 @pytest.mark.parametrize("before", [None, "X"])

@@ -1,6 +1,7 @@
 """`merge`, on answers whose truth is known."""
 
 import json
+import random
 from dataclasses import replace
 
 import pytest
@@ -42,6 +43,21 @@ def test_it_beats_a_vote_and_writes_each_text_once_with_scores(command, options,
         > 0.85
         > shiyi.evaluate(vote, TRUTH)["f1"]
     )
+
+
+def test_it_keeps_up_with_a_vote_on_spans_that_no_network_can_learn(options, seed):
+    chance = random.Random(seed)
+
+    def anywhere(document):
+        start = chance.randrange(len(document.text) - 2)
+        return replace(document, entities=[shiyi.Span(start, start + 2, "PER")])
+
+    truth = [*map(anywhere, TRUTH[:60])]
+    each = [list(answers(truth, who, missed=0.4, mistyped=0)) for who in "abcd"]
+    merged, vote = shiyi.merge(*each, **options), voted([Dataset("", own) for own in each])
+    scores = shiyi.evaluate(merged, truth)
+    assert scores["precision"] == 1
+    assert scores["f1"] >= shiyi.evaluate(vote, truth)["f1"]
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """What is likeliest to be true of the training texts, and how each source departs from that."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -8,16 +9,19 @@ import numpy as np
 
 from shiyi.core.document import Document
 from shiyi.core.span import Span, SpanIndex
+from shiyi.core.tracks import in_units
 from shiyi.evaluation.metrics import Pair
 from shiyi.evaluation.mistakes import error_shares
 from shiyi.features.windows import Floats
 from shiyi.objective.kinds import Kind
+from shiyi.objective.marks import Marks
 from shiyi.objective.sources import Sources
 from shiyi.objective.sources.partial import Source
 from shiyi.runtime.inference import decode_pieces, in_text
 from shiyi.training.corpus import Corpus
 from shiyi.training.fitter import Fitter
 from shiyi.training.stage import Fit
+from shiyi.training.weighted_vote import Ballot, WeightedVote
 
 # The network has already learned from a noisy answer, and from others that err alike.
 _NOISY_WEIGHT = 0.25
@@ -47,7 +51,7 @@ class Consensus:
         sources = self._recounted(scores) if any(self._noisy) else list(self._fit.sources)
         for example in self._examples:
             for source, marks in example.answers.items():
-                cost = sources[source].cost_of(marks, trusting=self._noisy[source])
+                cost = sources[source].cost_of(marks)
                 cost = np.maximum(
                     cost * (_NOISY_WEIGHT if self._noisy[source] else 1), _LOWEST_COST
                 )
@@ -57,8 +61,20 @@ class Consensus:
 
     @cached_property
     def entities(self) -> dict[str, list[Span]]:
-        """The best path's, by text, with their probabilities."""
-        found = in_text(self.passages, decode_pieces(self.passages, self.scores, self.decoder))
+        """Each text's entities, by a weighted vote among the network and the noisy sources."""
+        answers = defaultdict(list)
+        for example in self._examples:
+            units = example.passage.units
+            for source, marks in example.answers.items():
+                answers[units.text].append((source, _without_tracks(marks, len(units))))
+        decoded = decode_pieces(self.passages, self.scores, self.decoder)
+        ballots = [
+            Ballot([in_units(span, len(p.units)) for span in spans], answers[p.units.text])
+            for p, spans in zip(self.passages, decoded, strict=True)
+        ]
+        voters = {number for number, data in enumerate(self._datasets) if data.kind == "noisy"}
+        vote = WeightedVote(ballots, voters, self.decoder.tagset.nests)
+        found = in_text(self.passages, [vote.winners(ballot) for ballot in ballots])
         return {p.units.text: spans for p, spans in zip(self.passages, found, strict=True)}
 
     def errors(self) -> list[dict[str, Any] | None]:
@@ -92,6 +108,15 @@ class Consensus:
             (counted if is_noisy else self._fit.sources)[n]
             for n, is_noisy in enumerate(self._noisy)
         ]
+
+
+def _without_tracks(marks: Marks, units: int) -> Marks:
+    """Move labels from their positions on the tracks to the text's units."""
+    return Marks(
+        [in_units(span, units) for span in marks.entities],
+        marks.unknown[:units],
+        [in_units(span, units) for span in marks.rejected],
+    )
 
 
 def _as_seen(truth: Sequence[Span], answer: Document, types: set[str]) -> Pair:

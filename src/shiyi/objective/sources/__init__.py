@@ -12,7 +12,7 @@ from shiyi.features.windows import Floats
 from shiyi.objective.kinds import Kind
 from shiyi.objective.marks import Answers, Marks, by_source, count_labels, vote
 from shiyi.objective.sources.distant import Distant
-from shiyi.objective.sources.noisy import Noisy
+from shiyi.objective.sources.noisy import Noisy, estimate_coverage
 from shiyi.objective.sources.partial import Source, Teacher, Trusted
 
 _MODELS: dict[Kind, type[Source]] = {
@@ -74,9 +74,11 @@ class Sources(nn.Module):
         noisy = {number: each for number, each in enumerate(self) if isinstance(each, Noisy)}
         if not noisy:
             return
+        coverage = 1.0
         if truths is None:  # An answer that stands alone would only agree with itself.
             types = [set(compress(self.tagset.labels, own)) for own in self.labelled]
             texts = [answers for answers in texts if len(answers) > 1]
+            coverage = estimate_coverage(texts)
             # The order turns, so that no source wins every tie.
             orders = (np.roll(list(answers), turn) for turn, answers in enumerate(texts))
             truths = [
@@ -92,7 +94,7 @@ class Sources(nn.Module):
         }
         pooled = np.sum(list(counts.values()), 0)
         for number, source in noisy.items():
-            source.adopt(counts[number], pooled)
+            source.adopt(counts[number], pooled, coverage)
 
 
 def overall_rate(labelled: Floats, rates: Floats) -> float:

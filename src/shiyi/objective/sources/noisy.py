@@ -1,7 +1,9 @@
 """A source that errs in every way, as other sources or checked texts show."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from math import prod
 
 import numpy as np
 import torch
@@ -10,7 +12,7 @@ from torch import Tensor
 
 from shiyi.core.tags import OUTSIDE
 from shiyi.features.windows import Floats
-from shiyi.objective.marks import Marks
+from shiyi.objective.marks import Answers, Marks
 from shiyi.objective.sources.partial import Role, Roles, Source
 
 _PRIOR_COUNT = 10
@@ -25,14 +27,13 @@ class Noisy(Source):
     What it wrote at a unit is O, or the start or the inside of some type. That depends on the true
     tag, and on whether it was within an entity at the unit before, so that an error that goes on
     is paid for once. Learned by gradient, such a table only agrees with a network that has learned
-    the errors, so it is counted. The rate c then stands for the entities that no source noticed.
+    the errors, so it is counted. So is the share of entities that no source marked: a learned
+    rate would explain the network's own false entities as ones that everybody missed.
     """
 
-    looks_for_all, lasts = True, 0.3
+    known_rate, looks_for_all, lasts = 1.0, True, 0.3
     table: Tensor
-    """(roles, tags) The chance of what it wrote, and below that if the entity went unnoticed."""
-    unnoticed: Tensor
-    begins: Tensor
+    """(roles, tags) The chance of what it wrote."""
 
     def count(self, answers: Sequence[Marks], truths: Sequence[Marks]) -> Floats:
         """Return how often it wrote what, shape (within or not, written class, true class)."""
@@ -44,8 +45,11 @@ class Noisy(Source):
             np.add.at(counts, (within[seen], written[seen], classes[true[seen]]), 1)
         return counts
 
-    def adopt(self, own: Floats, pooled: Floats) -> None:
-        """Set the table from counts. The less it has labelled, the more it is like all the rest."""
+    def adopt(self, own: Floats, pooled: Floats, coverage: float) -> None:
+        """Set the table from counts. The less it has labelled, the more it is like all the rest.
+
+        `coverage` is the share of the true entities that the counts include. It missed the others.
+        """
         size, tagset = own.shape[1], self.tagset
         usual = pooled + (np.eye(size) + 1 / size) / 2
         counts = own + _PRIOR_COUNT * usual / usual.sum(1, keepdims=True)
@@ -53,13 +57,12 @@ class Noisy(Source):
         # A type that no source labels is like O to them.
         ignored = self.fixed_logits.isneginf().numpy()[tagset.label_of]
         table = table[:, np.where(ignored, 0, self._classes)]
+        begins = tagset.begins & ~ignored
+        table[:, begins] *= coverage
+        table[::size, begins] += 1 - coverage  # The rows in which it wrote O.
         fixed = np.ones((_FIRST_WRITTEN, len(tagset)))
         fixed[Role.FORBIDDEN] = _NEVER
-        unnoticed = np.full_like(table, _NEVER)
-        unnoticed[::size] = 1
-        for name, rows in ("table", table), ("unnoticed", unnoticed):
-            self.register_buffer(name, torch.from_numpy(np.vstack([fixed, rows])).float())
-        self.register_buffer("begins", torch.from_numpy(tagset.begins & ~ignored))
+        self.register_buffer("table", torch.from_numpy(np.vstack([fixed, table])).float())
 
     def roles(self, marks: Marks, random: np.random.Generator | None = None) -> Roles:
         written, within = self._written(marks)
@@ -89,5 +92,25 @@ class Noisy(Source):
         return written, np.pad(within, [(0, 0), (1, 0)])[:, :-1].ravel()
 
     def _prices(self, trusting: bool) -> Tensor:
-        noticed = self._logits(trusting).sigmoid()[self.label_of].where(self.begins, 1)
-        return (noticed * self.table + (1 - noticed) * self.unnoticed).log()
+        return self.table.log()
+
+
+def estimate_coverage(texts: Sequence[Answers]) -> float:
+    """Estimate the share of entities that at least one answer marks, by capture and recapture.
+
+    A source's recall is the share of the other sources' labels that its own labels overlap.
+    An entity goes unmarked if each of its text's sources misses it.
+    """
+    offered, found = Counter[int](), Counter[int]()
+    for answers in texts:
+        for source, marks in answers.items():
+            outside = marks.outside
+            others = (own for other, own in answers.items() if other != source)
+            for span in (span for own in others for span in own.entities):
+                if not marks.unknown[span.start : span.end].any():
+                    offered[source] += 1
+                    found[source] += not outside[span.start : span.end].all()
+    # The added one keeps the estimate above 0 where no two labels overlap.
+    missed = {source: 1 - (found[source] + 1) / (offered[source] + 1) for source in offered}
+    unmarked = [prod(missed.get(source, 0) for source in answers) for answers in texts]
+    return 1 - sum(unmarked) / max(len(texts), 1)

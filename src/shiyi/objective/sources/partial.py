@@ -120,9 +120,9 @@ class Source(nn.Module):
         return self._prices(trusting).gather(0, roles.flatten(0, -2).long()).view(roles.shape)
 
     @torch.no_grad()
-    def cost_of(self, marks: Marks, *, trusting: bool = False) -> Floats:
+    def cost_of(self, marks: Marks) -> Floats:
         """(positions, tags) The costs of one text's labels, as they stand."""
-        return self.costs(torch.from_numpy(self.roles(marks)), trusting=trusting).numpy()
+        return self.costs(torch.from_numpy(self.roles(marks))).numpy()
 
     def penalty(self) -> Tensor:
         """The prior's negative log-density, to be paid once per pass over the data."""

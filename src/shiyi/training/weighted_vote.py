@@ -1,0 +1,96 @@
+"""A vote among noisy sources and a network, weighted by how reliable each source is.
+
+The network alone would replace good labels with its own guesses where the task is hard to learn.
+The sources alone would lose the entities that most of them missed. See docs/methods.md.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from shiyi.core.span import Span, SpanIndex
+from shiyi.objective.marks import Marks
+
+_MIN_SHARE = 0.4
+"""Of the votes. Keeping a span raises the expected F1 if its chance is over half of that F1."""
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """What was said about one text. All offsets count units.
+
+    Attributes:
+        predicted: The network's entities, with their probabilities.
+        answers: Each answer's labels, after the number of its source.
+    """
+
+    predicted: Sequence[Span]
+    answers: Sequence[tuple[int, Marks]]
+
+
+class WeightedVote:
+    """Chooses each text's entities. `voters` are the numbers of the noisy sources.
+
+    Their precision and recall are counted for each type, against the network's entities.
+    """
+
+    def __init__(self, ballots: Sequence[Ballot], voters: Collection[int], nested: bool) -> None:
+        self._voters, self._nested = voters, nested
+        self._marked, self._predicted, self._both = (Counter[tuple[int, str]]() for _ in range(3))
+        for ballot in ballots:
+            for source, marks in ballot.answers:
+                seen = {span for span in ballot.predicted if not marks.unknown[span.start]}
+                self._marked.update((source, span.label) for span in marks.entities)
+                self._predicted.update((source, span.label) for span in seen)
+                self._both.update((source, span.label) for span in seen & {*marks.entities})
+
+    def winners(self, ballot: Ballot) -> list[Span]:
+        """Return the spans that win, each with its share of the votes as its score."""
+        labellings = [{*ballot.predicted}, *({*marks.entities} for _, marks in ballot.answers)]
+
+        def may_overlap(first: Span, second: Span) -> bool:
+            return self._nested and any({first, second} <= spans for spans in labellings)
+
+        taken, winners = SpanIndex(), []
+        for span in self._candidates(ballot):
+            if all(may_overlap(span, other) for other in taken.overlapping(span)):
+                taken.add(span)
+                winners.append(span)
+        return winners
+
+    def _candidates(self, ballot: Ballot) -> Iterator[Span]:
+        """Yield the scored spans that have enough support, with the strongest claims first."""
+        # The network's reading of a label stands if the label's source does not vote.
+        trusted = SpanIndex(
+            span
+            for source, marks in ballot.answers
+            if source not in self._voters
+            for span in marks.entities
+        )
+        settled = {span for span in ballot.predicted if trusted.overlapping(span)}
+        yield from sorted(settled)
+
+        answers = [(n, {*m.entities}, m.unknown) for n, m in ballot.answers if n in self._voters]
+        rejected = SpanIndex(span for _, marks in ballot.answers for span in marks.rejected)
+        chances = {span: span.score or 0 for span in ballot.predicted}
+        scored = []
+        for span in {*chances}.union(*(marked for _, marked, _ in answers)) - settled:
+            if any(other.label == span.label for other in rejected.overlapping(span)):
+                continue
+            support = against = 0.0
+            for source, marked, unknown in answers:
+                if span in marked:
+                    support += self._precision(source, span.label)
+                elif not unknown[span.start]:
+                    against += self._recall(source, span.label)
+            # The network has one vote, which it splits by its probability.
+            share = (chances.get(span, 0) + support) / (1 + support + against)
+            if share >= _MIN_SHARE:
+                scored.append(replace(span, score=share))
+        yield from sorted(scored, key=lambda span: (-(span.score or 0), span))
+
+    def _precision(self, source: int, label: str) -> float:
+        return (self._both[source, label] + 1) / (self._marked[source, label] + 2)
+
+    def _recall(self, source: int, label: str) -> float:
+        return (self._both[source, label] + 1) / (self._predicted[source, label] + 2)
