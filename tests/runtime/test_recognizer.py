@@ -151,3 +151,12 @@ def test_a_discarded_model_leaves_nothing_for_a_fork_to_wait_on():
     turn = weakref.ref(shiyi.load(STORED / "lebert")._scorer._turn)
     gc.collect()
     assert turn() is None
+
+
+def test_a_table_is_refused_and_its_column_names_are_not_tagged(model):
+    import pandas
+
+    table = pandas.DataFrame({"内容": ["岑望舒住在雾溪镇"]})
+    with pytest.raises(shiyi.ShiyiError, match="not a table"):
+        model.predict(table)
+    assert model.predict(table["内容"]) == shiyi.predict(model, table)

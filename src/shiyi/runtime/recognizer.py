@@ -61,6 +61,11 @@ class Recognizer:
     def _stream(self, texts: Iterable[str | Document], min_score: MinScore) -> Iterator[Document]:
         if isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
             raise ShiyiError("predict takes a list of texts; for one text, call model(text)")
+        if hasattr(texts, "columns") or hasattr(texts, "column_names"):
+            raise ShiyiError(
+                "model.predict takes a list of texts, not a table; pass one of its columns, or "
+                "call shiyi.predict(model, table, text_column=NAME)"
+            )
         parts, least = self._parts, thresholds(min_score, self.labels)
         decoder = self._decoder
         if least:
