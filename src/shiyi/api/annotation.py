@@ -15,7 +15,7 @@ from shiyi.config.types_file import EntityType, read_types
 from shiyi.core.annotators import signed
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, needing_extra
-from shiyi.formats.context import Notes
+from shiyi.io.notes import Notes
 from shiyi.io.terminal import command_line, tell
 from shiyi.io.textio import source_name
 from shiyi.labelling.rules import Rules, TypeRules

@@ -13,11 +13,11 @@ from shiyi.evaluation.checks import malformed_tags
 from shiyi.evaluation.inspection import Inspected, Inspection, inspect_documents
 from shiyi.formats import read_documents, write_documents
 from shiyi.formats.columns.tags import MALFORMED
-from shiyi.formats.context import Notes
 from shiyi.formats.pieces import pieces_of
 from shiyi.formats.sheets import frames
 from shiyi.io.atomic import StrPath, refuse_existing
 from shiyi.io.guard import add_inputs, guarded
+from shiyi.io.notes import Notes
 from shiyi.io.textio import source_name
 
 Data = StrPath | Iterable[Document]

@@ -16,11 +16,11 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, log, needing_extra
 from shiyi.core.keywords import spelled_out
 from shiyi.formats import write_documents
-from shiyi.formats.context import quoted
 from shiyi.formats.wordlists.dictionaries import Entry, WordList, read_entries
 from shiyi.formats.writer import check_output, output_format
 from shiyi.io.atomic import StrPath
 from shiyi.io.guard import add_inputs, guarded
+from shiyi.io.notes import quoted
 from shiyi.io.terminal import command_line, tell
 from shiyi.labelling.dictionary import Dictionary, with_doubts_unknown
 from shiyi.labelling.rules import Rules

@@ -15,10 +15,10 @@ from shiyi.core.annotators import unsigned
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.core.keywords import spelled_out
-from shiyi.formats.context import Notes
 from shiyi.formats.registry import format_name
 from shiyi.formats.writer import check_output
 from shiyi.io.atomic import StrPath
+from shiyi.io.notes import Notes
 from shiyi.io.progress import progress
 from shiyi.io.terminal import tell
 from shiyi.review.picking import Offer, doubts, most_useful_first, variety

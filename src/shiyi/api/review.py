@@ -8,10 +8,10 @@ from shiyi.config.reading import ReadOptions, ReadSettings
 from shiyi.core.document import Document
 from shiyi.core.keywords import spelled_out
 from shiyi.formats import write_documents
-from shiyi.formats.context import Notes
 from shiyi.formats.writer import format_like, refuse_existing_output
 from shiyi.io.atomic import StrPath
 from shiyi.io.guard import add_inputs, guarded
+from shiyi.io.notes import Notes
 from shiyi.io.textio import source_name
 from shiyi.review.corrections import Revision, revise
 from shiyi.review.decisions import read_decisions

@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.context import Notes
 from shiyi.io.json_stream import json_values
+from shiyi.io.notes import Notes
 from shiyi.io.textio import ZIP_FAULTS, Input, check_unpacked, open_source
 
 Opener = Callable[[], AbstractContextManager[Input]]

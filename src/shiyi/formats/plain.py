@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from shiyi.core.document import Document
-from shiyi.formats.context import Notes, Reading
+from shiyi.formats.context import Reading
+from shiyi.io.notes import Notes
 
 
 def read(reading: Reading) -> Iterator[Document]:

@@ -23,7 +23,7 @@ from shiyi.formats.bundles import (
     is_zip,
     zip_bundle,
 )
-from shiyi.formats.context import Neighbour, Notes, Reading, with_text
+from shiyi.formats.context import Neighbour, Reading, with_text
 from shiyi.formats.inline.unread import watched
 from shiyi.formats.pieces import pieces_of
 from shiyi.formats.registry import DIALECTS, FORMATS, format_name, format_of, signed_as
@@ -31,6 +31,7 @@ from shiyi.formats.standoff import ccks
 from shiyi.formats.tools import doccano
 from shiyi.io.atomic import StrPath
 from shiyi.io.guard import is_earlier_output
+from shiyi.io.notes import Notes
 from shiyi.io.textio import Input, open_source, source_name
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
@@ -125,7 +126,8 @@ class _PathReader:
     def _file(
         self, source: Input, neighbour: Neighbour, member: str | None = None
     ) -> Iterator[Document]:
-        reading = Reading(source, self.settings, self.notes, neighbour, self.for_prediction, member)
+        reading = Reading(source, self.notes, member, settings=self.settings, neighbour=neighbour)
+        reading.for_prediction = self.for_prediction
         reading.strict_tags, reading.skip_bad = self.strict_tags, self.skip_bad
         reading.with_labels, reading.dialects = self.with_labels, DIALECTS
         if source.head.startswith(_LFS_POINTER) and self.settings.format != "text":

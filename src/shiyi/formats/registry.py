@@ -8,13 +8,13 @@ from typing import IO, Any
 
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
-from shiyi.formats import plain
+from shiyi.documents import files, pdf, word
+from shiyi.formats import plain, unlabelled
 from shiyi.formats.columns import conll
 from shiyi.formats.columns.tags import FileScheme
-from shiyi.formats.context import Dialect, Notes, Parse, Reading, Record
+from shiyi.formats.context import Dialect, Parse, Reading, Record
 from shiyi.formats.inline import brackets, elements, word_tags
 from shiyi.formats.instructions import chat, uie
-from shiyi.formats.office import files, pdf, word, workbook
 from shiyi.formats.records import (
     cluener,
     cmeee,
@@ -27,10 +27,11 @@ from shiyi.formats.records import (
 )
 from shiyi.formats.records.fields import one_by_one
 from shiyi.formats.records.offsets import INCLUSIVE
-from shiyi.formats.sheets import entity_rows, spreadsheet, type_columns
+from shiyi.formats.sheets import entity_rows, spreadsheet, type_columns, workbook
 from shiyi.formats.standoff import ccks, pipes
 from shiyi.formats.tools import brat, docbin, doccano, label_studio, prodigy, webanno
 from shiyi.io.json_stream import json_array, json_lines
+from shiyi.io.notes import Notes
 
 Render = Callable[[Iterable[Document], Notes], Iterator[str]]
 
@@ -226,8 +227,15 @@ FORMATS = {
         signature=files.is_other_office_file,
         suspects=_named(".xlsx", ".xlsm", ".xls", ".ods"),
     ),
-    "docx": Format(word.read, (), signature=files.is_word_file, suspects=_named(".docx", ".doc")),
-    "pdf": Format(pdf.read, (), signature=pdf.recognises, suspects=_named(".pdf")),
+    "docx": Format(
+        partial(unlabelled.read, word.read),
+        (),
+        signature=files.is_word_file,
+        suspects=_named(".docx", ".doc"),
+    ),
+    "pdf": Format(
+        partial(unlabelled.read, pdf.read), (), signature=pdf.recognises, suspects=_named(".pdf")
+    ),
     "spacy": Format(
         docbin.read,
         (*_SPANS, "unknown"),

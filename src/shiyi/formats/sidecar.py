@@ -19,8 +19,9 @@ from pathlib import Path
 from shiyi.core.document import RECOVERED, Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
-from shiyi.formats.context import Notes, Reading
+from shiyi.formats.context import Reading
 from shiyi.io.atomic import atomic_output
+from shiyi.io.notes import Notes
 from shiyi.io.textio import Input
 from shiyi.io.versioned import Header, Stored, StoredSpan, VersionedFile
 

@@ -16,10 +16,11 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, explaining_os_errors
 from shiyi.core.span import outermost
 from shiyi.formats import sidecar
-from shiyi.formats.context import Notes, quoted, with_text
+from shiyi.formats.context import with_text
 from shiyi.formats.registry import FORMATS, WRITABLE, Format, format_named
 from shiyi.io.atomic import StrPath, atomic_output, refuse_existing
 from shiyi.io.guard import refuse_input
+from shiyi.io.notes import Notes, quoted
 
 _PARTS: dict[str, tuple[str, Callable[[Document], int]]] = {
     "entities": ("{entity|entities}", lambda document: len(document.entities)),

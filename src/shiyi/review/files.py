@@ -8,10 +8,10 @@ from pathlib import Path
 
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, explaining_os_errors
-from shiyi.formats.context import Notes
 from shiyi.formats.tools import label_studio
 from shiyi.io.atomic import StrPath, atomic_output, refuse_existing
 from shiyi.io.json_stream import json_lines
+from shiyi.io.notes import Notes
 from shiyi.review.corrections import Decision, revise
 from shiyi.review.findings import LIKELY, Audit
 from shiyi.review.page import review_page

@@ -9,7 +9,8 @@ from shiyi.core.document import Document
 from shiyi.formats.columns.sentences import Row, read_sentences
 from shiyi.formats.columns.tags import FileScheme, is_tag
 from shiyi.formats.columns.tokens import Spacing, tags_of
-from shiyi.formats.context import Notes, Reading, quoted
+from shiyi.formats.context import Reading
+from shiyi.io.notes import Notes, quoted
 
 # Only ASCII blanks part columns, because U+3000 and its like are tokens.
 _BLANKS = " \t"

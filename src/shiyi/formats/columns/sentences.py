@@ -9,7 +9,8 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.columns.tags import Tag, TagReader
 from shiyi.formats.columns.tokens import Spacing, tagged_document
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
+from shiyi.io.notes import quoted
 
 MAX_TOKENS = 1_000_000
 

@@ -7,7 +7,8 @@ from typing import Literal
 
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.columns.parts_of_speech import entity_types
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
+from shiyi.io.notes import quoted
 
 FileScheme = Literal["BIO", "IOB1", "BIOES", "BMES", "BILOU"]
 Chunk = tuple[int, int, str]

@@ -8,7 +8,7 @@ from typing import Any
 from shiyi.core.document import Document
 from shiyi.core.span import Span
 from shiyi.formats.columns.tags import UNKNOWN, Chunk, FileScheme, Tag, spell
-from shiyi.formats.context import Notes
+from shiyi.io.notes import Notes
 
 Bounds = list[tuple[int, int]]
 """The start and end of each token in the text."""

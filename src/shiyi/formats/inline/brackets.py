@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
 from shiyi.formats.inline.marks import is_convincing, lines, sample, trimmed
 from shiyi.formats.type_names import is_usual_type
+from shiyi.io.notes import quoted
 
 _NAME = r"[^\W\d][\w.-]{0,39}"
 _PLAIN_NAME = r"[^\W\d][\w-]{0,39}"

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from shiyi.core.document import Document
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
 from shiyi.formats.inline import brackets
 from shiyi.formats.inline.elements import HTML, TAG, entities_in
 from shiyi.formats.inline.marks import sample
 from shiyi.formats.inline.word_tags import tagged_words
 from shiyi.formats.type_names import is_usual_type
+from shiyi.io.notes import quoted
 
 _BLOCK = 500
 """Texts are judged this many at a time, since a joined file may turn to markup anywhere."""

@@ -11,9 +11,10 @@ from shiyi.core.errors import ShiyiError
 from shiyi.formats.columns.parts_of_speech import TypeOf, entity_types
 from shiyi.formats.columns.tags import Chunk, TagReader, is_tag
 from shiyi.formats.columns.tokens import Spacing, has_unspaced_script, tagged_document
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
 from shiyi.formats.inline.marks import lines, sample
 from shiyi.formats.type_names import is_usual_type
+from shiyi.io.notes import quoted
 
 _SEPARATORS = "/_|\\"
 _TAG = re.compile(r"[^\W\d][\w.$-]{0,29}")

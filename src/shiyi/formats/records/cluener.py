@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.context import Reading, Record, quoted
+from shiyi.formats.context import Reading, Record
 from shiyi.formats.records.fields import meta_of, optional, present, text_of
 from shiyi.formats.records.offsets import Mark, SpanReader
+from shiyi.io.notes import quoted
 
 
 def recognises(record: Record) -> bool:

@@ -10,11 +10,12 @@ from typing import cast
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.columns.tags import is_tag, tag_list
-from shiyi.formats.context import Dialect, Located, Reading, Record, quoted
+from shiyi.formats.context import Dialect, Located, Reading, Record
 from shiyi.formats.records import literals, text_columns
 from shiyi.formats.records.synonyms import names_entities, names_labels, text_key
 from shiyi.formats.records.unread import set_aside
 from shiyi.io.json_stream import has_a_record_a_line, json_values, parse_json
+from shiyi.io.notes import quoted
 
 _JSON = re.compile(r"""\{\s*("|\}|'\w+':)|\[\s*(\{\s*["}]|\]\s*$|"[^\n]*"\s*[,\]]|\[\s*")""")
 TURN_KEYS = ("messages", "conversations", "conversation")

@@ -5,9 +5,10 @@ from typing import Any, TypeVar
 
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.context import Located, Parse, Reading, Record, quoted
+from shiyi.formats.context import Located, Parse, Reading, Record
 from shiyi.formats.records.offsets import CODE_POINTS, Counting, SpanReader
 from shiyi.formats.records.synonyms import text_key
+from shiyi.io.notes import quoted
 
 _KIND_NAMES: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
 _T = TypeVar("_T")

@@ -8,12 +8,13 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.columns.tags import TagReader, is_tag
 from shiyi.formats.columns.tokens import Spacing, locate, tagged_document, tags_of
-from shiyi.formats.context import Located, Notes, Reading, Record, quoted
+from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records.fields import meta_of, present
 from shiyi.formats.records.spans import entity_key
 from shiyi.formats.records.synonyms import text_key, token_keys
 from shiyi.formats.records.unread import label_keys
 from shiyi.io.json_stream import json_lines, json_values
+from shiyi.io.notes import Notes, quoted
 
 _TAG_KEYS = ("ner_tags", "ner", "ner_labels", "tags", "labels", "tag", "label")
 _OTHER_TASKS = ("pos_tags", "chunk_tags")

@@ -6,8 +6,9 @@ import warnings
 from collections.abc import Iterator
 
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
 from shiyi.io.json_stream import parse_json, to_json
+from shiyi.io.notes import quoted
 
 _STRING = (
     r"""[uUrR]?(?:'{3}(?s:.*?)'{3}|"{3}(?s:.*?)"{3}|'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""

@@ -2,7 +2,7 @@
 
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.context import Reading, Record, quoted
+from shiyi.formats.context import Reading, Record
 from shiyi.formats.records.fields import (
     entity_objects,
     first_object,
@@ -12,6 +12,7 @@ from shiyi.formats.records.fields import (
 )
 from shiyi.formats.records.offsets import Mark, SpanReader, whole_number
 from shiyi.formats.records.synonyms import is_spelled_with, token_key
+from shiyi.io.notes import quoted
 
 # Scripts write the same shape under other names, which are read but never written.
 _ENTITY_KEYS = ("entities", "ents", "label", "labels", "annotations")

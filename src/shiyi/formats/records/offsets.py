@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
+from shiyi.io.notes import quoted
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _WHOLE_NUMBER = re.compile(r"\s*-?\d{1,18}(\.0*)?\s*")

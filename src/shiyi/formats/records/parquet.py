@@ -15,10 +15,11 @@ from uuid import UUID
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, import_extra
 from shiyi.formats.columns.tokens import Spacing
-from shiyi.formats.context import Located, Notes, Reading, Record
+from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records import dialects, huggingface
 from shiyi.formats.records.dialects import with_usual_keys
 from shiyi.io.json_stream import json_lines, parse_json, to_json
+from shiyi.io.notes import Notes
 from shiyi.io.textio import check_unpacked
 
 _PARQUET_MARK = b"PAR1"

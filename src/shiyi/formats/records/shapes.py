@@ -6,10 +6,11 @@ from itertools import groupby
 from typing import Any
 
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.context import Notes, Reading, Record, quoted
+from shiyi.formats.context import Reading, Record
 from shiyi.formats.records.offsets import Mark, whole_number
 from shiyi.formats.records.strings import listed
 from shiyi.formats.records.synonyms import entity_keys, plain_key
+from shiyi.io.notes import Notes, quoted
 
 # Beside "start" and "end", these may hold a normal form or a link, and not the entity's own text.
 _DOUBTFUL_QUOTES = ("name", "value", "entity", "content")

@@ -10,7 +10,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
 from shiyi.formats.columns.tokens import Bounds, Spacing, locate
-from shiyi.formats.context import Located, Reading, Record, quoted
+from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records.fields import first_object, meta_of, text_of
 from shiyi.formats.records.offsets import FROM_ONE, Mark, SpanReader, checked
 from shiyi.formats.records.shapes import Shapes
@@ -22,6 +22,7 @@ from shiyi.formats.records.synonyms import (
     text_key,
     token_key,
 )
+from shiyi.io.notes import quoted
 
 _SAMPLE_RECORDS = 200
 

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
 from shiyi.features.alignment import align
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
 from shiyi.formats.records.offsets import Mark
+from shiyi.io.notes import quoted
 
 SEPARATORS = "\n|;；,，、"
 """What may part the strings of a list. The earlier ones are the less likely within a name."""

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from shiyi.core.document import Document, with_meta
-from shiyi.formats.context import Located, Reading, Record, quoted
+from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records.fields import meta_of
 from shiyi.formats.records.synonyms import key_called, names_entities, names_labels
+from shiyi.io.notes import quoted
 
 LABELS_NEED_ONE_TEXT = (
     "this has labels, and nothing says which of the text columns they belong to; "

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from shiyi.core.document import with_meta
 from shiyi.formats.columns.tags import tag_list
-from shiyi.formats.context import Reading, Record, quoted
+from shiyi.formats.context import Reading, Record
 from shiyi.formats.records.strings import listed
 from shiyi.formats.records.synonyms import (
     entity_keys,
@@ -15,6 +15,7 @@ from shiyi.formats.records.synonyms import (
     text_key,
     token_key,
 )
+from shiyi.io.notes import quoted
 
 _OTHER_TASKS = re.compile(r"(spo|triples?|events?|relations?)(list|mentions)?")
 _OFFSETS = re.compile(r"\d+\W{1,4}\d+\W{1,4}[^\W\d]|[^\W\d]\W{1,4}\d+\W{1,4}\d+\W*$")

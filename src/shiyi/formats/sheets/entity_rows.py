@@ -10,9 +10,9 @@ from math import isfinite
 from tempfile import TemporaryFile
 
 from shiyi.core.document import Document
-from shiyi.formats.context import Notes
 from shiyi.formats.sheets.layout import ENTITY_COLUMNS, Cells, guarded, meta_column
 from shiyi.io.json_stream import to_json
+from shiyi.io.notes import Notes
 
 Cell = str | int | float
 

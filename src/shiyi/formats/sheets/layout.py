@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 from typing import Any
 
+from shiyi.documents.positions import column_letters
 from shiyi.formats.columns.tags import is_tag, tag_list
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
 from shiyi.formats.records.synonyms import SHEET_HEADERS, key_called, named_columns
+from shiyi.io.notes import quoted
 from shiyi.io.textio import MAX_LINE, Input
 
 Cells = list[str]
@@ -200,11 +202,6 @@ def _is_reserved(name: str) -> bool:
     return is_tag(name) or named_columns([name, *own], SHEET_HEADERS) != named_columns(
         ["", *own], SHEET_HEADERS
     )
-
-
-def column_letters(index: int) -> str:
-    """Return a spreadsheet's name for a column: A for 0, AA for 26."""
-    return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
 def _with_header(

@@ -11,7 +11,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.columns.sentences import Row, as_id, read_sentences
 from shiyi.formats.columns.tags import tag_list
-from shiyi.formats.context import Located, Reading, Record, quoted
+from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records import dialects, text_columns
 from shiyi.formats.records.dialects import with_usual_keys
 from shiyi.formats.records.literals import literal
@@ -33,6 +33,7 @@ from shiyi.formats.sheets.layout import (
 from shiyi.formats.tools.label_studio import ANNOTATION_KEYS
 from shiyi.io.grouping import gathered
 from shiyi.io.json_stream import parse_json
+from shiyi.io.notes import quoted
 
 _FORMULA_ERRORS = ("#NAME?", "#ERROR!", "#VALUE!", "#REF!")
 _LIST_CELL = re.compile(r"""\s*(\[\s*([\[\]{("'\d-])|\{\s*["'}]).*""", re.DOTALL)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from shiyi.core.document import Document
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
 from shiyi.formats.records.offsets import INCLUSIVE, Mark, SpanReader
+from shiyi.io.notes import quoted
 from shiyi.io.textio import Input
 
 _ORIGINAL = "original.txt"

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
 from shiyi.formats.records.offsets import INCLUSIVE, Mark, SpanReader
+from shiyi.io.notes import quoted
 
 _PIPES = re.compile(r"\|{3}(?!\|(?!\|\|))")  # The text may end in one of its own.
 _ENTITY = re.compile(r"\s*(\d{1,18})[\s,]+(\d{1,18})[\s,]+([^\s,|]+)(?:[\s,]+(\S.*?))?\s*")

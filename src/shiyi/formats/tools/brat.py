@@ -9,8 +9,9 @@ from pathlib import Path
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
-from shiyi.formats.context import Notes, Reading, quoted
+from shiyi.formats.context import Reading
 from shiyi.formats.records.offsets import Counting, Mark, SpanReader
+from shiyi.io.notes import Notes, quoted
 from shiyi.io.textio import Input
 
 _CONFIGURATIONS = ("annotation.conf", "visual.conf")

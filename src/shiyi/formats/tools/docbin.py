@@ -15,9 +15,10 @@ from shiyi.formats.columns.tokens import (
     marked_ranges,
     tags_of,
 )
-from shiyi.formats.context import Notes, Reading
+from shiyi.formats.context import Reading
 from shiyi.formats.records.fields import present
 from shiyi.io.json_stream import parse_json, to_json
+from shiyi.io.notes import Notes
 from shiyi.io.textio import check_unpacked
 
 _MAX_DOCBIN_BYTES = 2 * 2**30

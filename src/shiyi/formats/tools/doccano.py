@@ -7,12 +7,13 @@ from typing import NamedTuple
 from shiyi.core.annotators import annotator_of, signed
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.context import Located, Notes, Reading, Record, quoted
+from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records.fields import meta_of, optional, present, text_of
 from shiyi.formats.records.offsets import UTF16, Mark, SpanReader, utf16_offsets
 from shiyi.formats.records.synonyms import is_spelled_with, text_key, token_key
 from shiyi.formats.records.unread import label_keys
 from shiyi.io.grouping import gathered
+from shiyi.io.notes import Notes, quoted
 
 _LIST_KEYS = ("entities", "label", "labels", "annotations")
 _USUALLY_EMPTY = ("Comments", "comments", "annotation_approver", "cats", *_LIST_KEYS)

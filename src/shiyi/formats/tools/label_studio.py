@@ -10,7 +10,7 @@ from shiyi.core.annotators import signed
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
-from shiyi.formats.context import Located, Notes, Reading, Record, quoted
+from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records.fields import (
     first_object,
     meta_of,
@@ -21,6 +21,7 @@ from shiyi.formats.records.fields import (
 )
 from shiyi.formats.records.offsets import Mark, SpanReader
 from shiyi.io.json_stream import json_array
+from shiyi.io.notes import Notes, quoted
 
 _TEXT_KEYS = ("text", "data", "content", "sentence", "文本")
 _ADDRESS = re.compile(r"((https?|s3|gs|azure-blob)://|/data/)\S+")

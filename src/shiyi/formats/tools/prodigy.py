@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
-from shiyi.formats.context import Reading, Record, quoted
+from shiyi.formats.context import Reading, Record
 from shiyi.formats.records.fields import first_object, meta_of, objects, present, text_of
 from shiyi.formats.records.offsets import Mark, SpanReader
 from shiyi.formats.records.synonyms import is_spelled_with, token_key
+from shiyi.io.notes import quoted
 
 _ANSWERS = ("accept", "reject", "ignore")
 _SCORED_KEYS = ("start", "end", "label", "text", "score")

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
-from shiyi.formats.context import Reading, quoted
+from shiyi.formats.context import Reading
 from shiyi.formats.records.offsets import UTF16, Mark, SpanReader
+from shiyi.io.notes import quoted
 
 _LAYER = re.compile(r"#T_(SP|CH|RL)=([^|]+)(.*)")
 _ROW = re.compile(r"\d+-\d+(?:\.\d+)?\t(\d{1,18})-(\d{1,18})\t([^\t]+)(.*)")

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from shiyi.config.reading import ReadSettings
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.bundles import data_files, folder_bundle, is_zip
-from shiyi.formats.context import Notes, Reading, quoted
+from shiyi.formats.context import Reading
 from shiyi.formats.sheets.layout import Sheet, sheet_rows
 from shiyi.formats.wordlists.layout import COMMENT, COUNTED_WORD, NUMBER, Lines, find_layout
 from shiyi.io.atomic import StrPath
 from shiyi.io.encoding import codec_for
+from shiyi.io.notes import Notes, quoted
 from shiyi.io.textio import Input, open_source, source_name
 
 MAX_BYTES = 128 * 2**20
@@ -70,7 +71,7 @@ def read_entries(word_lists: Iterable[WordList], encoding: str | None = None) ->
         name = source_name(word_list.path)
         is_utf8 = encoding and codec_for(content) == "utf-8"
         source = Input(io.BytesIO(content), name, None if is_utf8 else encoding)
-        reading = Reading(source, ReadSettings(), Notes(name))
+        reading = Reading(source, Notes(name), settings=ReadSettings())
         stem = reading.file_name.stem
         for row in _rows(reading, word_list.label, needs_types=word_list.label is None):
             yield Entry(row.word, _type_of(row.word, row.label, word_list, stem, reading))
@@ -79,7 +80,8 @@ def read_entries(word_lists: Iterable[WordList], encoding: str | None = None) ->
 def word_counts(source: Input) -> dict[str, float]:
     """Return a list's words in order, whatever their types, with any frequencies that it gives."""
     counts = dict[str, float]()
-    for row in _rows(Reading(source, ReadSettings(), Notes(source.name)), None, needs_types=False):
+    reading = Reading(source, Notes(source.name), settings=ReadSettings())
+    for row in _rows(reading, None, needs_types=False):
         count = NUMBER.match(row.frequency.replace(",", ""))
         counts[row.word] = counts.get(row.word, 0) + (float(count[0]) if count else 0)
     return counts

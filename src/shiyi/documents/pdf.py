@@ -8,10 +8,10 @@ from itertools import groupby
 from typing import Any
 from unicodedata import normalize
 
-from shiyi.core.document import Document
-from shiyi.formats.context import Reading
-from shiyi.formats.office import files
-from shiyi.formats.office.paragraphs import Line, Page, is_cjk, paragraphs
+from shiyi.documents import files
+from shiyi.documents.blocks import Block
+from shiyi.documents.paragraphs import Line, Page, is_cjk, paragraphs
+from shiyi.io.cursor import Cursor
 
 MAX_PAGES = 5000
 MAX_CHARACTERS = 30_000_000
@@ -39,26 +39,23 @@ def recognises(head: bytes) -> bool:
     return head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"%PDF-")
 
 
-def read(reading: Reading) -> Iterator[Document]:
-    reading.unit = "page"
-    found = paragraphs(_pages(reading), reading)
-    if reading.settings.split == "none" and found:
-        found = [("\n".join(text for text, _ in found), found[0][1])]
-    for text, page in found:
-        yield reading.at(page).traced(Document(text), page=page)
+def read(cursor: Cursor) -> list[Block]:
+    """Return the paragraphs, each with the page on which it starts."""
+    cursor.unit = "page"
+    return [Block(text, {"page": page}) for text, page in paragraphs(_pages(cursor), cursor)]
 
 
-def _pages(reading: Reading) -> list[Page]:
+def _pages(cursor: Cursor) -> list[Page]:
     with files.needing_library("PDF"):
         from pypdfium2 import PdfDocument, PdfiumError
 
     pages, characters = [], 0
     with (
-        files.opened(reading) as file,
-        files.explaining_faults(reading, file, "PDF", PdfiumError),
+        files.opened(cursor) as file,
+        files.explaining_faults(cursor, file, "PDF", PdfiumError),
         closing(PdfDocument(file)) as pdf,
     ):
-        files.check_limit(reading, len(pdf), MAX_PAGES, "pages")
+        files.check_limit(cursor, len(pdf), MAX_PAGES, "pages")
         pdf.init_forms()
         for index in range(len(pdf)):
             if pdf.formenv:  # What was typed into a form is text only once it is part of the page.
@@ -67,26 +64,26 @@ def _pages(reading: Reading) -> list[Page]:
             with closing(pdf[index]) as page:
                 text = page.get_textpage()
                 characters += text.count_chars()
-                files.check_limit(reading, characters, MAX_CHARACTERS, "characters")
-                lines = _legible(list(_lines(text)), page, reading.at(index + 1))
+                files.check_limit(cursor, characters, MAX_CHARACTERS, "characters")
+                lines = _legible(list(_lines(text)), page, cursor.at(index + 1))
                 pages.append(Page(index + 1, page.get_width(), lines))
     return pages
 
 
-def _legible(lines: list[Line], page: Any, reading: Reading) -> list[Line]:
+def _legible(lines: list[Line], page: Any, cursor: Cursor) -> list[Line]:
     """Report a page whose text is in a picture, or in a font that names no characters."""
     text = "".join(line.text for line in lines)
     unmapped = len(_UNMAPPED.findall(text))
     if unmapped > _GARBLED_SHARE * len(text):
-        reading.note("skipped {page} whose fonts do not say what the characters are; run OCR first")
+        cursor.note("skipped {page} whose fonts do not say what the characters are; run OCR first")
         return []
     if len(text) <= _STAMP and _is_scanned(page, has_text=bool(text)):
-        reading.note(
+        cursor.note(
             "skipped the images of {scanned page} with no text layer; run OCR on the PDF first"
         )
     elif not text:  # A damaged page looks the same.
-        reading.note("skipped {blank page}")
-    reading.note("put U+FFFD for {character} that a font does not name", count=unmapped)
+        cursor.note("skipped {blank page}")
+    cursor.note("put U+FFFD for {character} that a font does not name", count=unmapped)
     return [line._replace(text=_UNMAPPED.sub("\ufffd", line.text)) for line in lines]
 
 

@@ -16,9 +16,9 @@ from typing import IO, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.context import Reading
-from shiyi.formats.office import files, positions
-from shiyi.formats.office.compound import workbook_sectors
+from shiyi.documents import files, positions
+from shiyi.documents.compound import workbook_sectors
+from shiyi.io.cursor import Cursor
 
 MAX_EMPTY_CELLS = 3_000_000
 """Empty cells that may lie between the filled ones, besides `EMPTY_PER_FILLED` for each."""
@@ -59,13 +59,13 @@ class _Used:
         return height * (width + 1)
 
 
-def compacted(file: IO[bytes], reading: Reading) -> Compacted:
+def compacted(file: IO[bytes], cursor: Cursor) -> Compacted:
     """Return the workbook, without its empty rows and columns if they are most of it.
 
     Raises:
         ShiyiError: Its cells are so scattered that it would still be too large.
     """
-    sheets, gaps = _used_cells(file, reading)
+    sheets, gaps = _used_cells(file, cursor)
     filled = sum(sheet.filled for sheet in sheets)
     if sum(sheet.area(_UNMOVED, _UNMOVED) for sheet in sheets) <= _LEFT_AS_IT_IS + 10 * filled:
         file.seek(0)
@@ -75,8 +75,8 @@ def compacted(file: IO[bytes], reading: Reading) -> Compacted:
     columns = sorted(gaps.columns.union(*(sheet.columns for sheet in sheets)))
     empty = sum(sheet.area(rows, columns) for sheet in sheets) - filled
     limit = MAX_EMPTY_CELLS + EMPTY_PER_FILLED * filled
-    files.check_limit(reading, empty, limit, "empty cells between its filled ones")
-    return Compacted(_renumbered_copy(file, reading, rows, columns), rows, columns)
+    files.check_limit(cursor, empty, limit, "empty cells between its filled ones")
+    return Compacted(_renumbered_copy(file, cursor, rows, columns), rows, columns)
 
 
 def _finder_for(part: str) -> _Finder | None:
@@ -84,28 +84,28 @@ def _finder_for(part: str) -> _Finder | None:
     return next(found, None)
 
 
-def _sheet_parts(file: IO[bytes], reading: Reading) -> Iterator[tuple[bytes, _Finder]]:
+def _sheet_parts(file: IO[bytes], cursor: Cursor) -> Iterator[tuple[bytes, _Finder]]:
     """Yield each part of the file that holds cells, with the function that finds them."""
     file.seek(0)
-    if reading.source.head.startswith(files.COMPOUND_FILE):
+    if cursor.source.head.startswith(files.COMPOUND_FILE):
         content = file.read()
         yield b"".join(content[each] for each in workbook_sectors(content)), positions.in_xls
-    elif reading.source.head.startswith(b"PK"):
+    elif cursor.source.head.startswith(b"PK"):
         archive = ZipFile(file)
-        markup = files.MarkupLimit(archive, reading)
+        markup = files.MarkupLimit(archive, cursor)
         for name in archive.namelist():
             if find := _finder_for(name):
                 yield archive.read(name) if find is positions.in_xlsb else markup.read(name), find
 
 
-def _used_cells(file: IO[bytes], reading: Reading) -> tuple[list[_Used], _Used]:
+def _used_cells(file: IO[bytes], cursor: Cursor) -> tuple[list[_Used], _Used]:
     """Return what each sheet fills, and the first row or column of each run of empty ones."""
     sheets, gaps = defaultdict[tuple[int, int], _Used](_Used), _Used()
-    for part, (content, find) in enumerate(_sheet_parts(file, reading)):
+    for part, (content, find) in enumerate(_sheet_parts(file, cursor)):
         if find is positions.in_xlsx:
-            reading.notes.add(
+            cursor.notes.add(
                 "read {formula} with no saved value as empty; open the workbook and save it again",
-                reading.member,
+                cursor.member,
                 count=positions.count_unsaved_formulas(content),
             )
         try:
@@ -119,12 +119,12 @@ def _used_cells(file: IO[bytes], reading: Reading) -> tuple[list[_Used], _Used]:
                     gaps.rows.update(rows[:1])
                     gaps.columns.update(columns[:1])
         except ShiyiError as error:
-            raise ShiyiError(str(error), path=reading.source.name) from None
+            raise ShiyiError(str(error), path=cursor.source.name) from None
     return list(sheets.values()), gaps
 
 
 def _renumbered_copy(
-    file: IO[bytes], reading: Reading, rows: list[int], columns: list[int]
+    file: IO[bytes], cursor: Cursor, rows: list[int], columns: list[int]
 ) -> IO[bytes]:
     """Return a copy of the workbook that has only these rows and columns."""
 
@@ -139,8 +139,8 @@ def _renumbered_copy(
             done = each.end
         return changed + content[done:]
 
-    if reading.source.head.startswith(files.COMPOUND_FILE):
-        [(records, find)] = _sheet_parts(file, reading)
+    if cursor.source.head.startswith(files.COMPOUND_FILE):
+        [(records, find)] = _sheet_parts(file, cursor)
         file.seek(0)
         content, changed = bytearray(file.read()), io.BytesIO(renumbered(records, find))
         for sector in workbook_sectors(bytes(content)):

@@ -9,9 +9,9 @@ from docx.oxml.ns import nsdecls
 
 import shiyi
 from shiyi import ShiyiError
-from shiyi.formats.office import word
+from shiyi.documents import word
 
-FIXTURES = Path(__file__).parents[2] / "fixtures" / "office"
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "office"
 
 
 def saved(document):

@@ -9,7 +9,7 @@ from typing import IO
 from zipfile import ZipFile
 
 from shiyi.core.errors import FULL_INSTALL, ShiyiError, brief_cause, needing_packages
-from shiyi.formats.context import Reading
+from shiyi.io.cursor import Cursor
 from shiyi.io.textio import MAX_RATIO, RATIO_FREE_BYTES
 
 MAX_FILE = 2**30
@@ -59,39 +59,39 @@ def needing_library(kind: str) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def opened(reading: Reading) -> Iterator[IO[bytes]]:
+def opened(cursor: Cursor) -> Iterator[IO[bytes]]:
     """Yield the input as a file that can be read from its end."""
     with TemporaryFile() as file:
-        for block in reading.source.blocks:
+        for block in cursor.source.blocks:
             file.write(block)
-            check_limit(reading, file.tell() / 2**20, MAX_FILE // 2**20, "MiB")
+            check_limit(cursor, file.tell() / 2**20, MAX_FILE // 2**20, "MiB")
         file.seek(0)
         yield file
 
 
-def check_limit(reading: Reading, amount: float, limit: int, unit: str) -> None:
+def check_limit(cursor: Cursor, amount: float, limit: int, unit: str) -> None:
     if amount > limit:
         raise ShiyiError(
             f"this holds more than the limit of {limit:,} {unit}; split it into smaller files",
-            path=reading.source.name,
+            path=cursor.source.name,
         )
 
 
-def check_xml_size(reading: Reading, archive: ZipFile, limit: int) -> None:
+def check_xml_size(cursor: Cursor, archive: ZipFile, limit: int) -> None:
     """Refuse by the sizes that the archive declares, before anything is unpacked."""
     parts = [part for part in archive.infolist() if "/media/" not in part.filename]
     size = sum(part.file_size for part in parts)
-    check_limit(reading, size / 2**20, limit // 2**20, "MiB when unpacked")
+    check_limit(cursor, size / 2**20, limit // 2**20, "MiB when unpacked")
     if size > RATIO_FREE_BYTES:
         growth = size / max(sum(part.compress_size for part in parts), 1)
-        check_limit(reading, growth, MAX_RATIO, "times its size when unpacked")
+        check_limit(cursor, growth, MAX_RATIO, "times its size when unpacked")
 
 
 class MarkupLimit:
     """Refuses a file that is nearly all empty paragraphs, runs or cells, before it is parsed."""
 
-    def __init__(self, archive: ZipFile, reading: Reading) -> None:
-        self._archive, self._reading = archive, reading
+    def __init__(self, archive: ZipFile, cursor: Cursor) -> None:
+        self._archive, self._cursor = archive, cursor
         self._allowance = MAX_ELEMENTS
 
     def read(self, part: str) -> bytes:
@@ -108,14 +108,14 @@ class MarkupLimit:
             raise ShiyiError(
                 f"this holds more than the limit of {MAX_ELEMENTS:,} empty or repeated paragraphs, "
                 "cells and other markup; delete them, or copy the text into a new file",
-                path=self._reading.source.name,
+                path=self._cursor.source.name,
             )
         return xml
 
 
 @contextmanager
 def explaining_faults(
-    reading: Reading, file: IO[bytes], kind: str, *faults: type[Exception]
+    cursor: Cursor, file: IO[bytes], kind: str, *faults: type[Exception]
 ) -> Iterator[None]:
     """Report a library's `faults` as what the file really is, or else as damage."""
     try:
@@ -132,4 +132,4 @@ def explaining_faults(
         else:
             damaged = f"damaged, or is no {kind} ({cause}); save it again, with no password"
             reason = next((why for mark, why in _OTHER_KINDS.items() if mark in content), damaged)
-        raise ShiyiError(f"this is {reason}", path=reading.source.name) from error
+        raise ShiyiError(f"this is {reason}", path=cursor.source.name) from error

@@ -7,12 +7,12 @@ content controls and text boxes, and repeat merged cells.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 from zipfile import ZipFile
 
-from shiyi.core.document import Document
-from shiyi.formats.context import Reading
-from shiyi.formats.office import files
+from shiyi.documents import files
+from shiyi.documents.blocks import Block
+from shiyi.io.cursor import Cursor
 from shiyi.io.textio import ZIP_FAULTS
 
 MAX_UNPACKED = 2**27
@@ -31,37 +31,25 @@ _Element = Any
 _Position = dict[str, int | str]
 
 
-class _Paragraph(NamedTuple):
-    """`position` has the table, row and column if it is in one, and otherwise its number."""
-
-    text: str
-    position: _Position
-
-
-def read(reading: Reading) -> Iterator[Document]:
+def read(cursor: Cursor) -> list[Block]:
+    """Return the paragraphs. Each has its table, row and column, or else its number."""
     with (
-        files.opened(reading) as file,
-        files.explaining_faults(reading, file, "Word file", *_FAULTS),
+        files.opened(cursor) as file,
+        files.explaining_faults(cursor, file, "Word file", *_FAULTS),
     ):
-        paragraphs = list(_paragraphs(ZipFile(file), reading))
-    if reading.settings.split == "none" and paragraphs:
-        paragraphs = [_Paragraph("".join(_joined(paragraphs)), {})]
-    for text, position in paragraphs:
-        *outer, (unit, number) = position.items() or [("paragraph", 1)]
-        reading.unit = ", ".join([*(f"{key} {value}" for key, value in outer), unit])
-        yield reading.at(int(number)).traced(Document(text), **position)
+        return list(_paragraphs(ZipFile(file), cursor))
 
 
-def _paragraphs(archive: ZipFile, reading: Reading) -> Iterator[_Paragraph]:
+def _paragraphs(archive: ZipFile, cursor: Cursor) -> Iterator[Block]:
     with files.needing_library("Word file"):
         from docx.oxml import parse_xml
 
-    files.check_xml_size(reading, archive, MAX_UNPACKED)
+    files.check_xml_size(cursor, archive, MAX_UNPACKED)
     names = archive.namelist()
     parts = sorted(filter(None, map(_PART.fullmatch, names)), key=lambda m: _PARTS.index(m[1]))
     if not parts or parts[0][1] != "document":
         raise ValueError("it has no main part")
-    margins, found, markup = set(), 0, files.MarkupLimit(archive, reading)
+    margins, found, markup = set(), 0, files.MarkupLimit(archive, cursor)
     for name, kind in ((part[0], part[1]) for part in parts):
         root, counts = parse_xml(markup.read(name)), Counter[str]()
         for text, position in _blocks(root, {}, counts):
@@ -70,18 +58,18 @@ def _paragraphs(archive: ZipFile, reading: Reading) -> Iterator[_Paragraph]:
                     continue
                 margins.add(text)
             found += 1
-            yield _Paragraph(text, position if kind == "document" else {"part": kind} | position)
+            yield Block(text, position if kind == "document" else {"part": kind} | position)
         for tag, message in (
             ("commentReference", "left out {comment}"),
             ("altChunk", "left out {embedded document}; open the file and save it again"),
         ):
             count = sum(1 for _ in root.iter(f"{{*}}{tag}"))
-            reading.notes.add(message, reading.member, count=count)
+            cursor.notes.add(message, cursor.member, count=count)
     if not found and any("/media/" in name for name in names):
-        reading.notes.add("skipped {Word file} with only images; run OCR first", reading.member)
+        cursor.notes.add("skipped {Word file} with only images; run OCR first", cursor.member)
 
 
-def _blocks(parent: _Element, cell: _Position, counts: Counter[str]) -> Iterator[_Paragraph]:
+def _blocks(parent: _Element, cell: _Position, counts: Counter[str]) -> Iterator[Block]:
     """Yield the paragraphs below an element. `cell` is the position of the one that it lies in."""
     for child in parent:
         name = _name(child)
@@ -90,7 +78,7 @@ def _blocks(parent: _Element, cell: _Position, counts: Counter[str]) -> Iterator
             position = cell or {"paragraph": counts["p"]}
             boxes: list[_Element] = []
             if (text := "".join(_runs(child, boxes))).strip():
-                yield _Paragraph(text, position)
+                yield Block(text, position)
             for box in boxes:
                 yield from _blocks(box, position, counts)
         elif name == "tbl":
@@ -131,14 +119,3 @@ def _runs(parent: _Element, boxes: list[_Element]) -> Iterator[str]:
 def _name(element: _Element) -> str:
     """Without its namespace, which Strict Open XML spells otherwise."""
     return str(element.tag).rpartition("}")[2]
-
-
-def _joined(paragraphs: list[_Paragraph]) -> Iterator[str]:
-    """Put a tab between the cells of a row, and a line break between all else."""
-    before: _Position | None = None
-    for text, position in paragraphs:
-        if before is not None:
-            differing = {key for key in position | before if position.get(key) != before.get(key)}
-            yield "\t" if differing == {"column"} else "\n"
-        yield text
-        before = position

@@ -12,9 +12,9 @@ import python_calamine
 
 import shiyi
 from shiyi import ShiyiError
-from shiyi.formats.office import sparse
+from shiyi.documents import sparse
 
-FIXTURES = Path(__file__).parents[2] / "fixtures" / "office"
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "office"
 SHEET = "xl/worksheets/sheet1.xml"
 
 

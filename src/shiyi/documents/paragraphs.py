@@ -12,7 +12,7 @@ from statistics import median
 from typing import NamedTuple
 
 from shiyi.features.sentences import CLOSERS
-from shiyi.formats.context import Reading
+from shiyi.io.cursor import Cursor
 
 _UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uffef\U00020000-\U0003ffff"
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
@@ -78,7 +78,7 @@ def is_cjk(character: str) -> bool:
     return bool(_UNSPACED_CHARACTER.match(character))
 
 
-def paragraphs(pages: Sequence[Page], reading: Reading) -> list[tuple[str, int]]:
+def paragraphs(pages: Sequence[Page], cursor: Cursor) -> list[tuple[str, int]]:
     """Return each paragraph with its first page. A running head is one, where it first occurs."""
     edges = [_edges(page) for page in pages]
     repeats = Counter(key for own in edges for key in set(map(_pattern, own)))
@@ -88,10 +88,10 @@ def paragraphs(pages: Sequence[Page], reading: Reading) -> list[tuple[str, int]]
         body = []
         for line in _mended(page.lines):
             if line in own and _PAGE_NUMBER.fullmatch(line.text):
-                reading.at(page.number).note("left out {page number}")
+                cursor.at(page.number).note("left out {page number}")
             elif line in own and repeats[_pattern(line)] > 1 and not _STOP.search(line.text):
                 if heads.setdefault(line.text, page.number) != page.number:
-                    reading.at(page.number).note("left out {repeat} of a running head")
+                    cursor.at(page.number).note("left out {repeat} of a running head")
             else:
                 body.append(line)
         flow += _placed(body, page)

@@ -3,23 +3,19 @@
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
-from zipfile import ZipFile, is_zipfile
 
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.context import Notes, Reading, quoted
-from shiyi.formats.office import files, sparse
+from shiyi.documents import files
+from shiyi.documents.workbook import read_sheets
+from shiyi.formats.context import Reading
 from shiyi.formats.pieces import cut, runs_of_sentences
 from shiyi.formats.sheets.entity_rows import LONGEST_CELL, Cell, entity_table, fits_a_cell
 from shiyi.formats.sheets.layout import Cells, Worksheet, find_sheet
-from shiyi.io.textio import ZIP_FAULTS
-
-MAX_UNPACKED = 2**30
-"""Bytes of XML in a workbook."""
+from shiyi.io.notes import Notes, quoted
 
 ROWS_OF_A_SHEET = 1_048_576
 
@@ -34,7 +30,7 @@ def read(
 ) -> Iterator[Document]:
     """Read every visible sheet by `read_sheet`, or without it take each row for a text."""
     source = reading.source
-    sheets = _worksheets(reading)
+    sheets = [Worksheet(source.name, *sheet) for sheet in read_sheets(reading)]
     if read_sheet:
         headed = [each for each in sheets if _has_header(each, reading.settings.text_column)]
         if headed and (others := [each.title for each in sheets if each not in headed]):
@@ -76,52 +72,6 @@ def save(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
                     row += 1
         with path.open("rb") as written:
             shutil.copyfileobj(written, file)
-
-
-def _worksheets(reading: Reading) -> list[Worksheet]:
-    with files.needing_library("workbook"):
-        from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
-    sheets = []
-    with (
-        files.opened(reading) as file,
-        files.explaining_faults(reading, file, "workbook", CalamineError, *ZIP_FAULTS),
-    ):
-        if reading.source.head.startswith(b"PK") and is_zipfile(file):
-            files.check_xml_size(reading, ZipFile(file), MAX_UNPACKED)
-        compact = sparse.compacted(file, reading)
-        book = CalamineWorkbook.from_filelike(compact.file)
-        for about in book.sheets_metadata:
-            if about.visible != SheetVisibleEnum.Visible:
-                reading.notes.add("skipped {hidden sheet}", names=[about.name])
-            elif about.typ == SheetTypeEnum.WorkSheet:
-                sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
-                if sheet.start is not None and sheet.end is not None:
-                    rows = partial(_rows, sheet, compact.rows)
-                    columns = compact.columns[sheet.start[1] : sheet.end[1] + 1]
-                    sheets.append(Worksheet(reading.source.name, about.name, rows, columns))
-    return sheets
-
-
-def _rows(sheet: Any, original_rows: Sequence[int]) -> Iterator[tuple[int, Cells]]:
-    """Yield each row with its number in the user's file, and a blank row for each closed gap."""
-    last = 0
-    for index, row in zip(original_rows, sheet.iter_rows(), strict=False):
-        if index > last:
-            yield last + 1, [""] * len(row)
-        last = index + 1
-        yield last, [cell if type(cell) is str else _as_text(cell) for cell in row]
-
-
-def _as_text(value: object) -> str:
-    match value:
-        case bool():
-            return str(value).upper()
-        case float():  # Excel keeps 15 digits, and stores a whole number as a float too.
-            return str(int(value)) if value.is_integer() else f"{value:.15g}"
-        case datetime():
-            return value.isoformat(" ", "seconds")
-    return str(value)
 
 
 def _has_header(sheet: Worksheet, text_column: Sequence[str] | None) -> bool:

@@ -10,9 +10,11 @@ from msoffcrypto.format.ooxml import OOXMLFile
 
 import shiyi
 from shiyi import Document, ShiyiError, Span
-from shiyi.formats.office import files, workbook
+from shiyi.documents import files
+from shiyi.documents import workbook as cells
+from shiyi.formats.sheets import workbook
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 LABELLED = [("岑望舒住在雾溪镇", [(0, 3, "PER"), (5, 8, "LOC")]), ("今天没有下雨", [])]
 COMPLAINTS = [["单号", "投诉描述", "类型"], [7, "青禾镇停水", "民生"], [8, "路灯坏了", None]]
 
@@ -181,7 +183,7 @@ def test_unreadable_workbooks_say_why(read):
             read(bad, "a.xlsx")
 
 
-@pytest.mark.parametrize(("module", "limit"), [(workbook, "MAX_UNPACKED"), (files, "MAX_FILE")])
+@pytest.mark.parametrize(("module", "limit"), [(cells, "MAX_UNPACKED"), (files, "MAX_FILE")])
 def test_a_workbook_past_a_limit_is_refused(read, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 0)
     with pytest.raises(ShiyiError, match="more than the limit of 0 MiB"):

@@ -11,9 +11,9 @@ from reportlab.pdfgen.canvas import Canvas
 
 import shiyi
 from shiyi import ShiyiError
-from shiyi.formats.office import pdf
+from shiyi.documents import pdf
 
-FIXTURES = Path(__file__).parents[2] / "fixtures" / "office"
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "office"
 CHINESE = (
     "今年三月，馆长岑望舒带着两位同事前往青禾镇人民政府，商定了共建阅览室的办法，"
     "首批图书共计12000册。"

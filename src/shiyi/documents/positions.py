@@ -7,7 +7,6 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from shiyi.core.errors import ShiyiError
-from shiyi.formats.sheets.layout import column_letters
 
 MAX_REPEATED = 2**22
 """Bytes that repeats may add to an ODS file, besides ten times its own size."""
@@ -188,3 +187,8 @@ def _xls_cell(rows: range, columns: range) -> bytes:
 
 def _xls_last_column(_: range, columns: range) -> bytes:
     return struct.pack("<H", columns.stop - 1)
+
+
+def column_letters(index: int) -> str:
+    """Return a spreadsheet's name for a column: A for 0, AA for 26."""
+    return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)

@@ -1,1 +1,0 @@
-"""Documents as people keep them: Excel workbooks, Word files and PDFs."""
