@@ -50,12 +50,12 @@ def held(model, monkeypatch):
     """The model notes each batch, and then waits for `release`. It fails on the text "坏"."""
     batches, release, predict = [], threading.Event(), model.predict
 
-    def waiting(texts):
+    def waiting(texts, **options):
         batches.append(texts)
         assert release.wait(30)
         if "坏" in texts:
             raise RuntimeError(f"cannot read {texts}")
-        return predict(texts)
+        return predict(texts, **options)
 
     monkeypatch.setattr(model, "predict", waiting)
     return SimpleNamespace(batches=batches, release=release.set)
