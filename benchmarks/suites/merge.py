@@ -26,7 +26,7 @@ _AGGREGATORS = "MajorityVote", "DawidSkene", "OneCoinDawidSkene"
 
 
 def _load(corpus: str, bench: Bench) -> tuple[list[Document], list[Document]]:
-    """Return the workers' answers, and the true labels that their `meta.sentence` points into."""
+    """Return the workers' answers, and the true labels of the same texts."""
     return bench.load(corpus, "train", "workers"), bench.load(corpus, "train")
 
 
@@ -69,13 +69,14 @@ def ours(corpus: str, seed: int, bench: Bench) -> Record:
     with patch.object(merging, "print_sources") as printed:
         merged = shiyi.merge(answers, seed=seed, base=base)
 
+    by_text = {document.text: document for document in truth}
     by_worker = defaultdict(list)
     for answer in answers:
         by_worker[_meta(answer, "annotator")].append(answer)
     true, estimated = [], []
     for source in printed.call_args.args[0]["sources"]:
         own, errors = by_worker[source["name"].rpartition(": ")[2]], source["errors"]
-        true.append(f1([truth[_meta(answer, "sentence")] for answer in own], own))
+        true.append(f1([by_text[answer.text] for answer in own], own))
         labels = sum(source["entities"].values())
         estimated.append(errors["right"] * errors["entities"] / (errors["entities"] + labels))
     return _scores(answers, truth, merged) | {

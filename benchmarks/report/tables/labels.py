@@ -75,9 +75,25 @@ def checked() -> Rows:
 
 
 def merge() -> Rows:
-    yield ["Method", "F1 of the merged labels", "Rank correlation of the workers' quality"]
-    for method, runs in grouped(read("merge"), lambda run: run["method"]):
-        yield [method, with_seeds(runs), mean(runs, "rank_correlation", 2)]
+    names = {"conll-mturk": "CoNLL-MTurk", "oei-crowd": "OEI"}
+    correlation = "Rank correlation of the workers' quality"
+    yield ["Corpus", "Method", "F1", "Dev half", "Test half", "Unmarked", correlation]
+    for corpus, name in names.items():
+        for method, runs in grouped(read("merge", corpus=corpus), lambda run: run["method"]):
+            spans, unmarked, right = (
+                sum(run.get(field, 0) for run in runs)
+                for field in ("spans", "unmarked", "unmarked_right")
+            )
+            added = f"{unmarked / spans:.1%} ({right} of {unmarked} right)" if unmarked else ""
+            halves = mean(runs, "dev_f1"), mean(runs, "test_f1")
+            yield [
+                name,
+                method,
+                with_seeds(runs),
+                *halves,
+                added,
+                mean(runs, "rank_correlation", 2),
+            ]
 
 
 def nested() -> Rows:

@@ -99,6 +99,7 @@ def merge(
 ) -> list[Document]:
     """Return each distinct text once, with its likeliest true entities and their scores.
 
+    Sources that label the same texts take a weighted vote, in which a trained model also votes.
     With `output`, they are also written there; `to` is as in `convert`. The other options are as
     in `train`. How each source errs is printed to standard error.
     """

@@ -32,7 +32,7 @@ _ENOUGH_CHECKED = 50
 
 
 class Consensus:
-    """A trained network's view of each distinct text that is not checked, given all its labels."""
+    """Combines a trained network with the sources' labels, for each text that is not checked."""
 
     def __init__(self, fitter: Fitter, corpus: Corpus, fit: Fit) -> None:
         self._fitter, self._datasets, self._fit = fitter, corpus.datasets, fit
