@@ -65,7 +65,10 @@ def trial(
     model = train(corpus, data, dev=dev, settings=settings)
     seconds, cpu_seconds = time.monotonic() - started, time.process_time() - cpu_started
 
-    truth, record = [model._types.apply(d) for d in bench.scored(corpus)], model._record
+    truth, record = (
+        [model.pipeline.types.apply(d) for d in bench.scored(corpus)],
+        model.pipeline.record,
+    )
     pairs = [
         (d, found.entities) for d, found in zip(truth, predict_cached(model, truth), strict=True)
     ]
@@ -73,9 +76,9 @@ def trial(
     return {
         **{name: round(100 * value, 2) for name, value in score(pairs).micro.figures().items()},
         "calibration_error": round(expected_calibration_error(guesses), 3),
-        "temperature": model._parts.temperature,
-        "cutoff": model._parts.cutoff,
-        "bonus": round(float(model._parts.transitions.bonus.max()), 2),
+        "temperature": model.pipeline.tagger.temperature,
+        "cutoff": model.pipeline.tagger.cutoff,
+        "bonus": round(float(model.pipeline.tagger.transitions.bonus.max()), 2),
         "rate": record["annotation_rate"],
         "pu": record.get("pu"),
         "dev_f1": round(100 * Tally(**record["dev"]).f1, 1),
@@ -112,10 +115,11 @@ def using_cache(
     model: shiyi.Recognizer, documents: list[Document], *, int8: bool = False
 ) -> shiyi.Recognizer:
     """Every run reads the same texts, so their frozen layers come from the cache too."""
-    tagger, parts = model._scorer.tagger, model._parts
-    windows = [window for d in documents for window in parts.featurizer(d.text).windows]
+    step = model.pipeline.tagger
+    tagger = step.backend.tagger
+    windows = [window for d in documents for window in step.featurizer(d.text).windows]
     collate = FeatureCache().collate(tagger.backbone, windows, progress, int8=int8)
-    return shiyi.Recognizer(parts, TorchBackend(tagger, collate))
+    return shiyi.Recognizer(model.pipeline.with_tagger(backend=TorchBackend(tagger, collate)))
 
 
 def predict_cached(model: shiyi.Recognizer, documents: list[Document]) -> list[Document]:

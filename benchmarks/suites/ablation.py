@@ -67,7 +67,7 @@ def _leave_out(data: str, part: str, seed: int, bench: Bench) -> list[Record]:
             )
 
         def changed(**parts: Any) -> shiyi.Recognizer:
-            return shiyi.Recognizer(replace(model._parts, **parts), model._scorer)
+            return shiyi.Recognizer(model.pipeline.with_tagger(**parts))
 
         plain = replace(
             network, transitions=network.transitions.favouring(-network.transitions.bonus)
@@ -77,7 +77,10 @@ def _leave_out(data: str, part: str, seed: int, bench: Bench) -> list[Record]:
             "The bonus from dev": recalibrated(network, (0,)),
             "The cutoff": changed(cutoff=0),
         }
-    kept = {"kept_epoch": model._record["kept_epoch"], "rate": model._record["annotation_rate"]}
+    kept = {
+        "kept_epoch": model.pipeline.record["kept_epoch"],
+        "rate": model.pipeline.record["annotation_rate"],
+    }
     return [
         {"left_out": name, "f1": f1(dev, predict_cached(m, dev))} | kept
         for name, m in models.items()
@@ -94,8 +97,8 @@ def _choose_epoch(seed: int, bench: Bench) -> Record:
     return {
         "f1": f1(dev, predict_cached(held, dev)),
         "f1_without_dev": f1(dev, predict_cached(whole, dev)),
-        "kept_epoch": held._record["kept_epoch"],
-        "dev_by_epoch": [list(epoch["dev"].values()) for epoch in held._record["epochs"]],
+        "kept_epoch": held.pipeline.record["kept_epoch"],
+        "dev_by_epoch": [list(epoch["dev"].values()) for epoch in held.pipeline.record["epochs"]],
     }
 
 

@@ -32,8 +32,10 @@ def measure(bench: Bench, corpus: str, layers: int) -> list[Record]:
         data, dev = (bench.load(corpus, split) for split in ("train", "dev"))
         train(corpus, data, dev=dev, settings={"model.layers": layers}, output=folder)
     model = shiyi.load(folder)
-    model._scorer.tagger.tune_only(0)
-    uncut = replace(model._parts, featurizer=replace(model._featurizer, layout=None))
+    model.pipeline.tagger.backend.tagger.tune_only(0)
+    uncut = model.pipeline.with_tagger(
+        featurizer=replace(model.pipeline.tagger.featurizer, layout=None)
+    )
 
     sentences, label = bench.scored(corpus), _NAMES[corpus]
     names = [s.text for d in sentences for s in d.entities if s.label == label]
@@ -45,7 +47,7 @@ def measure(bench: Bench, corpus: str, layers: int) -> list[Record]:
     }
     return [
         {"cut": cut} | {name: f1(t, predict_cached(reader, t)) for name, t in inputs.items()}
-        for cut, reader in ((True, model), (False, shiyi.Recognizer(uncut, model._scorer)))
+        for cut, reader in ((True, model), (False, shiyi.Recognizer(uncut)))
     ]
 
 

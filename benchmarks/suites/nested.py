@@ -44,7 +44,7 @@ def _measure(corpus: str, design: str, dropped: int, seed: int, bench: Bench) ->
         "f1": f1(scored, predicted),
         "inner_recall": _inner_recall(scored, predicted),
         "dev_f1": f1(dev, predict_cached(model, dev)),
-        "tracks": model._parts.tagset.tracks.types,
+        "tracks": model.pipeline.tagger.tagset.tracks.types,
     }
 
 

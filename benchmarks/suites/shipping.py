@@ -54,7 +54,7 @@ class Models:
             return ask(using_cache(exact, [*map(Document, texts)], int8=True), texts, title)
 
         def teach() -> shiyi.Recognizer:
-            exact._scorer.tagger.tune_only(0)
+            exact.pipeline.tagger.backend.tagger.tune_only(0)
             with patch("shiyi.shipping.distillation.ask", ask_cached):
                 return shiyi.distill(exact, self.raw_text(), size=size)
 
@@ -102,7 +102,7 @@ def distilling(size: str, models: Models) -> Record:
         used = usage_of([sys.executable, "-m", "shiyi", *command], SHIYI_CACHE=scratch)
         minutes, model = (time.monotonic() - started) / 60, shiyi.load(student)
         models.student(size, model)
-    read = model._record["characters_read"]
+    read = model.pipeline.record["characters_read"]
     return {"minutes": round(minutes, 1), "characters": read, "peak_gb": used.peak_gb}
 
 
@@ -147,14 +147,14 @@ def _encoder_figures(model: shiyi.Recognizer, texts: list[str]) -> dict[str, flo
     from shiyi.runtime.onnx_backend import OnnxBackend, thread_count
 
     started = time.perf_counter()
-    passages = [model._featurizer(text) for text in texts]
+    passages = [model.pipeline.tagger.featurizer(text) for text in texts]
     featurized = time.perf_counter()
-    scores = score_passages(passages, model._scorer, model._parts.tagset)
+    scores = score_passages(passages, model.pipeline.tagger.backend, model.pipeline.tagger.tagset)
     scored = time.perf_counter()
-    model._decoder.decode(scores)
+    model.pipeline.tagger.decoder.decode(scores)
     total, network = time.perf_counter() - started, scored - featurized
 
-    base = model._parts.architecture.base
+    base = model.pipeline.tagger.architecture.base
     width, inner, rows = base["hidden_size"], base["intermediate_size"], OnnxBackend.batch_limits[0]
     per_token = 2 * base["num_hidden_layers"] * (4 * width**2 + 2 * width * inner)
     operations = per_token * sum(len(w) for passage in passages for w in passage.windows)

@@ -33,3 +33,24 @@ def test_to_dict_gives_a_native_record():
         "entities": [{"start": 1, "end": 3, "label": "LOC", "text": "青禾", "score": 0.5}],
         "unknown": [[0, 1]],
     }
+
+
+def test_a_slice_keeps_every_field_of_what_lies_within_it():
+    person = Span(1, 4, "PER", score=0.5, source="rule", extra={"value": "x"})
+    whole = Document(
+        "请岑望舒住在雾溪镇",
+        [person, Span(6, 9, "LOC")],
+        id=7,
+        meta={"file": "a"},
+        unknown=[(0, 2), (8, 9)],
+        rejected=[Span(4, 6, "ORG")],
+    )
+    assert whole.slice(1, 7).to_dict() == {
+        "id": 7,
+        "text": "岑望舒住在雾",
+        "entities": [person.to_dict() | {"start": 0, "end": 3, "text": "岑望舒"}],
+        "unknown": [[0, 1]],
+        "rejected": [{"start": 3, "end": 5, "label": "ORG"}],
+        "meta": {"file": "a"},
+    }
+    assert whole.with_text(whole.text.replace("岑", "陆")).entities[0].extra == {"value": "x"}

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from shiyi import Span
 from shiyi.core.tags import TagSet
+from shiyi.core.tracks import TagSpan
 from shiyi.nn.crf import CRF
 from shiyi.objective.likelihood import Batch, Objective
 from shiyi.objective.marks import Marks
@@ -24,9 +24,9 @@ def loss_of(
     crf, scores, rates, entities=(), unknown=(), rejected=(), recovered=(), loose=False, removed=()
 ):
     units, everything = np.arange(len(scores)), np.ones(len(rates), dtype=bool)
-    spans = [Span(*e) for e in entities] + [Span(*e, source="audit") for e in recovered]
+    spans = [TagSpan(*e) for e in entities] + [TagSpan(*e, source="audit") for e in recovered]
     marks = Marks(
-        spans, np.isin(units, unknown), [Span(*r) for r in rejected], np.isin(units, removed)
+        spans, np.isin(units, unknown), [TagSpan(*r) for r in rejected], np.isin(units, removed)
     )
     source = (Distant if loose else Source)(crf.tagset, [], everything, ~everything)
     source.fixed_logits = torch.tensor(rates).float().logit()
@@ -160,7 +160,7 @@ def test_long_confident_and_wrong_scores_stay_finite():
 
 def test_the_answers_of_one_text_are_priced_together_by_their_mean():
     crf, unseen = random_crf(TAGSETS[0]).float(), np.zeros(3, dtype=bool)
-    first, second = (Marks([Span(*span)], unseen, []) for span in [(0, 2, "X"), (1, 2, "Y")])
+    first, second = (Marks([TagSpan(*span)], unseen, []) for span in [(0, 2, "X"), (1, 2, "Y")])
     texts = [{0: first, 1: second}, {1: first}]
     sources = Sources(["noisy"] * 2, texts, crf.tagset, None)
     scores, rows = torch.randn(2, 3, 5), {0: [0], 1: [0, 1]}

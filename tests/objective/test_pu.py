@@ -4,8 +4,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from shiyi import Span
 from shiyi.core.tags import TagSet
+from shiyi.core.tracks import TagSpan
 from shiyi.objective.marks import Marks
 from shiyi.objective.pu import (
     SMALLEST_SHARE,
@@ -54,7 +54,7 @@ def test_lambda_follows_the_rate_down_to_the_papers_floor():
 def test_one_draw_is_uniform_over_the_free_spans():
     counts = Counter(span for seed in range(1800) for span in negatives("1101110", 0.01, seed))
     spans = [(0, 1), (0, 2), (1, 2), (3, 4), (3, 5), (3, 6), (4, 5), (4, 6), (5, 6)]
-    assert set(counts) == {Span(*span, "_") for span in spans}
+    assert set(counts) == {TagSpan(*span, "_") for span in spans}
     assert all(150 < count < 250 for count in counts.values())
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from shiyi import Span
 from shiyi.core.tags import TagSet
+from shiyi.core.tracks import TagSpan
 from shiyi.objective.marks import Marks, vote
 from shiyi.objective.sources import Sources
 from shiyi.objective.sources.partial import Role
@@ -18,7 +18,7 @@ TAGSET = TagSet(("X", "Y", "Z"))
 
 def labelling(*labels):
     """One unit for each label. None is O."""
-    spans = [Span(index, index + 1, label) for index, label in enumerate(labels) if label]
+    spans = [TagSpan(index, index + 1, label) for index, label in enumerate(labels) if label]
     return Marks(spans, np.zeros(len(labels), dtype=bool), [])
 
 
@@ -73,7 +73,10 @@ def test_the_prior_is_a_normal_density_on_the_offsets_alone(sources):
 def test_a_vote_asks_only_those_who_look_for_the_type():
     answers = [labelling("X", "X", None), labelling("X", None, None), labelling("Y", None, "Z")]
     types = [{"X", "Y"}, {"X", "Y"}, {"X", "Y", "Z"}]
-    assert vote(answers, types).entities == [Span(0, 1, "X"), Span(2, 3, "Z")]
+    assert vote([(a.entities, a.unknown) for a in answers], types)[0] == [
+        TagSpan(0, 1, "X"),
+        TagSpan(2, 3, "Z"),
+    ]
 
 
 @pytest.fixture
@@ -112,9 +115,9 @@ def test_a_noisy_source_is_taken_to_miss_what_all_sources_miss_too(answers, miss
 
 @pytest.mark.parametrize("before", [None, "X"])
 def test_whatever_a_noisy_source_may_write_sums_to_one(crowd, before):
-    first = [Span(0, 1, before)] if before else []
-    written = [first, *([*first, Span(1, 2, label)] for label in TAGSET.labels)]
-    written += [[Span(0, 2, before)]] if before else []
+    first = [TagSpan(0, 1, before)] if before else []
+    written = [first, *([*first, TagSpan(1, 2, label)] for label in TAGSET.labels)]
+    written += [[TagSpan(0, 2, before)]] if before else []
     chances = sum(np.exp(crowd[2].cost_of(Marks(w, np.zeros(2, bool), []))[1]) for w in written)
     seen = [TAGSET.names.index(tag) for tag in (["O", "B-Z"] if before else ["O", "B-X", "B-Y"])]
     assert chances[seen] == pytest.approx(1, abs=0.01)

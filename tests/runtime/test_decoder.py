@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from shiyi import Span
 from shiyi.core.span import SpanIndex
 from shiyi.core.tags import TagSet
+from shiyi.core.tracks import TagSpan
 from shiyi.runtime.decoder import Decoder, Transitions
 from shiyi.runtime.moves import Moves
 from tests.helpers import entities_of, legal_paths, path_score
@@ -40,7 +40,7 @@ def test_a_mixed_batch_matches_enumeration(scheme, seed, temperature):
             expected.update(dict.fromkeys(entities_of(path, tagset), weight / total))
 
         best = entities_of(max(mass, key=mass.get), tagset)
-        assert entities == [Span(*entity) for entity in best]
+        assert entities == [TagSpan(*entity) for entity in best]
         assert [span.score for span in entities] == pytest.approx([expected[e] for e in best])
         assert {e: posterior.probability(*e) for e in expected} == pytest.approx(dict(expected))
         likely = {(s.start, s.end, s.label): s.score for s in posterior.likely_spans(0.05)}
@@ -154,7 +154,7 @@ def test_a_given_threshold_replaces_the_cutoff_and_a_lower_one_finds_more(seed):
     neutral = Transitions.neutral(len(tagset))
 
     def found(thresholds):
-        return Decoder(tagset, neutral, 1, 0.3, thresholds).decode([scores])[0]
+        return Decoder(tagset, neutral, 1, 0.3).with_thresholds(thresholds).decode([scores])[0]
 
     default, [posterior] = found({}), plain_decoder(tagset).posteriors([scores])
     low, lower = (found({"X": threshold}) for threshold in (0.1, 0.05))

@@ -10,7 +10,8 @@ import safetensors.numpy
 import shiyi
 from shiyi import ShiyiError
 from shiyi.runtime import folder as folder_module
-from shiyi.runtime.folder import FORMAT_VERSION, load_model, save_model
+from shiyi.runtime.folder import load_model, save_model
+from shiyi.runtime.manifest import FORMAT_VERSION
 from tests.helpers import assert_same_predictions, save_tiny_base, sentences
 
 STORED = Path(__file__).parents[1] / "fixtures" / "models"
@@ -45,7 +46,7 @@ def test_every_format_version_has_a_stored_model():
 
 def test_version_1_goes_on_reading_the_marker_before_a_word(tmp_path):
     def first_token(folder):
-        tokenizer = load_model(folder).featurizer.tokenizer
+        tokenizer = load_model(folder).tagger.featurizer.tokenizer
         units = tokenizer("岑望舒")
         return tokenizer.vocabulary.id_to_token(units.token_ids[units.tokens[0]])
 
@@ -100,7 +101,7 @@ def test_a_failed_save_leaves_the_old_model_whole(copy, monkeypatch):
     def full_disk(*_, **__):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(folder_module, "_write_json", full_disk)
+    monkeypatch.setattr(folder_module, "write_json", full_disk)
     with pytest.raises(ShiyiError, match="No space left"):
         save_model(parts, copy, overwrite=True)
     assert contents(copy) == before
@@ -179,7 +180,7 @@ def test_damaged_tracks_are_refused_before_any_network_is_built(tmp_path, damage
 def test_a_nested_model_without_its_tracks_is_not_read_as_flat(tmp_path):
     folder = shutil.copytree(STORED / "v3" / "nested", tmp_path / "model")
     edit_manifest(folder, lambda manifest: manifest.pop("tracks"))
-    with pytest.raises(ShiyiError, match="damaged: the types and tracks"):
+    with pytest.raises(ShiyiError, match=r"damaged: shiyi\.json"):
         load_model(folder)
 
 

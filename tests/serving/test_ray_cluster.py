@@ -59,7 +59,7 @@ def run_two_jobs(model, folder):
         found = shiyi.predict(model, DOCUMENTS, ray=cluster.address)
         Path(folder, "found").write_bytes(pickle.dumps(found))
 
-        broken = shiyi.Recognizer(replace(shiyi.load(model)._parts, weights=b"no graph"), None)
+        broken = shiyi.Recognizer(shiyi.load(model).pipeline.with_tagger(weights=b"no graph"))
         try:
             shiyi.predict(broken, DOCUMENTS, ray=cluster.address)
         except shiyi.ShiyiError as error:

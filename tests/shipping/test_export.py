@@ -67,7 +67,7 @@ def test_int8_without_a_check_says_so(model_folder, caplog):
 @pytest.mark.slow
 def test_a_ruined_result_is_refused(model_folder, train, tmp_path, monkeypatch):
     untrained = train(sentences(20), epochs=1, settings="[training]\nlearning_rate = 1e-9")
-    ruined = shiyi.export(untrained)._parts.weights
+    ruined = shiyi.export(untrained).pipeline.tagger.weights
     monkeypatch.setattr(export_module, "quantize", lambda *_: ruined)
     with pytest.raises(ShiyiError, match=r"below 90%.*without --int8"):
         shiyi.export(model_folder, output=tmp_path / "out", int8=True, check=sentences(50))
@@ -128,6 +128,6 @@ def test_batches_run_side_by_side_give_the_same_entities(model_folder, tmp_path,
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     model = shiyi.load(tmp_path / "onnx")
     model(TEXTS[2])
-    assert 1 not in model._scorer._sessions  # A lone text needs no second copy.
+    assert 1 not in model.pipeline.tagger.backend._sessions  # A lone text needs no second copy.
     assert_same_predictions(model.predict(texts), expected)
-    assert 1 in model._scorer._sessions
+    assert 1 in model.pipeline.tagger.backend._sessions

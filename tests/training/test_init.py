@@ -14,6 +14,7 @@ from shiyi.core.tags import TagSet
 from shiyi.nn.backend import TorchBackend
 from shiyi.runtime.folder import load_model
 from shiyi.runtime.inference import score_passages
+from shiyi.runtime.record import inherited_settings
 from shiyi.training.origins.inheritance import Inheritance
 from tests.helpers import PLACES, marked, only, record, save_tiny_base, sentences, unseen
 from tests.runtime.test_folder import STORED
@@ -70,12 +71,14 @@ def test_the_hidden_label_of_a_pu_model_stays_hidden(learn):
 @pytest.mark.parametrize("encoder", ["bert", "bert-word", "lebert", "flat", "bilstm"])
 def test_adding_tags_leaves_the_old_ones_their_odds(encoder):
     parts = load_model(STORED / "v1" / encoder)
-    inheritance = Inheritance.of_model(parts, resolve_config(inherited=parts.settings), [])
+    inheritance = Inheritance.of_model(
+        parts.tagger, resolve_config(inherited=inherited_settings(parts)), []
+    )
     old = inheritance.ancestor
     tagset = TagSet(("AAA", *old.tagset.labels), old.tagset.scheme, old.tagset.hidden)
     new = inheritance.new_network(None, tagset, [])
 
-    passages = [parts.featurizer("岑望舒住在雾溪镇")]
+    passages = [parts.tagger.featurizer("岑望舒住在雾溪镇")]
     before, after = (
         score_passages(passages, TorchBackend(n.tagger), n.tagset)[0] for n in (old, new)
     )
@@ -90,11 +93,15 @@ def test_adding_tags_leaves_the_old_ones_their_odds(encoder):
 @pytest.mark.parametrize("encoder", ["bert", "bert-word", "lebert", "flat", "bilstm"])
 def test_every_encoder_goes_on_and_leaves_its_ancestor_unchanged(encoder, tmp_path):
     old = shiyi.load(STORED / "v1" / encoder)
-    weights = {name: w.clone() for name, w in old._scorer.tagger.state_dict().items()}
+    weights = {
+        name: w.clone() for name, w in old.pipeline.tagger.backend.tagger.state_dict().items()
+    }
     shiyi.train([marked("去[图书馆|ORG]")] * 4, init=old, output=tmp_path / "m", epochs=1)
     assert set(shiyi.load(tmp_path / "m").labels) == {*old.labels, "ORG"}
     assert record(tmp_path / "m")["settings"]["encoder"] == encoder
-    torch.testing.assert_close(dict(old._scorer.tagger.state_dict()), weights, rtol=0, atol=0)
+    torch.testing.assert_close(
+        dict(old.pipeline.tagger.backend.tagger.state_dict()), weights, rtol=0, atol=0
+    )
 
 
 def test_renamed_types_are_renamed_in_the_new_data_too(caplog):
@@ -129,8 +136,8 @@ def test_a_stray_label_of_an_old_type_is_reported_and_can_be_ignored(people, tmp
 def test_the_bonus_for_missing_labels_does_not_pile_up(train):
     old = train(sentences(40, labelled=0.3), epochs=2)
     new = shiyi.train(complete=only("LOC", sentences(10)), init=old, epochs=1)
-    place, person = (old._parts.tagset.names.index(tag) for tag in ("B-LOC", "B-PER"))
-    before, after = old._parts.transitions.bonus, new._parts.transitions.bonus
+    place, person = (old.pipeline.tagger.tagset.names.index(tag) for tag in ("B-LOC", "B-PER"))
+    before, after = old.pipeline.tagger.transitions.bonus, new.pipeline.tagger.transitions.bonus
     assert min(before[[place, person]]) > 0
     assert (after[place], after[person]) == (0, before[person])
 

@@ -13,6 +13,7 @@ from shiyi.config.settings import resolve_config
 from shiyi.core.tracks import MAX_TRACKS
 from shiyi.runtime.folder import load_model
 from shiyi.runtime.inference import in_text
+from shiyi.runtime.record import inherited_settings
 from shiyi.training.corpus import Corpus
 from shiyi.training.data import Dataset
 from shiyi.training.fitter import Fitter
@@ -94,7 +95,7 @@ def test_without_the_flag_the_warning_names_the_types_lost_and_the_flag(learn, c
 
 def test_what_not_even_tracks_can_hold_is_counted(learn, caplog):
     dolls = Document("青禾镇图书馆开放", [Span(0, n + 1, "LOC") for n in range(MAX_TRACKS + 2)])
-    [source] = learn([dolls] * 3, nested=True, epochs=1)._record["sources"]
+    [source] = learn([dolls] * 3, nested=True, epochs=1).pipeline.record["sources"]
     lost = 3 * len(dolls.entities) - source["entities"]["LOC"]
     assert lost >= 6
     assert re.search(rf"{lost} entities left out .* \({lost} LOC\); .* tracks", caplog.text)
@@ -178,7 +179,7 @@ def test_texts_of_several_windows_are_learned_and_tagged(learn):
     long = [joined(data[start : start + 8]) for start in range(0, len(data), 8)]
     model = learn(complete=long, nested=True, epochs=14, settings="model.window = 32")
     test = [joined(TEST[:40]), joined(TEST[40:], "\n")]
-    assert len(model._featurizer(long[0].text).windows) > 2
+    assert len(model.pipeline.tagger.featurizer(long[0].text).windows) > 2
     assert worst_f1(model, test) > 0.8
 
 
@@ -200,7 +201,7 @@ def test_other_networks_are_saved_and_go_on_with_their_tracks(train, tmp_path, o
     assert_same_predictions(shiyi.load(tmp_path / "m").predict(data), trained.predict(data))
     further = shiyi.train(only("DEAL", data), init=tmp_path / "m", epochs=1)
     assert further.labels == TYPES
-    assert np.isfinite(further._record["epochs"][0]["loss"])
+    assert np.isfinite(further.pipeline.record["epochs"][0]["loss"])
 
 
 @pytest.mark.slow
@@ -235,8 +236,8 @@ def test_a_nested_model_stays_so_unasked_and_gains_a_type_inside_its_own(nested_
 
 def test_new_tracks_leave_a_nested_models_predictions_as_they_were():
     parts = load_model(STORED / "v3" / "nested")
-    config = resolve_config(inherited=parts.settings)
-    origin = Inheritance.of_model(parts, config, [])
+    config = resolve_config(inherited=inherited_settings(parts))
+    origin = Inheritance.of_model(parts.tagger, config, [])
     data = [Dataset("", [Document("鹿鸣", [Span(0, 1, "AAA"), Span(0, 2, "AAA")])])]
     corpus = Corpus.of(data, [], origin.featurizer, origin.known_tags, nested=config.nested)
     fitter = Fitter(config, origin)

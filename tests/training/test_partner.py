@@ -39,8 +39,10 @@ def model(accurate):
 
 
 def scores(model):
-    passages = [model._featurizer(document.text) for document in UNSEEN]
-    return np.concatenate(score_passages(passages, model._scorer, model._parts.tagset))
+    passages = [model.pipeline.tagger.featurizer(document.text) for document in UNSEEN]
+    return np.concatenate(
+        score_passages(passages, model.pipeline.tagger.backend, model.pipeline.tagger.tagset)
+    )
 
 
 @pytest.mark.usefixtures("same_bits")
@@ -48,11 +50,11 @@ def test_its_scores_are_the_mean_of_two_models_trained_apart(accurate, train, mo
     tuned, fast = accurate(DATA, settings="model.partner = false"), train(DATA)
     assert not np.allclose(scores(tuned), scores(fast), atol=0.1)
     np.testing.assert_allclose(scores(model), (scores(tuned) + scores(fast)) / 2, atol=1e-4)
-    assert model._record["annotation_rate"] == fast._record["annotation_rate"]
+    assert model.pipeline.record["annotation_rate"] == fast.pipeline.record["annotation_rate"]
 
 
 def test_lambda_is_estimated_once(accurate, capsys):
-    record = accurate(sentences(120, labelled=0.7), missing="pu", epochs=1)._record
+    record = accurate(sentences(120, labelled=0.7), missing="pu", epochs=1).pipeline.record
     assert capsys.readouterr().err.lower().count("estimating epoch 1/") == 1
     assert 0 < record["pu"]["estimated_rate"] < 1
 
@@ -66,12 +68,12 @@ def test_it_is_saved_and_scored_like_any_other(accurate, tmp_path, missing, sett
     found = loaded.predict(UNSEEN)
     assert_same_predictions(found, trained.predict(UNSEEN))
     assert shiyi.evaluate(loaded, UNSEEN)["f1"] > 0.8
-    assert loaded._record["dev"]["predicted"] == sum(len(d.entities) for d in found)
+    assert loaded.pipeline.record["dev"]["predicted"] == sum(len(d.entities) for d in found)
 
 
 def test_it_exports(model):
     assert_same_predictions(shiyi.export(model).predict(UNSEEN), model.predict(UNSEEN))
-    assert shiyi.export(model, int8=True, check=UNSEEN)._record["export"]["agreement"] > 0.9
+    assert shiyi.export(model, int8=True, check=UNSEEN).pipeline.record["export"]["agreement"] > 0.9
 
 
 def test_both_networks_learn_a_new_type_and_keep_the_old(accurate, model):
@@ -79,7 +81,7 @@ def test_both_networks_learn_a_new_type_and_keep_the_old(accurate, model):
         return [Document(d.text + "!", [Span(len(d.text), len(d.text) + 1, "END")]) for d in texts]
 
     grown = accurate(stops(DATA), init=model, base=None, epochs=6)
-    assert grown._parts.architecture.partner is not None
+    assert grown.pipeline.tagger.architecture.partner is not None
     assert shiyi.evaluate(grown, stops(UNSEEN))["per_label"]["END"]["f1"] > 0.9
     assert shiyi.evaluate(grown, UNSEEN)["recall"] > 0.8
 
@@ -102,6 +104,6 @@ def test_a_run_resumes_in_its_second_network(accurate, model, tmp_path, monkeypa
 
 
 def test_an_encoder_without_a_base_has_no_partner(accurate):
-    assert accurate(DATA, encoder="bilstm", epochs=1)._parts.architecture.partner is None
+    assert accurate(DATA, encoder="bilstm", epochs=1).pipeline.tagger.architecture.partner is None
     with pytest.raises(ShiyiError, match=r"remove model\.partner"):
         accurate(DATA, encoder="bilstm", settings="model.partner = true")

@@ -177,7 +177,7 @@ def test_only_the_top_layers_are_fine_tuned(train, base, settings, changed):
     from shiyi.nn.pretrained import Base
 
     before = Base(str(base)).layers(3).state_dict()
-    tagger = train(DATA[:20], epochs=1, settings=settings)._scorer.tagger
+    tagger = train(DATA[:20], epochs=1, settings=settings).pipeline.tagger.backend.tagger
     after = tagger.backbone.model.cpu().state_dict()
     moved = {name.split(".")[2] for name in before if not torch.equal(before[name], after[name])}
     assert sorted(moved) == changed

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from shiyi import Span
+from shiyi.core.tracks import TagSpan
 from shiyi.objective.marks import Marks
 from shiyi.training.weighted_vote import Ballot, WeightedVote
 
-LONG, SHORT, OTHER = Span(0, 3, "X"), Span(0, 2, "X"), Span(4, 5, "X")
+LONG, SHORT, OTHER = TagSpan(0, 3, "X"), TagSpan(0, 2, "X"), TagSpan(4, 5, "X")
 
 
 def marks(*entities, seen=True, rejected=()):

@@ -111,7 +111,7 @@ def test_a_type_that_new_documents_do_not_label_is_anchored_only_where_it_may_be
     old = learn(only("PER", forms(100)), epochs=8)
     model = shiyi.train(only("LOC", forms(100)), init=old, epochs=8)
     assert shiyi.evaluate(model, UNSEEN_FORMS)["f1"] > 0.85
-    assert max(epoch["loss"] for epoch in model._record["epochs"]) < 100
+    assert max(epoch["loss"] for epoch in model.pipeline.record["epochs"]) < 100
 
 
 @pytest.mark.slow
@@ -125,7 +125,14 @@ def test_version_1_reads_a_break_as_a_space_until_it_is_trained_again():
     old, spaced = shiyi.load(STORED / "v1" / "bert"), joined(sentences(5), " ")
     broken = replace(spaced, text=spaced.text.replace(" ", "\n"), entities=[])
     assert_same_predictions([old(broken)], [old(spaced)])
-    assert len(shiyi.train(sentences(9), init=old, epochs=1)._featurizer(broken.text).pieces) == 5
+    assert (
+        len(
+            shiyi.train(sentences(9), init=old, epochs=1)
+            .pipeline.tagger.featurizer(broken.text)
+            .pieces
+        )
+        == 5
+    )
 
 
 def test_a_model_reads_files_as_its_training_texts_were_read(train, model_folder, tmp_path):

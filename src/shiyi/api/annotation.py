@@ -3,29 +3,32 @@
 import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, Unpack
 
 from shiyi.api.auditing import fit_settings
-from shiyi.api.data import is_on_disk, iter_documents, protect_input
-from shiyi.api.rules import rules_to_store
+from shiyi.api.data import is_on_disk, iter_documents
+from shiyi.api.models import later_steps
 from shiyi.config.reading import ReadOptions, ReadSettings
 from shiyi.config.settings import Config
 from shiyi.config.types_file import EntityType, read_types
 from shiyi.core.annotators import signed
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, needing_extra
+from shiyi.io.atomic import refuse_existing
+from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.notes import Notes
 from shiyi.io.terminal import command_line, tell
 from shiyi.io.textio import source_name
-from shiyi.labelling.rules import Rules, TypeRules
 from shiyi.review.annotation.background import learning
 from shiyi.review.annotation.desk import MAX_TYPES, Desk
 from shiyi.review.annotation.folder import SOURCES, Folder, claimed
 from shiyi.review.annotation.lesson import Course
 from shiyi.review.annotation.refits import MODEL, refit_path
 from shiyi.review.annotation.stock import Stock
-from shiyi.serving.loading import load_parts
+from shiyi.runtime.recognizer import read_pipeline
+from shiyi.runtime.record import inherited_settings
+from shiyi.runtime.steps import Step
+from shiyi.runtime.steps.rules import rules_among
 from shiyi.training.data import Dataset, prepare_data
 
 
@@ -48,8 +51,7 @@ def annotate(
         from shiyi.serving import server
         from shiyi.serving.annotation import create_annotation_app
 
-    for file in [*files, model]:
-        protect_input(file, output)
+    _check_output(output, files, model)
     with server.listen(host, port) as listener:
         if not ((token := server.server_token()) or server.is_loopback(listener)):
             raise ShiyiError(
@@ -57,7 +59,7 @@ def annotate(
                 f"{server.TOKEN_VARIABLE} to a secret, which the page will ask for"
             )
         flags = {"base": base, "nested": nested, "seed": seed, "device": device}
-        settings, rules, described = _settings(types, model, config, options, flags)
+        settings, steps, described = _settings(types, model, config, options, flags)
         with _without_garbage_collection():
             given, labelled = _read(files, settings.read)
             sources = prepare_data(labelled, None, settings)[0] if labelled else []
@@ -66,12 +68,12 @@ def annotate(
             test_pool = [document.text for document in texts.test_pool.values()]
             _set_up(folder, described, sources, nested=settings.nested)
             folder.keep_sources(_documents_of(sources, sign=len(labelled) > 1), test_pool)
-            desk = Desk(texts, folder, Rules(rules))
+            desk = Desk(texts, folder, rules_among(steps))
             course = Course(
                 settings.model_copy(update={"nested": folder.state.nested}),
                 model,
-                rules,
-                [replace(texts.documents[key], entities=()) for key in texts.shortlist],
+                steps,
+                [texts.documents[key].with_entities(()) for key in texts.shortlist],
                 texts.shortlisted(sources),
                 test_pool,
             )
@@ -81,8 +83,15 @@ def annotate(
             with learning(course, folder, desk.hear):
                 server.serve_until_stopped(create_annotation_app(desk, token), listener)
                 desk.refresh()
-    given_flags = {"--init": model, "--types": rules and types, "--base": base, "--config": config}
+    given_flags = {"--init": model, "--types": steps and types, "--base": base, "--config": config}
     _tell_next(folder, given_flags)
+
+
+@guarded
+def _check_output(output: str, *inputs: object) -> None:
+    """Guard the inputs at the start only, since a session goes on to rewrite files that it read."""
+    add_inputs(*inputs)
+    refuse_existing(output, overwrite=True)
 
 
 @contextmanager
@@ -123,14 +132,14 @@ def _read_file(file: str, reading: ReadSettings) -> tuple[Dataset, Dataset | Non
 
 def _settings(
     types: str | None, model: str | None, config: str | None, options: ReadOptions, flags: Any
-) -> tuple[Config, dict[str, TypeRules], dict[str, str]]:
-    """Return the config, the rules, and each type's description."""
-    ancestor = load_parts(model) if model else None
-    if ancestor and isinstance(ancestor.weights, bytes):
+) -> tuple[Config, tuple[Step, ...], dict[str, str]]:
+    """Return the config, the steps after the tagger, and each type's description."""
+    ancestor = read_pipeline(model) if model else None
+    if ancestor and ancestor.tagger.is_exported:
         raise ShiyiError(
             "an exported model cannot learn; name the model that it was exported from", path=model
         )
-    inherited = ancestor.settings if ancestor else None
+    inherited = inherited_settings(ancestor) if ancestor else None
     settings = fit_settings(config, options, inherited=inherited, **flags)
     if settings.model.tuned_layers != 0 or settings.model.partner or settings.head == "label-words":
         raise ShiyiError(
@@ -139,10 +148,12 @@ def _settings(
         )
     tables = read_types(types) if types else {}
     has_rules = any(table.has_rules for table in tables.values())
-    rules = rules_to_store(types if has_rules else None, ancestor, settings.types)
+    steps = later_steps(types if has_rules else None, ancestor, settings.types)
     described = {settings.types.rename.get(x, x): _description(t) for x, t in tables.items()}
     others = {x: "" for x in (ancestor.labels if ancestor else ()) if x not in described}
-    return settings, rules, described | others
+    if ancestor:
+        settings = settings.model_copy(update={"read": ancestor.reading(settings.read)})
+    return settings, steps, described | others
 
 
 def _description(table: EntityType) -> str:

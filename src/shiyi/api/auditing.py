@@ -2,11 +2,9 @@
 
 import os
 from dataclasses import replace
-from itertools import product
-from pathlib import Path
 from typing import Any, Unpack
 
-from shiyi.api.data import is_on_disk, iter_documents, protect_input
+from shiyi.api.data import is_on_disk, iter_documents
 from shiyi.api.models import write_predictions
 from shiyi.api.training import Labels, named_sources, read_sources
 from shiyi.config.presets import Layer
@@ -16,15 +14,16 @@ from shiyi.core.document import Document
 from shiyi.core.errors import FULL_INSTALL, ShiyiError, counted, log, needing_packages
 from shiyi.core.keywords import spelled_out
 from shiyi.formats.writer import check_output
-from shiyi.io.atomic import StrPath
-from shiyi.review.files import AUDIT_FILES, check_audit_destination
+from shiyi.io.atomic import StrPath, reserving
+from shiyi.io.guard import add_inputs, guarded
+from shiyi.review.files import check_audit_destination
 from shiyi.training.data import Dataset, check_usable
 
 
 @spelled_out
+@guarded
 def audit(
-    data: Labels = (),
-    *more: Labels,
+    *data: Labels,
     output: StrPath | None = None,
     complete: Labels = (),
     distant: Labels = (),
@@ -48,11 +47,10 @@ def audit(
         arguments, "documents" are their combined labels, which the findings refer to.
     """
     settings = fit_settings(config, options, base=base, seed=seed, device=device, nested=nested)
-    given, reading = named_sources([data, *more], complete, distant), settings.read
+    given, reading = named_sources(data, complete, distant), settings.read
+    add_inputs([one for one, _ in given], base)
     if output is not None:
         check_audit_destination(output, overwrite=overwrite or resume)
-        for (one, _), file in product(given, AUDIT_FILES):
-            protect_input(one, Path(output, file))
 
     # Findings count every document of the file, also those that are not audited.
     whole, formats = reading.overridden(keep_empty=True), set[str]()
@@ -72,9 +70,10 @@ def audit(
     with needing_packages("audit", FULL_INSTALL):  # Last, so that a mistake is reported at once.
         from shiyi.review.audit import run_audit
 
-    result, documents = run_audit(
-        sources, reviewed, settings, output, resume=resume, overwrite=overwrite
-    )
+    with reserving(output):
+        result, documents = run_audit(
+            sources, reviewed, settings, output, resume=resume, overwrite=overwrite
+        )
     found = {
         "findings": [finding.as_dict() for finding in result.findings],
         "missing": result.missing,
@@ -83,6 +82,7 @@ def audit(
 
 
 @spelled_out
+@guarded
 def merge(
     *data: Labels,
     output: StrPath | None = None,
@@ -105,9 +105,8 @@ def merge(
     """
     settings = fit_settings(config, options, base=base, seed=seed, device=device, nested=nested)
     given = named_sources(data, complete, distant)
+    add_inputs([one for one, _ in given], base)
     if output is not None:
-        for one, _ in given:
-            protect_input(one, output)
         check_output(output, to, overwrite=overwrite)
     sources = read_sources(given, settings.read)
     check_usable(sources, None)

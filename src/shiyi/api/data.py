@@ -15,7 +15,7 @@ from shiyi.formats import read_documents, write_documents
 from shiyi.formats.columns.tags import MALFORMED
 from shiyi.formats.pieces import pieces_of
 from shiyi.formats.sheets import frames
-from shiyi.io.atomic import StrPath, refuse_existing
+from shiyi.io.atomic import StrPath
 from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.notes import Notes
 from shiyi.io.textio import source_name
@@ -100,12 +100,6 @@ def is_on_disk(data: object) -> bool:
     return os.path.isfile(data) or os.path.isdir(data)  # noqa: PTH112, PTH113 - they never raise.
 
 
-@guarded
-def protect_input(given: object, output: StrPath) -> None:
-    add_inputs(given)
-    refuse_existing(output, overwrite=True)
-
-
 @spelled_out
 def read(path: StrPath, **options: Unpack[ReadOptions]) -> list[Document]:
     """Read a file, a folder or a zip archive. What is not given is detected.
@@ -174,17 +168,19 @@ def convert(
 
 
 @spelled_out
-def inspect(data: Data, *more: Data, **options: Unpack[ReadOptions]) -> Inspection:
+def inspect(*data: Data, **options: Unpack[ReadOptions]) -> Inspection:
     """Count what the data holds, find what looks wrong in it, and say how far its sources agree.
 
     Each argument is a source of labels, and so is each annotator within it. The options are as
     in `read`.
     """
+    if not data:
+        raise ShiyiError("there is nothing to inspect; pass a path or a list of Documents")
     settings = ReadSettings.given(**options).overridden(annotators="all")
     return inspect_documents(
         [
-            _inspected(each, f"data {number}" if more else "the data", settings)
-            for number, each in enumerate((data, *more), 1)
+            _inspected(each, f"data {number}" if len(data) > 1 else "the data", settings)
+            for number, each in enumerate(data, 1)
         ]
     )
 

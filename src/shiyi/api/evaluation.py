@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, TypeGuard, Unpack
 
 from shiyi.api.data import Data, iter_documents, name_of
-from shiyi.api.models import as_recognizer
 from shiyi.config.reading import ReadOptions, ReadSettings
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, log
@@ -16,7 +15,8 @@ from shiyi.evaluation.report import report_page
 from shiyi.evaluation.results import Evaluation, paired
 from shiyi.io.atomic import StrPath, atomic_output, refuse_existing
 from shiyi.io.guard import add_inputs, guarded
-from shiyi.runtime.recognizer import Recognizer
+from shiyi.runtime.pipeline import Pipeline
+from shiyi.runtime.recognizer import Recognizer, open_pipeline
 
 
 @spelled_out
@@ -75,9 +75,9 @@ def run_evaluation(
     def evaluated(model: Recognizer | Data, role: str) -> Evaluation:
         if isinstance(model, Recognizer) or _is_model_path(model):
             model_name = name_of(model, f"{role} model")
-            recognizer = as_recognizer(model, device)
-            pairs = _predicted(recognizer, labelled, name, f"{role} model")
-            return Evaluation(pairs, model_name, name, recognizer._parts.seen, recognizer._record)
+            pipeline = open_pipeline(model, device)
+            pairs = _predicted(pipeline, labelled, name, f"{role} model")
+            return Evaluation(pairs, model_name, name, pipeline.seen, pipeline.record)
         _require_entities(labelled, name)
         model_name = name_of(model, f"{role} predictions")
         # The options for reading describe the labelled data, but numbered tags need the same names.
@@ -107,21 +107,21 @@ def _is_model_path(model: object) -> TypeGuard[StrPath]:
 
 
 def _predicted(
-    recognizer: Recognizer, labelled: Sequence[Document], name: str, role: str
+    pipeline: Pipeline, labelled: Sequence[Document], name: str, role: str
 ) -> list[Pair]:
     # The model's types were renamed in training, so the labels here must be renamed alike.
-    labelled = list(map(recognizer._types.apply, labelled))
+    labelled = list(map(pipeline.types.apply, labelled))
     _require_entities(labelled, name)
     labels = {span.label for document in labelled for span in document.entities}
-    if unknown := sorted(labels - set(recognizer.labels)):
+    if unknown := sorted(labels - set(pipeline.labels)):
         log.warning(f"{role} does not know these types, so it misses them: {', '.join(unknown)}")
-    seen = recognizer._parts.seen
+    seen = pipeline.seen
     if repeated := seen and sum(seen.has_text(document.text) for document in labelled):
         log.warning(
             f"{name}: {role} was trained on {repeated:,} of {counted(len(labelled), 'text')} "
             "here, and scores higher on those than it will on new ones"
         )
-    predicted = (document.entities for document in recognizer._stream(labelled, None))
+    predicted = (document.entities for document in pipeline.run(labelled))
     return list(zip(labelled, predicted, strict=True))
 
 

@@ -8,7 +8,6 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Unpack
 
 from shiyi.api.data import Data, Texts, iter_documents, iter_texts
-from shiyi.api.rules import checked_rules, rules_of, strings_of
 from shiyi.config.reading import ReadOptions, ReadSettings
 from shiyi.config.types_file import EntityType, Types, read_types, types_file
 from shiyi.core.annotators import annotator_of
@@ -22,8 +21,6 @@ from shiyi.io.atomic import StrPath
 from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.notes import quoted
 from shiyi.io.terminal import command_line, tell
-from shiyi.labelling.dictionary import Dictionary, with_doubts_unknown
-from shiyi.labelling.rules import Rules
 from shiyi.labelling.sources import (
     Labeller,
     ListLabeller,
@@ -32,6 +29,9 @@ from shiyi.labelling.sources import (
     on_one_line,
     on_own_lines,
 )
+from shiyi.rules.dictionary import Dictionary, with_doubts_unknown
+from shiyi.rules.reading import naming_types_file, read_tables, strings_of
+from shiyi.rules.rules import Rules, rules_by_type
 
 if TYPE_CHECKING:
     from shiyi.labelling.llm.labeller import LlmLabeller
@@ -154,8 +154,9 @@ def stream_labels(
     Args:
         by_annotator: Whether a text may get one document from each labeller, or only one in all.
     """
-    tables = {} if labelling.types is None else read_types(labelling.types)
-    rules = checked_rules(rules_of(tables), labelling.types)
+    tables = {} if labelling.types is None else read_tables(labelling.types)
+    with naming_types_file(labelling.types):
+        rules = Rules(rules_by_type(tables.items()))
     files, words = ([], []) if labelling.lists is None else _files_and_words(labelling.lists)
     has_lists = labelling.lists is not None or any(table.words for table in tables.values())
     if not (has_lists or rules.labels or labelling.llm):

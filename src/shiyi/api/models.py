@@ -6,16 +6,20 @@ from typing import Unpack
 
 from shiyi.api.data import Texts, iter_texts
 from shiyi.config.reading import ReadSettings, TextOptions
+from shiyi.config.types import TypeSettings
+from shiyi.config.types_file import Types
 from shiyi.core.document import Document
-from shiyi.core.errors import ShiyiError, needing_extra
+from shiyi.core.errors import ShiyiError, log, needing_extra
 from shiyi.core.keywords import spelled_out
 from shiyi.formats import write_documents
 from shiyi.formats.writer import check_output
 from shiyi.io.atomic import StrPath
 from shiyi.io.guard import add_inputs, guarded
-from shiyi.runtime.recognizer import Recognizer
+from shiyi.rules.reading import naming_types_file, read_tables
+from shiyi.runtime.pipeline import Pipeline
+from shiyi.runtime.recognizer import Recognizer, open_pipeline, read_pipeline
+from shiyi.runtime.steps import Step, steps_from_types
 from shiyi.runtime.thresholds import MinScore
-from shiyi.serving.loading import load_parts, load_recognizer
 
 
 def load(path: StrPath, *, device: str = "auto") -> Recognizer:
@@ -26,7 +30,7 @@ def load(path: StrPath, *, device: str = "auto") -> Recognizer:
     Raises:
         ShiyiError: The folder is missing, damaged, or from a newer release.
     """
-    return load_recognizer(path, device)
+    return Recognizer(open_pipeline(path, device))
 
 
 @spelled_out
@@ -71,18 +75,17 @@ def stream_predictions(
 ) -> Iterator[Document]:
     if (data is None) == (text is None):
         raise ShiyiError("give either a FILE (or - for standard input) or --text, and not both")
-    recognizer = None if ray else as_recognizer(model, device)
-    parts = load_parts(recognizer or model)
+    pipeline = read_pipeline(model) if ray else open_pipeline(model, device)
     given = [text or ""] if data is None else data
-    texts = iter_texts(given, parts.reading(reading), skip_bad=bool(ray))
-    if recognizer:
-        yield from recognizer._stream(texts, min_score)
+    texts = iter_texts(given, pipeline.reading(reading), skip_bad=bool(ray))
+    if not ray:
+        yield from pipeline.run(texts, min_score)
         return
     with needing_extra("--ray", "ray"):
         from shiyi.serving.ray_data import LOCAL, predict_on_ray
 
     address = LOCAL if ray is True else ray
-    yield from predict_on_ray(parts, texts, address, min_score, device or "auto")
+    yield from predict_on_ray(pipeline, texts, address, min_score, device or "auto")
 
 
 def write_predictions(
@@ -93,5 +96,20 @@ def write_predictions(
     write_documents(documents, output, format=to, overwrite=overwrite)
 
 
-def as_recognizer(model: StrPath | Recognizer, device: str | None) -> Recognizer:
-    return model if isinstance(model, Recognizer) else load(model, device=device or "auto")
+def later_steps(
+    types: Types | None, model: Pipeline | None, naming: TypeSettings
+) -> tuple[Step, ...]:
+    """Return the steps to store after a tagger: those of `model`, changed by a types file.
+
+    Args:
+        naming: What the model renames, since a types file spells names as the data does.
+    """
+    stored = model.later_steps if model else ()
+    if types is None:
+        return stored
+    tables = [(naming.rename.get(name, name), table) for name, table in read_tables(types).items()]
+    with naming_types_file(types):
+        steps = tuple(steps_from_types(tables, stored))
+        if not any(steps_from_types(tables, ()) if stored else steps):
+            log.warning("--types has no pattern, always or never, so it adds no rule to the model")
+    return steps

@@ -4,12 +4,11 @@ import os
 import random
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from typing import Unpack
 
-from shiyi.api.data import Data, Texts, is_on_disk, iter_texts, name_of, protect_input
-from shiyi.api.models import as_recognizer, write_predictions
+from shiyi.api.data import Data, Texts, is_on_disk, iter_texts, name_of
+from shiyi.api.models import write_predictions
 from shiyi.config.reading import ReadSettings, TextOptions
 from shiyi.core.annotators import unsigned
 from shiyi.core.document import Document
@@ -18,12 +17,14 @@ from shiyi.core.keywords import spelled_out
 from shiyi.formats.registry import format_name
 from shiyi.formats.writer import check_output
 from shiyi.io.atomic import StrPath
+from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.notes import Notes
 from shiyi.io.progress import progress
 from shiyi.io.terminal import tell
 from shiyi.review.picking import Offer, doubts, most_useful_first, variety
-from shiyi.runtime.inference import score_passages
-from shiyi.runtime.recognizer import Recognizer, in_chunks
+from shiyi.runtime.pipeline import in_chunks
+from shiyi.runtime.recognizer import Recognizer, open_pipeline
+from shiyi.runtime.steps.tagger import TaggerStep
 
 USUAL_COUNT = 100
 
@@ -32,6 +33,7 @@ _CANDIDATES, _CANDIDATES_FOR_EACH = 5000, 20
 
 
 @spelled_out
+@guarded
 def pick(
     data: Texts,
     *,
@@ -62,12 +64,12 @@ def pick(
         raise ShiyiError(f"-n is {n!r}; ask for at least 1 text")
     reading = ReadSettings.given(**options)
     excluded = [exclude] if isinstance(exclude, str | os.PathLike) else list(exclude or ())
+    add_inputs(data, excluded, model)
     if output is not None:
-        for given in [data, *excluded]:
-            protect_input(given, output)
         to = _format(output, to)
         check_output(output, to, overwrite=overwrite)
-    recognizer = None if model is None else as_recognizer(model, device)
+    pipeline = None if model is None else open_pipeline(model, device)
+    reading = pipeline.reading(reading) if pipeline else reading
     known = {text for each in excluded for text in _excluded_texts(each, reading)}
     documents = _candidates(list(iter_texts(data, reading)), known, name_of(data, "the data"))
     if len(documents) > (limit := max(_CANDIDATES, _CANDIDATES_FOR_EACH * n)):
@@ -75,12 +77,12 @@ def pick(
         documents = random.Random(seed or 0).sample(documents, limit)
 
     texts = [document.text for document in documents]
-    offers = _doubts_of(recognizer, texts) if recognizer else variety(texts, known)
+    offers = _doubts_of(pipeline.tagger, texts) if pipeline else variety(texts, known)
     chosen = [documents[index] for index in islice(most_useful_first(texts, offers, known), n)]
     if len(chosen) < n:
         rest = "; the others nearly repeat them or an excluded one" * (len(chosen) < len(texts))
         log.warning(f"picked only {counted(len(chosen), 'text')} of the {n:,} asked for{rest}")
-    picked = recognizer.predict(chosen) if recognizer else chosen
+    picked = list(pipeline.run(chosen)) if pipeline else chosen
     if output is not None:
         write_predictions(picked, output, to, overwrite)
     return picked
@@ -121,15 +123,14 @@ def _candidates(documents: Sequence[Document], known: set[str], name: str) -> li
     if left := len(documents) - len(first):
         tell(f"Leaving out {counted(left, 'text')} as blank, repeated or excluded.")
     kept = (document for document in documents if first.get(document.text) is document)
-    return [replace(unsigned(document), entities=(), unknown=(), rejected=()) for document in kept]
+    return [unsigned(document).without_labels() for document in kept]
 
 
-def _doubts_of(model: Recognizer, texts: Sequence[str]) -> list[Offer]:
+def _doubts_of(tagger: TaggerStep, texts: Sequence[str]) -> list[Offer]:
     offers = []
     with progress("Reading", len(texts)) as advance:
         for chunk in in_chunks(texts):
-            passages = [model._featurizer(document.text) for document in chunk]
-            scores = score_passages(passages, model._scorer, model._parts.tagset)
-            offers += doubts(passages, scores, model._decoder)
+            passages = [tagger.featurizer(document.text) for document in chunk]
+            offers += doubts(passages, tagger.scores(passages), tagger.decoder)
             advance(len(chunk))
     return offers

@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from shiyi.api.data import Texts, iter_texts, name_of
-from shiyi.api.models import as_recognizer
-from shiyi.api.rules import rules_to_store
+from shiyi.api.models import later_steps
 from shiyi.config.presets import STUDENTS, Size
 from shiyi.config.reading import ReadSettings, TextOptions
 from shiyi.config.settings import Config, resolve_config
@@ -18,10 +17,11 @@ from shiyi.core.keywords import spelled_out
 from shiyi.io.atomic import StrPath, reserving
 from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.terminal import tell
+from shiyi.runtime.backends import started
 from shiyi.runtime.folder import check_destination, save_model
 from shiyi.runtime.privacy import with_hashed_bigrams
-from shiyi.runtime.recognizer import Recognizer, tell_rules
-from shiyi.serving.loading import build_recognizer, load_parts
+from shiyi.runtime.recognizer import Recognizer, open_pipeline, read_pipeline
+from shiyi.runtime.record import hub_base
 
 _CHECKED_CHARACTERS = 100_000
 
@@ -53,24 +53,22 @@ def export(
     add_inputs(model, data=check)
     if output is not None:
         check_destination(output, overwrite=overwrite)
-    parts = with_hashed_bigrams(load_parts(model))
-    reading = parts.reading(ReadSettings.given(**options))
+    pipeline, name = with_hashed_bigrams(read_pipeline(model)), name_of(model, "the model")
+    reading = pipeline.reading(ReadSettings.given(**options))
     texts = None if check is None else _first_texts(_texts(check, reading))
-    name, rules = name_of(model, "the model"), rules_to_store(types, parts, parts.types)
-    if isinstance(parts.weights, bytes) and types is not None and not int8 and check is None:
-        exported = build_recognizer(parts, name, "cpu")
+    pipeline = replace(pipeline, later_steps=later_steps(types, pipeline, pipeline.tagger.types))
+    if pipeline.tagger.is_exported and types is not None and not int8 and check is None:
+        exported = started(pipeline, name, "cpu")
     else:
         with needing_packages("export", FULL_INSTALL):
             from shiyi.shipping.export import export_model
 
-        # Without the rules, on which any two networks would agree.
-        exported = export_model(replace(parts, rules={}), name, int8=int8, check=texts)
-    exported = exported._with_rules(rules)
-    tell_rules(exported._parts)
+        exported = export_model(pipeline, name, int8=int8, check=texts)
+    exported.announce()
     if output is not None:
-        save_model(exported._parts, output, overwrite=overwrite)
-        tell(f"Saved the model to {output} ({len(exported._parts.weights) / 1e6:,.1f} MB).")
-    return exported
+        save_model(exported, output, overwrite=overwrite)
+        tell(f"Saved the model to {output} ({len(exported.tagger.weights) / 1e6:,.1f} MB).")
+    return Recognizer(exported)
 
 
 @spelled_out
@@ -102,17 +100,17 @@ def distill(
     if output is not None:
         check_destination(output, overwrite=overwrite)
     # --device is for training, and an exported teacher has no choice of one.
-    teacher = as_recognizer(model, None if device != "cpu" else device)
-    hub_base = teacher._parts.hub_base
+    teacher = open_pipeline(model, None if device != "cpu" else device)
+    teacher_base = hub_base(teacher)
     settings = resolve_config(
         config,
-        defaults=STUDENTS[size] | ({"base": hub_base} if hub_base else {}),
+        defaults=STUDENTS[size] | ({"base": teacher_base} if teacher_base else {}),
         missing="none",
         base=base and os.fspath(base),
         seed=seed,
         device=device,
     )
-    if not (hub_base or base) and settings.base == Config().base:
+    if not (teacher_base or base) and settings.base == Config().base:
         log.warning(
             f"the teacher's base is not known by a full hub name, so the student starts from "
             f"{settings.base}; --base chooses another"
@@ -121,7 +119,7 @@ def distill(
         log.warning("a student has its teacher's types, so the config's [types] table is unused")
     if settings.model.partner:
         log.warning("a student is one network, so model.partner is unused")
-    reading = teacher._parts.reading(settings.read.overridden(**options))
+    reading = teacher.reading(settings.read.overridden(**options))
     given = [text for one in data for text in _texts(one, reading)]
     texts = [text for text in dict.fromkeys(given) if text.strip()]
     if not texts:
@@ -132,7 +130,7 @@ def distill(
         from shiyi.shipping.distillation import run_distillation
 
     with reserving(output):
-        return run_distillation(teacher, texts, settings, output, overwrite=overwrite)
+        return Recognizer(run_distillation(teacher, texts, settings, output, overwrite=overwrite))
 
 
 def _texts(data: Texts, reading: ReadSettings) -> Iterator[str]:

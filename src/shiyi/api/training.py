@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack, cast
 
 from shiyi.api.data import Data, iter_documents, name_of
-from shiyi.api.rules import rules_to_store
+from shiyi.api.models import later_steps
 from shiyi.config.architecture import HeadName
 from shiyi.config.encoders import EncoderName
 from shiyi.config.reading import ReadOptions, ReadSettings
@@ -20,10 +20,10 @@ from shiyi.io.atomic import StrPath, refuse_existing
 from shiyi.io.guard import add_inputs, guarded
 from shiyi.objective.kinds import Kind
 from shiyi.runtime.folder import check_destination
-from shiyi.runtime.parts import ModelParts
+from shiyi.runtime.pipeline import Pipeline
 from shiyi.runtime.privacy import with_hashed_bigrams
-from shiyi.runtime.recognizer import Recognizer
-from shiyi.serving.loading import load_parts
+from shiyi.runtime.recognizer import Recognizer, read_pipeline
+from shiyi.runtime.record import inherited_settings
 from shiyi.training.data import Dataset, check_usable, warn_of_absent_types
 
 Labels = Data | Sequence[Data]
@@ -76,10 +76,10 @@ def train(
     Raises:
         ShiyiError: The data, the settings or the output cannot be used.
     """
-    ancestor = None if init is None else with_hashed_bigrams(load_parts(init))
+    ancestor = None if init is None else with_hashed_bigrams(read_pipeline(init))
     settings = resolve_config(
         config,
-        ancestor.settings if ancestor else None,
+        inherited_settings(ancestor) if ancestor else None,
         preset=preset,
         missing=missing,
         nested=nested or None,
@@ -94,7 +94,7 @@ def train(
     reading = settings.read.overridden(**options)
     # Not `init`, which `overwrite` may replace with its successor.
     add_inputs(base, settings.lexicon, data=[data, dev, complete, distant])
-    rules = rules_to_store(types, ancestor, settings.types)
+    steps = later_steps(types, ancestor, settings.types)
     if output is not None:
         check_destination(output, overwrite=overwrite or resume)
     if settings.missing == "pu" and (listing := settings.pu.removed_file):
@@ -113,16 +113,17 @@ def train(
     with needing_packages("train", FULL_INSTALL):  # Last, so that a mistake is reported at once.
         from shiyi.training.run import run_training
 
-    return run_training(
+    model = run_training(
         sources,
         held,
         settings.model_copy(update={"read": reading}),
         output,
         init=ancestor,
-        rules=rules,
+        later_steps=steps,
         resume=resume,
         overwrite=overwrite,
     )
+    return Recognizer(model)
 
 
 def named_sources(
@@ -152,8 +153,8 @@ def read_sources(
     ]
 
 
-def _refuse_renaming(ancestor: ModelParts, types: TypeSettings) -> None:
-    for label in ancestor.tagset.visible_labels:
+def _refuse_renaming(ancestor: Pipeline, types: TypeSettings) -> None:
+    for label in ancestor.tagger.labels:
         if types.rename.get(label, label) != ancestor.types.rename.get(label, label):
             raise ShiyiError(
                 f"types.rename names {label}, but the model given to --init keeps its types' "

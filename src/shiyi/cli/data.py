@@ -34,16 +34,12 @@ def convert(
 
 
 def inspect(
-    source: Annotated[str, Argument(metavar="FILE", help=_INPUT_HELP)],
-    more: Annotated[
-        list[str] | None,
-        Argument(metavar="[FILE]...", help="More data, to compare with.", show_default=False),
-    ] = None,
+    files: Annotated[list[str], Argument(metavar="FILE...", help=_INPUT_HELP)],
     as_json: Annotated[bool, Option("--json", help="Print the report as JSON.")] = False,
     **flags: Unpack[ReadFlags],
 ) -> None:
     """Count what the data holds, show what looks wrong in it, and how far its sources agree."""
-    report = data.inspect(source, *more or (), **flags)
+    report = data.inspect(*files, **flags)
     if as_json:
         fields = {key: value for key, value in asdict(report).items() if value is not None}
         print(to_json(fields, indent=2))

@@ -6,7 +6,7 @@ from typing import Annotated, Unpack
 from typer import Argument, Option
 
 from shiyi.api import shipping
-from shiyi.api.models import as_recognizer
+from shiyi.api.models import load
 from shiyi.cli.options import (
     Device,
     Host,
@@ -90,7 +90,7 @@ def serve(
     with needing_extra("serve", "serve"):
         from shiyi.serving.server import run_server
 
-    recognizer = as_recognizer(model, device)
+    recognizer = load(model, device=device or "auto")
     # The server handles the signal itself, and raises it again to end without waiting for threads.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     run_server(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from shiyi.core.document import Document, with_meta
+from shiyi.core.document import Document
 
 
 class SourceDocuments(NamedTuple):
@@ -54,7 +54,7 @@ def signed(document: Document, annotator: str | None, *, ground_truth: bool = Fa
     signature = {"annotator": annotator, "ground_truth": ground_truth}
     if not (signature := {key: value for key, value in signature.items() if value}):
         return document
-    return replace(document, meta=with_meta(document.meta, signature))
+    return document.with_meta(**signature)
 
 
 def unsigned(document: Document) -> Document:

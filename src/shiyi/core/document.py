@@ -1,8 +1,10 @@
 """A text and the spans marked in it."""
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from operator import attrgetter
+from typing import Any, Self
 
 from shiyi.core.errors import ShiyiError
 from shiyi.core.highlight import as_html
@@ -24,6 +26,8 @@ SCORE_DECIMALS = 6
 @dataclass(frozen=True, slots=True)
 class Document:
     """A text with its entities, which may nest or overlap. Spans are kept in text order.
+
+    A Document is immutable. Its methods return changed copies that keep every other field.
 
     Attributes:
         id: Passed through reading, prediction and writing, like `meta`.
@@ -52,14 +56,50 @@ class Document:
         object.__setattr__(self, "entities", sorted(map(self._anchor, self.entities)))
         object.__setattr__(self, "rejected", sorted(map(self._anchor, self.rejected)))
 
+    def with_entities(self, entities: Iterable[Span]) -> Self:
+        """Return the document with other entities, and everything else as it is."""
+        return replace(self, entities=list(entities))
+
+    def without_labels(self) -> Self:
+        """Return the document with only its text, `id` and `meta`."""
+        return replace(self, entities=(), unknown=(), rejected=())
+
+    def with_meta(self, **added: Any) -> Self:
+        return replace(self, meta=with_meta(self.meta, added))
+
+    def with_text(self, text: str) -> Self:
+        """Return the document with another text of the same length, and its spans in place."""
+        return replace(
+            self,
+            text=text,
+            entities=[span.moved(span.start, span.end) for span in self.entities],
+            rejected=[span.moved(span.start, span.end) for span in self.rejected],
+        )
+
+    def slice(self, start: int, end: int) -> Self:
+        """Return a part of the text, with the spans that lie wholly within it."""
+
+        def within(spans: Sequence[Span]) -> list[Span]:
+            first, last = (bisect_left(spans, at, key=attrgetter("start")) for at in (start, end))
+            return [span.shifted(-start) for span in spans[first:last] if span.end <= end]
+
+        unknown = ((max(a, start) - start, min(b, end) - start) for a, b in self.unknown)
+        return replace(
+            self,
+            text=self.text[start:end],
+            entities=within(self.entities),
+            unknown=[(a, b) for a, b in unknown if a < b],
+            rejected=within(self.rejected),
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """Return plain data, as in a line of the native format. What is not set is left out."""
         record = {
             "id": self.id,
             "text": self.text,
-            "entities": list(map(_span_dict, self.entities)),
+            "entities": [span.to_dict() for span in self.entities],
             "unknown": list(map(list, self.unknown)) or None,
-            "rejected": list(map(_span_dict, self.rejected)) or None,
+            "rejected": [span.to_dict() for span in self.rejected] or None,
             "meta": self.meta,
         }
         return {key: value for key, value in record.items() if value is not None}
@@ -79,9 +119,7 @@ class Document:
             )
         covered = self.text[span.start : span.end]
         if span.text is None:
-            return Span(
-                span.start, span.end, span.label, text=covered, score=span.score, source=span.source
-            )
+            return replace(span, text=covered)
         if span.text != covered:
             raise ShiyiError(
                 f"the span from {span.start} to {span.end} says {span.text!r} but the text there "
@@ -93,12 +131,3 @@ class Document:
 def with_meta(meta: Any, added: dict[str, Any]) -> dict[str, Any]:
     """Return a document's `meta` with more keys. One that is no dict goes under "meta"."""
     return ({} if meta is None else meta if isinstance(meta, dict) else {"meta": meta}) | added
-
-
-def _span_dict(span: Span) -> dict[str, Any]:
-    record: dict[str, Any] = {"start": span.start, "end": span.end, "label": span.label}
-    if span.score is not None:
-        record |= {"text": span.text, "score": span.score}
-    if span.source is not None:
-        record["source"] = span.source
-    return record

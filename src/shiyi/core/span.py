@@ -1,31 +1,45 @@
-"""A labelled stretch of text."""
+"""A labelled part of a text."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Generic, Self, TypeVar
 
 from shiyi.core.errors import ShiyiError
 
 
 @dataclass(frozen=True, order=True, slots=True)
-class Span:
-    """A labelled stretch of text, in code points, with the end excluded.
+class Interval:
+    """A labelled range, with the end excluded. A subclass says what its offsets count."""
+
+    start: int
+    end: int
+    label: str
+    _: KW_ONLY
+    score: float | None = field(default=None, compare=False)
+    source: str | None = field(default=None, compare=False)
+
+    def shifted(self, by: int) -> Self:
+        return replace(self, start=self.start + by, end=self.end + by)
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Span(Interval):
+    """A labelled part of a text. Offsets count code points, and the end is excluded.
 
     Spans compare by start, end and label alone, so a prediction equals the label that it matches.
 
     Attributes:
         text: The covered characters. A Document fills this in for the spans that it holds.
         score: The model's probability of this exact span and label, on a prediction.
-        source: "dictionary" or "rule" if one made the span, and "audit" if a review recovered it.
+        source: "dictionary" or "rule" if one made the span, and "audit" if a review added it.
+        extra: Any further fields, such as those that a step of a model's pipeline sets. In JSON
+            they stand beside the others.
     """
 
-    start: int
-    end: int
-    label: str
     _: KW_ONLY
     text: str | None = field(default=None, compare=False)
-    score: float | None = field(default=None, compare=False)
-    source: str | None = field(default=None, compare=False)
+    extra: Mapping[str, Any] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if not 0 <= self.start < self.end:
@@ -39,26 +53,45 @@ class Span:
                 "give it the name of a type"
             )
 
+    def moved(self, start: int, end: int) -> Self:
+        """Return the span at other offsets, for a Document to fill in its `text` again."""
+        return replace(self, start=start, end=end, text=None)
 
-def overlap(first: Span, second: Span) -> bool:
+    def with_extra(self, **fields: Any) -> Self:
+        return replace(self, extra={**(self.extra or {}), **fields})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain data, as in the native format. Only a prediction repeats its text."""
+        record: dict[str, Any] = {"start": self.start, "end": self.end, "label": self.label}
+        if self.score is not None:
+            record |= {"text": self.text, "score": self.score}
+        if self.source is not None:
+            record["source"] = self.source
+        return {**record, **(self.extra or {})}
+
+
+AnyInterval = TypeVar("AnyInterval", bound=Interval)
+
+
+def overlap(first: AnyInterval, second: AnyInterval) -> bool:
     return first.start < second.end and second.start < first.end
 
 
-class SpanIndex:
+class SpanIndex(Generic[AnyInterval]):
     """Finds the spans that overlap a given one, without going through all of a long text's."""
 
-    def __init__(self, spans: Iterable[Span] = ()) -> None:
-        self._spans: list[Span] = []
+    def __init__(self, spans: Iterable[AnyInterval] = ()) -> None:
+        self._spans: list[AnyInterval] = []
         self._covering: defaultdict[int, list[int]] = defaultdict(list)
         for span in spans:
             self.add(span)
 
-    def add(self, span: Span) -> None:
+    def add(self, span: AnyInterval) -> None:
         for offset in range(span.start, span.end):
             self._covering[offset].append(len(self._spans))
         self._spans.append(span)
 
-    def overlapping(self, *spans: Span) -> list[Span]:
+    def overlapping(self, *spans: AnyInterval) -> list[AnyInterval]:
         """Return those that overlap any of `spans`, in the order in which they were added."""
         offsets = (offset for span in spans for offset in range(span.start, span.end))
         found = {number for offset in offsets for number in self._covering.get(offset, ())}

@@ -6,11 +6,12 @@ A text's labels and scores lie track after track, so with n units, unit u of tra
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
+from typing import Self
 
 from shiyi.core.document import DICTIONARY
-from shiyi.core.span import Span, SpanIndex
+from shiyi.core.span import AnyInterval, Interval, Span, SpanIndex
 
 MAX_TRACKS = 4
 
@@ -35,13 +36,15 @@ class Tracks:
         """Return the numbers of the tracks that tag this type."""
         return [n for n, types in enumerate(self.types) if label in types] or range(len(self))
 
-    def place(self, spans: Iterable[Span]) -> tuple[list[list[Span]], list[Span]]:
+    def place(
+        self, spans: Iterable[AnyInterval]
+    ) -> tuple[list[list[AnyInterval]], list[AnyInterval]]:
         """Return the spans on each track, and those that found no room.
 
         The longest choose first, and take the first track of their type that is free there.
         """
-        placed: list[list[Span]] = [[] for _ in self.types]
-        taken, left = [SpanIndex() for _ in self.types], []
+        placed: list[list[AnyInterval]] = [[] for _ in self.types]
+        taken, left = [SpanIndex[AnyInterval]() for _ in self.types], []
         for span in sorted(spans, key=lambda span: (span.start - span.end, span)):
             free = (n for n in self.of(span.label) if not taken[n].overlapping(span))
             if (track := next(free, None)) is None:
@@ -83,13 +86,13 @@ class Tracks:
 FLAT = Tracks()
 
 
-def shifted(span: Span, by: int) -> Span:
-    return replace(span, start=span.start + by, end=span.end + by)
+@dataclass(frozen=True, order=True, slots=True)
+class TagSpan(Interval):
+    """An entity in the network's coordinates: its offsets count positions, and not characters."""
 
-
-def in_units(span: Span, units: int) -> Span:
-    """Move a span from positions to the units of a text that has this many."""
-    return shifted(span, span.start % units - span.start) if span.start >= units else span
+    def in_units(self, units: int) -> Self:
+        """Move the span to the first track of a text with this many units."""
+        return self.shifted(-(self.start // units) * units) if self.start >= units else self
 
 
 def _one_type_each(spans: Sequence[Span]) -> list[Span]:

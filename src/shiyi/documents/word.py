@@ -58,7 +58,7 @@ def _paragraphs(archive: ZipFile, cursor: Cursor) -> Iterator[Block]:
                     continue
                 margins.add(text)
             found += 1
-            yield Block(text, position if kind == "document" else {"part": kind} | position)
+            yield Block(text, position if kind == "document" else {"part": kind, **position})
         for tag, message in (
             ("commentReference", "left out {comment}"),
             ("altChunk", "left out {embedded document}; open the file and save it again"),

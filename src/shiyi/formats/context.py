@@ -91,13 +91,3 @@ class Reading(Cursor):
         except ShiyiError as error:
             log.warning("%s", printable(str(error)))
             self.note("skipped {bad row}")
-
-
-def with_text(document: Document, text: str) -> Document:
-    """Return the document with another text of the same length."""
-    return replace(
-        document,
-        text=text,
-        entities=[replace(span, text=None) for span in document.entities],
-        rejected=[replace(span, text=None) for span in document.rejected],
-    )

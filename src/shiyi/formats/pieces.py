@@ -1,12 +1,10 @@
 """Cutting documents into lines or sentences, which `--split` asks for."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from shiyi.core.document import Document, with_meta
-from shiyi.core.span import Span
+from shiyi.core.document import Document
 from shiyi.features.sentences import Range, split_sentences
 
 _LINE = re.compile(r"[^\r\n]+")
@@ -41,23 +39,10 @@ def cut(document: Document, pieces: Iterable[Range]) -> Iterator[Document]:
         yield document
         return
 
-    entities, rejected = _dealt(document.entities, ranges), _dealt(document.rejected, ranges)
-    unknown: list[list[Range]] = [[] for _ in ranges]
-    for first, last in document.unknown:
-        index = bisect_right(ranges, first, key=lambda piece: piece[1])
-        while index < len(ranges) and (piece := ranges[index])[0] < last:
-            unknown[index].append((max(first, piece[0]) - piece[0], min(last, piece[1]) - piece[0]))
-            index += 1
-    keeps_id = document.id is None or len(ranges) == 1
-    for index, (start, end) in enumerate(ranges):
-        yield Document(
-            text[start:end],
-            entities[index],
-            id=document.id if keeps_id else f"{document.id}:{index + 1}",
-            meta=with_meta(document.meta, {"offset": start}),
-            unknown=unknown[index],
-            rejected=rejected[index],
-        )
+    for number, (start, end) in enumerate(ranges, 1):
+        piece = document.slice(start, end).with_meta(offset=start)
+        keeps_id = document.id is None or len(ranges) == 1
+        yield piece if keeps_id else replace(piece, id=f"{document.id}:{number}")
 
 
 def _merged(ranges: Iterable[Range]) -> list[Range]:
@@ -69,13 +54,3 @@ def _merged(ranges: Iterable[Range]) -> list[Range]:
         else:
             merged.append((start, end))
     return merged
-
-
-def _dealt(spans: Iterable[Span], ranges: Sequence[Range]) -> list[list[Span]]:
-    """Return the spans of each range, with offsets into it."""
-    dealt: list[list[Span]] = [[] for _ in ranges]
-    for span in spans:
-        index = bisect_right(ranges, span.start, key=lambda piece: piece[1])
-        start = ranges[index][0]
-        dealt[index].append(replace(span, start=span.start - start, end=span.end - start))
-    return dealt

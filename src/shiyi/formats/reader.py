@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, pairwise
 from pathlib import Path, PurePath, PurePosixPath
@@ -23,7 +23,7 @@ from shiyi.formats.bundles import (
     is_zip,
     zip_bundle,
 )
-from shiyi.formats.context import Neighbour, Reading, with_text
+from shiyi.formats.context import Neighbour, Reading
 from shiyi.formats.inline.unread import watched
 from shiyi.formats.pieces import pieces_of
 from shiyi.formats.registry import DIALECTS, FORMATS, format_name, format_of, signed_as
@@ -222,10 +222,10 @@ def _mended(document: Document, notes: Notes, number: int) -> Document:
     if _HALF_CHARACTER.search(document.text):
         text, count = _HALF_CHARACTER.subn("\ufffd", document.text)
         notes.add("put U+FFFD for {half|halves} of a character", f"document {number}", count=count)
-        document = with_text(document, text)
+        document = document.with_text(text)
     if any(first == second for first, second in pairwise(document.entities)):
         distinct = list(dict.fromkeys(document.entities))
         repeats = len(document.entities) - len(distinct)
         notes.add("left out {repeat} of an entity", f"document {number}", count=repeats)
-        document = replace(document, entities=distinct)
+        document = document.with_entities(distinct)
     return document

@@ -152,7 +152,7 @@ FORMATS = {
     "python": Format(dialects.read_python, (), recognises=literals.recognises),
     "jsonl": Format(
         dialects.read,
-        (*_SCORED, "unknown", "rejected", "source"),
+        (*_SCORED, "unknown", "rejected", "source", "extra"),
         _lines(Document.to_dict),
         suffixes=_JSON_LINES,
         recognises=dialects.starts_as_json,

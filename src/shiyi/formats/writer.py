@@ -16,7 +16,6 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, explaining_os_errors
 from shiyi.core.span import outermost
 from shiyi.formats import sidecar
-from shiyi.formats.context import with_text
 from shiyi.formats.registry import FORMATS, WRITABLE, Format, format_named
 from shiyi.io.atomic import StrPath, atomic_output, refuse_existing
 from shiyi.io.guard import refuse_input
@@ -35,6 +34,10 @@ _PARTS: dict[str, tuple[str, Callable[[Document], int]]] = {
     "source": (
         "the source of {entity|entities}",
         lambda document: sum(span.source is not None for span in document.entities),
+    ),
+    "extra": (
+        "the extra fields of {entity|entities}",
+        lambda document: sum(bool(span.extra) for span in document.entities),
     ),
 }
 """How to name and count each part of a document."""
@@ -196,15 +199,15 @@ def _fitted(
                 f"document {number}",
                 count=len(document.entities) - len(kept),
             )
-            document = replace(document, entities=kept)
+            document = document.with_entities(kept)
         if "zero characters" not in holds and "\0" in document.text:
             notes.add("put spaces for the zero characters of {document}", f"document {number}")
-            document = with_text(document, document.text.replace("\0", " "))
+            document = document.with_text(document.text.replace("\0", " "))
         labels = [span.label for span in document.entities if _BLANK_IN_LABEL.search(span.label)]
         if labels and "entities" in holds and "blanks in labels" not in holds:
             notes.add("put _ for the blanks in {label}", count=len(labels), names=labels)
             spans = [replace(span, label=_solid_label(span.label)) for span in document.entities]
-            document = replace(document, entities=spans)
+            document = document.with_entities(spans)
         yield document
 
 

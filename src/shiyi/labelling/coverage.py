@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from shiyi.core.errors import counted, log
 from shiyi.features.lexicon import word_key
 from shiyi.io.terminal import messages, table, tell
-from shiyi.labelling.dictionary import Dictionary, Hits
+from shiyi.rules.dictionary import Dictionary, Hits
 
 _SHOWN = 20
 

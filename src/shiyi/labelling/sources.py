@@ -1,15 +1,14 @@
 """The labellers of one run, and how their opinions of a text become lines of output."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Protocol
 
 from shiyi.core.annotators import annotator_of, is_ground_truth, signed, unsigned
 from shiyi.core.document import DICTIONARY, RULE, Document
 from shiyi.labelling.coverage import ListCoverage
-from shiyi.labelling.dictionary import Dictionary
-from shiyi.labelling.rules import Rules
 from shiyi.labelling.tally import EntityTally
+from shiyi.rules.dictionary import Dictionary
+from shiyi.rules.rules import Rules
 
 
 class Labeller(Protocol):
@@ -31,7 +30,7 @@ class RuleLabeller:
     def label(self, document: Document) -> Document:
         spans = self._rules.find(document)
         self._tally.add(document.text, spans)
-        return replace(document, entities=[*document.entities, *spans])
+        return document.with_entities([*document.entities, *spans])
 
     def report(self) -> None:
         self._tally.report("the rules")
@@ -48,7 +47,7 @@ class ListLabeller:
         self._coverage.add(document.text, hits)
         if not hits.spans:
             return document
-        return replace(document, entities=[*document.entities, *hits.spans])
+        return document.with_entities([*document.entities, *hits.spans])
 
     def report(self) -> None:
         self._coverage.report()

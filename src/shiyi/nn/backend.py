@@ -19,11 +19,12 @@ from shiyi.core.errors import ShiyiError
 from shiyi.features.windows import Arrays, Window, collate
 from shiyi.io.atomic import StrPath
 from shiyi.nn.backbone import Backbone
-from shiyi.nn.devices import seeded
+from shiyi.nn.devices import choose_device, seeded
 from shiyi.nn.tagger import Tagger
 from shiyi.nn.threads import THREAD_TOKENS, map_in_threads
-from shiyi.runtime.folder import MANIFEST, damaged
-from shiyi.runtime.parts import ModelParts
+from shiyi.runtime.folder import damaged
+from shiyi.runtime.manifest import MANIFEST
+from shiyi.runtime.steps.tagger import TaggerStep
 
 BATCH_TOKENS = 1024
 
@@ -128,13 +129,16 @@ class _IntegerBackend(TorchBackend):
         return map_in_threads(self._score, self.tagger, batches)
 
 
-def torch_backend(parts: ModelParts, name: StrPath) -> TorchBackend:
-    if isinstance(parts.weights, bytes):
+def torch_backend(step: TaggerStep, name: StrPath, device: str = "cpu") -> TorchBackend:
+    """Build the network of a stored model. Errors call the model `name`."""
+    if isinstance(step.weights, bytes):
         raise ShiyiError(
             "an exported model can only predict; name the model that it was exported from",
             path=name,
         )
     try:
-        return TorchBackend.from_weights(parts.architecture, parts.tagset.outputs, parts.weights)
+        backend = TorchBackend.from_weights(step.architecture, step.tagset.outputs, step.weights)
     except (RuntimeError, ValueError) as error:
         raise damaged(name, f"its weights do not fit the network in {MANIFEST}") from error
+    backend.tagger.to(choose_device(device))
+    return backend

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shiyi.core.document import DICTIONARY, RECOVERED, Document
-from shiyi.core.span import Span, SpanIndex
+from shiyi.core.span import AnyInterval, SpanIndex
 from shiyi.core.tags import OUTSIDE, TagSet
-from shiyi.core.tracks import FLAT, Tracks, shifted
+from shiyi.core.tracks import FLAT, TagSpan, Tracks
 from shiyi.features.tokenizer import Units
 
 
@@ -35,9 +35,9 @@ class Marks:
         removed: (positions,) True for those that the loss leaves out, if there are any.
     """
 
-    entities: list[Span]
+    entities: list[TagSpan]
     unknown: NDArray[np.bool_]
-    rejected: list[Span]
+    rejected: list[TagSpan]
     removed: NDArray[np.bool_] | None = None
 
     def __len__(self) -> int:
@@ -55,11 +55,11 @@ class Marks:
             outside[span.start : span.end] = False
         return outside
 
-    def was_missed(self, entity: Span) -> bool:
+    def was_missed(self, entity: TagSpan) -> bool:
         """Tell whether an audit recovered the entity from text that someone had looked at."""
         return entity.source == RECOVERED and not self.unknown[entity.start]
 
-    def replaced_by(self, found: Sequence[Span]) -> "Marks":
+    def replaced_by(self, found: Sequence[TagSpan]) -> "Marks":
         """Return a network's entities in the place of these, but for what a review has settled."""
         accepted = [span for span in self.entities if span.source == RECOVERED]
         settled = SpanIndex([*accepted, *self.rejected])
@@ -102,13 +102,13 @@ def marks_of(
         else:
             placed[track].append(span)
             changes[Change.SHARED, span.label] += span.source != DICTIONARY  # As a list means it.
-    entities = [shifted(span, n * len(units)) for n, own in enumerate(placed) for span in own]
+    entities = [span.shifted(n * len(units)) for n, own in enumerate(placed) for span in own]
 
     unknown = np.zeros(len(units), dtype=np.bool_)
     for unseen in document.unknown:
         unknown[slice(*units.covering(*unseen))] = True
     rejected = [
-        shifted(Span(*edges, span.label), track * len(units))
+        TagSpan(*edges, span.label).shifted(track * len(units))
         for span in document.rejected
         if (edges := units.covering(span.start, span.end))[0] < edges[1]
         for track in tracks.of(span.label)
@@ -116,7 +116,7 @@ def marks_of(
     return Marks(sorted(entities), np.tile(unknown, len(tracks)), rejected)
 
 
-def _on_units(document: Document, units: Units, changes: Changes) -> set[Span]:
+def _on_units(document: Document, units: Units, changes: Changes) -> set[TagSpan]:
     spans = set()
     for span in set(document.entities):
         start, end = units.covering(span.start, span.end)
@@ -127,14 +127,14 @@ def _on_units(document: Document, units: Units, changes: Changes) -> set[Span]:
             changes[Change.WIDENED, span.label] += 1
         elif (units.starts[start], units.ends[end - 1]) != (span.start, span.end):
             changes[Change.TRIMMED, span.label] += 1
-        spans.add(Span(start, end, span.label, source=span.source))
+        spans.add(TagSpan(start, end, span.label, source=span.source))
     return spans
 
 
 def count_labels(
     answers: Iterable[Marks],
     labels: Sequence[str],
-    measure: Callable[[Marks, Span], int] = lambda *_: 1,
+    measure: Callable[[Marks, TagSpan], int] = lambda *_: 1,
 ) -> NDArray[np.float32]:
     """(labels,) Count the entities of each type, or sum some other `measure` of them."""
     sums: Counter[str] = Counter()
@@ -144,29 +144,38 @@ def count_labels(
     return np.array([sums[label] for label in labels], dtype=np.float32)
 
 
-def vote(answers: Sequence[Marks], types: Sequence[Collection[str]], nested: bool = False) -> Marks:
-    """Keep the entities that half of the answers have, of those whose source labels the type.
+def vote(
+    answers: Sequence[tuple[Sequence[AnyInterval], NDArray[np.bool_]]],
+    types: Sequence[Collection[str]],
+    nested: bool = False,
+) -> tuple[list[AnyInterval], NDArray[np.bool_]]:
+    """Return the entities that at least half of the answers have, and where nobody looked.
 
-    More votes win an overlap, and then being named first. If entities may be `nested`, two are
-    rivals only if some source looks for both types, and yet no answer has them both.
+    Only a source that labels a type votes on it. Of two entities that overlap, the one with more
+    votes wins, and then the one that came first. If entities may be `nested`, both stay when one
+    answer has both, or when no source labels both types.
+
+    Args:
+        answers: Each answer's entities, and a mask of the offsets that it did not look at.
+        types: The types that each answer's source labels.
     """
-    given = [{*marks.entities} for marks in answers]
+    given = [{*entities} for entities, _ in answers]
 
-    def are_rivals(first: Span, second: Span) -> bool:
+    def are_rivals(first: AnyInterval, second: AnyInterval) -> bool:
         return not nested or (
             any({first.label, second.label} <= {*own} for own in types)
             and not any({first, second} <= own for own in given)
         )
 
-    taken = SpanIndex()
-    entities = []
-    for span, votes in Counter(span for marks in answers for span in marks.entities).most_common():
-        pairs = zip(answers, types, strict=True)
-        voters = sum(span.label in own and not marks.unknown[span.start] for marks, own in pairs)
+    taken, winners = SpanIndex[AnyInterval](), []
+    masks = [unknown for _, unknown in answers]
+    for span, votes in Counter(span for spans, _ in answers for span in spans).most_common():
+        pairs = zip(masks, types, strict=True)
+        voters = sum(span.label in own and not unknown[span.start] for unknown, own in pairs)
         if 2 * votes >= voters and not any(are_rivals(span, s) for s in taken.overlapping(span)):
             taken.add(span)
-            entities.append(span)
-    return Marks(sorted(entities), np.all([marks.unknown for marks in answers], 0), [])
+            winners.append(span)
+    return sorted(winners), np.all(masks, 0)
 
 
 def by_source(texts: Iterable[Answers], count: int) -> list[list[Marks]]:

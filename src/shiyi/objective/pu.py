@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shiyi.config.settings import OValue
-from shiyi.core.span import Span
 from shiyi.core.tags import OUTSIDE
+from shiyi.core.tracks import TagSpan
 from shiyi.features.windows import Floats
 from shiyi.objective.marks import Marks
 from shiyi.runtime.decoder import Decoder
@@ -82,5 +82,5 @@ def add_negatives(
     for start, end in zip(starts[picked].tolist(), ends.tolist(), strict=True):
         if taken.find(1, start, end) < 0:
             taken[start:end] = b"\1" * (end - start)
-            negatives.append(Span(start, end, label))
+            negatives.append(TagSpan(start, end, label))
     return replace(marks, entities=sorted([*marks.entities, *negatives]))

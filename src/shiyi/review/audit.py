@@ -14,6 +14,7 @@ from shiyi.core.annotators import without_shared_file
 from shiyi.core.document import SCORE_DECIMALS, Document
 from shiyi.core.errors import ShiyiError, counted
 from shiyi.core.span import Span, SpanIndex
+from shiyi.core.tracks import TagSpan
 from shiyi.evaluation.checks import labels_of
 from shiyi.io.atomic import StrPath
 from shiyi.io.terminal import messages, table, tell
@@ -117,7 +118,7 @@ def _findings(
         document = documents[number]
         settled, own = SpanIndex(types.apply(document).rejected), answers[document.text]
         spelled = {
-            Span(edges[0], edges[1], types.rename.get(label.label, label.label)): label
+            TagSpan(edges[0], edges[1], types.rename.get(label.label, label.label)): label
             for label in document.entities
             if (edges := units.covering(label.start, label.end))[0] < edges[1]
         }
@@ -129,7 +130,7 @@ def _findings(
         for found, doubt in best.items():
             if found in spelled and found != doubt.current:
                 continue
-            current = doubt.current and spelled[doubt.current]
+            current = spelled[doubt.current] if doubt.current else None
             start, end = int(units.starts[found.start]), int(units.ends[found.end - 1])
             span = current if current and found == doubt.current else Span(start, end, found.label)
             if span is not current and any(

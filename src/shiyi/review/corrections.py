@@ -94,7 +94,7 @@ def _settle(
     Of those that overlap one another, an edited one wins, and then the higher score.
     """
     winners: dict[Span, Span | None] = {}
-    taken, outranked = SpanIndex(), []
+    taken, outranked = SpanIndex[Span](), []
     for decision in sorted(decisions, key=lambda d: (not d.edited, -d.score, d.suggested)):
         if (span := decision.accepted) is None or span in winners or span == decision.current:
             continue

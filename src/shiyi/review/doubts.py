@@ -7,8 +7,8 @@ from math import prod
 
 import numpy as np
 
-from shiyi.core.span import Span, SpanIndex
-from shiyi.core.tracks import in_units
+from shiyi.core.span import SpanIndex
+from shiyi.core.tracks import TagSpan
 from shiyi.features.featurizer import Passage
 from shiyi.features.windows import Floats
 from shiyi.objective.marks import Marks
@@ -34,8 +34,8 @@ class Doubt:
     One that equals `current` says that this is not an entity.
     """
 
-    suggestion: Span
-    current: Span | None = None
+    suggestion: TagSpan
+    current: TagSpan | None = None
 
     @property
     def kind(self) -> FindingKind:
@@ -94,7 +94,7 @@ class Beliefs:
                 marks = labels[place][1]
                 own, units = slice(number * size, (number + 1) * size), len(marks) // size
                 by_track = [
-                    [in_units(span, units) for span in marks.entities if span.start // units == n]
+                    [span.in_units(units) for span in marks.entities if span.start // units == n]
                     for n in range(size)
                 ]
                 doubts = chain(
@@ -104,7 +104,7 @@ class Beliefs:
                 yield from ((place, doubt) for doubt in doubts)
 
 
-def _missed(posterior: Posterior, entities: Sequence[Span]) -> Iterator[Doubt]:
+def _missed(posterior: Posterior, entities: Sequence[TagSpan]) -> Iterator[Doubt]:
     labels = SpanIndex(entities)
     return (
         Doubt(span) for span in posterior.likely_spans(MIN_SCORE) if not labels.overlapping(span)
@@ -112,7 +112,7 @@ def _missed(posterior: Posterior, entities: Sequence[Span]) -> Iterator[Doubt]:
 
 
 def _mislabelled(
-    posteriors: Sequence[Posterior], by_track: Sequence[Sequence[Span]], prior: float
+    posteriors: Sequence[Posterior], by_track: Sequence[Sequence[TagSpan]], prior: float
 ) -> Iterator[Doubt]:
     """Weigh each rival of a label against it by Bayes' rule, with the label as evidence.
 
@@ -126,14 +126,14 @@ def _mislabelled(
             elsewhere = 1 - prod(1 - chance for chance in chances)
             right = here + (1 - here) * elsewhere
             weight = (rival.score or 0) / (prior * (1 - right) + (1 - prior) * right)
-            readings: list[tuple[float, Span | None]] = [(prior * (1 - elsewhere), label)]
+            readings: list[tuple[float, TagSpan | None]] = [(prior * (1 - elsewhere), label)]
             readings += [((1 - prior) * elsewhere, None)] * (rival != label)
             for share, current in readings:
                 if (score := share * weight) >= MIN_SCORE:
                     yield Doubt(replace(rival, score=min(score, 1)), current)
 
 
-def _rivals(posterior: Posterior, entities: Sequence[Span]) -> Iterator[tuple[Span, Span]]:
+def _rivals(posterior: Posterior, entities: Sequence[TagSpan]) -> Iterator[tuple[TagSpan, TagSpan]]:
     """Yield what a track may have in a label's place, and the label. For O, that is the label."""
     labels = SpanIndex(entities)
     for rival in posterior.likely_spans(MIN_SCORE):

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shiyi.config.settings import Config
 from shiyi.core.annotators import unsigned
 from shiyi.core.document import SCORE_DECIMALS, Document
 from shiyi.core.span import Span
 from shiyi.features.sentences import Range
-from shiyi.objective.marks import Marks, vote
+from shiyi.objective.marks import vote
 from shiyi.training.calibration import USUAL_TEMPERATURE
 from shiyi.training.checkpoints import Checkpoints
 from shiyi.training.consensus import Consensus
@@ -64,19 +65,19 @@ def voted(datasets: Sequence[Dataset], nested: bool = False) -> list[Document]:
         for document in data.documents:
             answers[document.text].append((document, types[number]))
 
-    def marks(document: Document) -> Marks:
+    def unknown_mask(document: Document) -> NDArray[np.bool_]:
         unknown = np.zeros(len(document.text), dtype=np.bool_)
         for start, end in document.unknown:
             unknown[start:end] = True
-        return Marks(list(document.entities), unknown, [])
+        return unknown
 
     documents = []
     for each in answers.values():
         copies, labelling = zip(*each, strict=True)
-        won = vote([*map(marks, copies)], labelling, nested)
-        edges = np.flatnonzero(np.diff(won.unknown, prepend=False, append=False)).tolist()
+        won, unseen = vote([(d.entities, unknown_mask(d)) for d in copies], labelling, nested)
+        edges = np.flatnonzero(np.diff(unseen, prepend=False, append=False)).tolist()
         unknown = list(zip(edges[::2], edges[1::2], strict=True))
-        documents.append(_combined(copies, won.entities, unknown) if len(copies) > 1 else copies[0])
+        documents.append(_combined(copies, won, unknown) if len(copies) > 1 else copies[0])
     return documents
 
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from shiyi.core.errors import printable
-from shiyi.runtime.parts import ModelParts
+from shiyi.runtime.pipeline import Pipeline
+from shiyi.runtime.record import hub_base
 
 _CARD_TEMPLATE = """\
 ---
@@ -32,16 +33,16 @@ unlike the training data may be tagged poorly.
 {facts}"""
 
 
-def model_card(model: ModelParts) -> bytes:
+def model_card(model: Pipeline) -> bytes:
     facts: list[str] = []
     with suppress(KeyError, IndexError, TypeError):  # A user is free to edit the record.
         facts.extend(_facts(model.record))
     card = _CARD_TEMPLATE.format(
-        base=f"base_model: {model.hub_base}\n" if model.hub_base else "",
+        base=f"base_model: {base}\n" if (base := hub_base(model)) else "",
         labels=", ".join(map(_as_code, model.labels)),
-        nesting="may overlap" if model.tagset.nests else "do not nest",
-        encoder=model.architecture.encoder,
-        head=model.architecture.head,
+        nesting="may overlap" if model.tagger.tagset.nests else "do not nest",
+        encoder=model.tagger.architecture.encoder,
+        head=model.tagger.architecture.head,
         facts="\n## Training\n\n" + "".join(f"- {fact}\n" for fact in facts) if facts else "",
     ).encode()
     return card + _seal(card)

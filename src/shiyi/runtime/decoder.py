@@ -1,6 +1,7 @@
 """Viterbi decoding and exact span probabilities, in NumPy, for every backend."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import groupby
 from math import inf, prod
@@ -10,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shiyi.core.document import SCORE_DECIMALS
-from shiyi.core.span import Span
 from shiyi.core.tags import OUTSIDE, TagSet
+from shiyi.core.tracks import TagSpan
 from shiyi.features.windows import Floats, batches_by_length, pad
 from shiyi.runtime.moves import Moves
 
@@ -92,7 +93,7 @@ class Posterior:
         """(units, tags) The probability of each tag at each unit."""
         return self.forward * self.backward
 
-    def likely_spans(self, min_score: float) -> Iterator[Span]:
+    def likely_spans(self, min_score: float) -> Iterator[TagSpan]:
         """Yield every entity that is at least this probable, also those that overlap.
 
         An entity is followed only while it may go on with that probability. The entities that hold
@@ -110,7 +111,7 @@ class Posterior:
                     forward = forward @ self.transitions * self.emissions[end] * tagset.continues
                     goes_on = float(forward @ self.backward[end])
                 if reaches - goes_on >= min_score:
-                    yield Span(start, end, tagset.labels[index], score=min(reaches - goes_on, 1))
+                    yield TagSpan(start, end, tagset.labels[index], score=min(reaches - goes_on, 1))
                 reaches = goes_on
 
 
@@ -129,8 +130,6 @@ class Decoder:
     """Turns tag scores into entities.
 
     A `temperature` above 1 softens their probabilities, and those under `cutoff` are left out.
-    A type in `thresholds` has that in place of the cutoff, and also gets the entities that are
-    probable enough but not on the best path.
     """
 
     def __init__(
@@ -139,9 +138,8 @@ class Decoder:
         transitions: Transitions,
         temperature: float = 1.0,
         cutoff: float = 0.0,
-        thresholds: Mapping[str, float] | None = None,
     ) -> None:
-        self._thresholds = thresholds or {}
+        self._thresholds: Mapping[str, float] = {}
         self.tagset, self._temperature, self._cutoff = tagset, temperature, cutoff
         start, matrix, end, bonus = (scores.astype(np.float64) for scores in transitions)
         self._start = np.where(tagset.continues, -np.inf, start + bonus)
@@ -150,7 +148,16 @@ class Decoder:
         self._chances = np.exp(self._matrix / temperature)
         self._moves = Moves(tagset, self._matrix, self._chances)
 
-    def decode(self, scores: Sequence[Floats]) -> list[list[Span]]:
+    def with_thresholds(self, thresholds: Mapping[str, float]) -> "Decoder":
+        """Return a decoder in which these types have their own threshold in place of the cutoff.
+
+        They also get the entities that are probable enough, but are not on the best path.
+        """
+        decoder = copy(self)
+        decoder._thresholds = thresholds
+        return decoder
+
+    def decode(self, scores: Sequence[Floats]) -> list[list[TagSpan]]:
         """Return each text's scored entities, in positions, from its (positions, tags) scores.
 
         They are those of each track's best path. Given the text, the tracks are independent, and
@@ -172,14 +179,14 @@ class Decoder:
             for track in range(size)
         ]
         chances = self._probabilities(chains, wanted)
-        entities: list[list[Span]] = [[] for _ in scores]
+        entities: list[list[TagSpan]] = [[] for _ in scores]
         for index, chunks in enumerate(found):
             for (start, end, label), track in chunks.items():
                 each = (chances[index * size + n][start, end, label] for n in tracks.of(label))
                 score = 1 - prod(1 - chance for chance in each)
                 if round(score, SCORE_DECIMALS) >= self._thresholds.get(label, self._cutoff):
                     shift = track * len(chains[index * size])
-                    entities[index].append(Span(start + shift, end + shift, label, score=score))
+                    entities[index].append(TagSpan(start + shift, end + shift, label, score=score))
         return [sorted(spans) for spans in entities]
 
     def chains(self, scores: Sequence[Floats]) -> list[Floats]:

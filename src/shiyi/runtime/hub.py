@@ -1,15 +1,14 @@
 """Finding a model by its Hugging Face hub name."""
 
-import json
 import os
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from shiyi.core.errors import ShiyiError, brief_cause
 from shiyi.io.atomic import StrPath
 from shiyi.io.hub import keep_to_mirror
-from shiyi.runtime.folder import MANIFEST, OWN_FILES
-from shiyi.runtime.parts import HUB_NAME
+from shiyi.runtime.manifest import MANIFEST, TRAINING_RECORD, read_manifest
+from shiyi.runtime.record import HUB_NAME
 
 
 def local_folder(model: StrPath) -> StrPath:
@@ -30,10 +29,12 @@ def _download(name: str) -> Path:
     try:
         # The manifest comes first, so that a model of another kind costs no download.
         manifest = Path(hf_hub_download(name, MANIFEST))
-        needed = json.loads(manifest.read_bytes())["sha256"]
-        for file in sorted(OWN_FILES):
-            with nullcontext() if file in needed else suppress(EntryNotFoundError):
-                hf_hub_download(name, file, revision=manifest.parent.name)
+        for file in read_manifest(manifest.parent).sha256:
+            hf_hub_download(name, file, revision=manifest.parent.name)
+        with suppress(EntryNotFoundError):
+            hf_hub_download(name, TRAINING_RECORD, revision=manifest.parent.name)
+    except ShiyiError:
+        raise
     except Exception as error:  # The hub, its HTTP client and the file system have their own.
         cause = brief_cause(error)
         raise ShiyiError(

@@ -7,7 +7,7 @@ import numpy as np
 
 from shiyi.core.span import Span
 from shiyi.core.tags import BARRED, TagSet
-from shiyi.core.tracks import in_units
+from shiyi.core.tracks import TagSpan
 from shiyi.features.featurizer import Passage
 from shiyi.features.windows import Floats, Window, batches_by_length
 from shiyi.runtime.decoder import Decoder
@@ -59,24 +59,22 @@ def find_entities(
 
 def decode_pieces(
     passages: Sequence[Passage], scores: Sequence[Floats], decoder: Decoder
-) -> list[list[Span]]:
+) -> list[list[TagSpan]]:
     """Return each passage's entities, in positions. The CRF starts and ends with every piece."""
     tracks, tags = decoder.tagset.off_track.shape
     pieces = [(index, piece) for index, passage in enumerate(passages) for piece in passage.pieces]
     by_track = [text.reshape(tracks, -1, tags) for text in scores]
     decoded = decoder.decode([by_track[n][:, piece].reshape(-1, tags) for n, piece in pieces])
-    entities: list[list[Span]] = [[] for _ in passages]
+    entities: list[list[TagSpan]] = [[] for _ in passages]
     for (index, piece), spans in zip(pieces, decoded, strict=True):
         length, units = piece.stop - piece.start, len(passages[index].units)
         for span in spans:
             shift = piece.start + span.start // length * (units - length)
-            entities[index].append(
-                Span(span.start + shift, span.end + shift, span.label, score=span.score)
-            )
+            entities[index].append(span.shifted(shift))
     return entities
 
 
-def in_text(passages: Sequence[Passage], decoded: Sequence[Sequence[Span]]) -> list[list[Span]]:
+def in_text(passages: Sequence[Passage], decoded: Sequence[Sequence[TagSpan]]) -> list[list[Span]]:
     """Move each passage's entities from its positions to its text."""
     return [
         sorted(placed_in_text(passage, span) for span in spans)
@@ -84,8 +82,8 @@ def in_text(passages: Sequence[Passage], decoded: Sequence[Sequence[Span]]) -> l
     ]
 
 
-def placed_in_text(passage: Passage, span: Span) -> Span:
+def placed_in_text(passage: Passage, span: TagSpan) -> Span:
     units = passage.units
-    span = in_units(span, len(units))
+    span = span.in_units(len(units))
     start, end = int(units.starts[span.start]), int(units.ends[span.end - 1])
     return Span(start, end, span.label, score=span.score)

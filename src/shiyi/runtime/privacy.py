@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shiyi.core.errors import FULL_INSTALL, needing_packages
+from shiyi.core.errors import FULL_INSTALL, log, needing_packages
 from shiyi.features.characters import Bigrams
-from shiyi.runtime.parts import ModelParts
+from shiyi.runtime.pipeline import Pipeline
 
 
 def shareable_record(record: dict[str, Any]) -> dict[str, Any]:
@@ -27,26 +27,31 @@ def shareable_record(record: dict[str, Any]) -> dict[str, Any]:
     return shared
 
 
-def with_hashed_bigrams(parts: ModelParts) -> ModelParts:
+def with_hashed_bigrams(model: Pipeline) -> Pipeline:
     """Upgrade a model of format 1 to 3 that lists its bigrams, from which sentences can be read.
 
     The rows of its bigram table are put in the order of their hashes, since the old order would
     give the bigrams away as well.
     """
-    listed = parts.featurizer.bigrams
+    tagger = model.tagger
+    listed = tagger.featurizer.bigrams
     if listed is None or listed.buckets:
-        return parts
+        return model
+    log.warning(
+        "this older model lists the bigrams of its training text, so the new one gets their hashes "
+        "in their place; a few predictions may change"
+    )
     hashed, order = Bigrams.hashing(np.array(listed.keys, np.int64))
     rows = np.append(0, order + 1)  # Row 0 is for unknown bigrams.
     weights = (
-        _reorder_in_graph(parts.weights, rows)
-        if isinstance(parts.weights, bytes)
+        _reorder_in_graph(tagger.weights, rows)
+        if isinstance(tagger.weights, bytes)
         else {
             name: array[rows] if name.endswith("bigrams.weight") else array
-            for name, array in parts.weights.items()
+            for name, array in tagger.weights.items()
         }
     )
-    return replace(parts, featurizer=replace(parts.featurizer, bigrams=hashed), weights=weights)
+    return model.with_tagger(featurizer=replace(tagger.featurizer, bigrams=hashed), weights=weights)
 
 
 def _reorder_in_graph(graph: bytes, rows: NDArray[np.int64]) -> bytes:
@@ -60,4 +65,4 @@ def _reorder_in_graph(graph: bytes, rows: NDArray[np.int64]) -> bytes:
     for table in model.graph.initializer:
         if table.name in tables:
             table.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(table)[rows], table.name))
-    return model.SerializeToString()
+    return bytes(model.SerializeToString())

@@ -1,39 +1,28 @@
-"""A trained model, as users hold it."""
+"""A trained model, as users hold it, and opening one by its path or its hub name."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+import os
+from collections.abc import Iterable, Mapping
 
-from shiyi.core.document import SCORE_DECIMALS, Document
-from shiyi.core.errors import ShiyiError, log
-from shiyi.io.terminal import tell
-from shiyi.labelling.rules import Rules, TypeRules
-from shiyi.runtime.decoder import Decoder
-from shiyi.runtime.inference import Scorer, find_entities
-from shiyi.runtime.parts import ModelParts
-from shiyi.runtime.thresholds import MinScore, thresholds
-
-# Enough text to batch by length well, and little enough that output keeps flowing.
-_CHUNK_CHARACTERS = 20_000
+from shiyi.core.document import Document
+from shiyi.core.errors import ShiyiError
+from shiyi.io.atomic import StrPath
+from shiyi.runtime.backends import started
+from shiyi.runtime.folder import load_model
+from shiyi.runtime.hub import local_folder
+from shiyi.runtime.pipeline import Pipeline
+from shiyi.runtime.thresholds import MinScore
 
 
 class Recognizer:
     """Finds entities in texts. `shiyi.train` and `shiyi.load` return one."""
 
-    def __init__(self, parts: ModelParts, scorer: Scorer) -> None:
-        self._parts = parts
-        self._featurizer = parts.featurizer
-        self._decoder = Decoder(parts.tagset, parts.transitions, parts.temperature, parts.cutoff)
-        self._rules = Rules(parts.rules)
-        # A type that the network was told to ignore counts again once a rule finds it.
-        ignored = tuple(label for label in parts.types.ignore if label not in self._rules.labels)
-        self._types = parts.types.model_copy(update={"ignore": ignored})
-        self._record = parts.record
-        self._scorer = scorer
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
 
     @property
     def labels(self) -> tuple[str, ...]:
         """The entity types that the model finds, by its network or by its rules."""
-        return self._parts.labels
+        return self.pipeline.labels
 
     def __call__(self, text: str | Document, *, min_score: MinScore = None) -> Document:
         """Return one text with its entities."""
@@ -50,15 +39,6 @@ class Recognizer:
                 which is the model's own choice. A mapping gives each type its own threshold, and
                 "*" the other types theirs.
         """
-        return list(self._stream(texts, min_score))
-
-    def __repr__(self) -> str:
-        return f"<Recognizer of {', '.join(self.labels)}>"
-
-    def _with_rules(self, rules: Mapping[str, TypeRules]) -> "Recognizer":
-        return Recognizer(replace(self._parts, rules=rules), self._scorer)
-
-    def _stream(self, texts: Iterable[str | Document], min_score: MinScore) -> Iterator[Document]:
         if isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
             raise ShiyiError("predict takes a list of texts; for one text, call model(text)")
         if hasattr(texts, "columns") or hasattr(texts, "column_names"):
@@ -66,39 +46,29 @@ class Recognizer:
                 "model.predict takes a list of texts, not a table; pass one of its columns, or "
                 "call shiyi.predict(model, table, text_column=NAME)"
             )
-        parts, least = self._parts, thresholds(min_score, self.labels)
-        decoder = self._decoder
-        if least:
-            decoder = Decoder(
-                parts.tagset, parts.transitions, parts.temperature, parts.cutoff, least
-            )
-        for chunk in in_chunks(texts):
-            passages = [self._featurizer(document.text) for document in chunk]
-            found = find_entities(passages, self._scorer, decoder)
-            for document, spans in zip(chunk, found, strict=True):
-                rounded = [replace(s, score=round(s.score or 0, SCORE_DECIMALS)) for s in spans]
-                ruled = self._rules.overrule(document.text, rounded, self._parts.tagset.tracks)
-                yield Document(document.text, ruled, id=document.id, meta=document.meta)
+        return list(self.pipeline.run(texts, min_score))
+
+    def __repr__(self) -> str:
+        return f"<Recognizer of {', '.join(self.labels)}>"
 
 
-def tell_rules(parts: ModelParts) -> None:
-    """Say which rules a new model has, so that a misspelt type shows."""
-    added = [label for label in parts.labels if label not in parts.tagset.visible_labels]
-    if parts.rules:
-        alone = f" Only rules find {', '.join(added)}." if added else ""
-        tell(f"The model has rules for {', '.join(parts.rules)}.{alone}")
-    if idle := [label for label in parts.rules if label not in parts.labels]:
-        log.warning(f"the model finds no {', '.join(idle)}, so never has no effect there")
+Model = StrPath | Recognizer
+"""A model folder, a hub name, or a model that is already loaded."""
 
 
-def in_chunks(texts: Iterable[str | Document]) -> Iterator[list[Document]]:
-    chunk: list[Document] = []
-    size = 0
-    for text in texts:
-        chunk.append(text if isinstance(text, Document) else Document(text))
-        size += len(chunk[-1].text) + 1
-        if size >= _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+def read_pipeline(model: Model) -> Pipeline:
+    """Return a model's pipeline, without building its network."""
+    if isinstance(model, Recognizer):
+        return model.pipeline
+    if not isinstance(model, str | os.PathLike):
+        raise ShiyiError(
+            f"the model comes first, as a path or a Recognizer, not a {type(model).__name__}"
+        )
+    return load_model(local_folder(model))
+
+
+def open_pipeline(model: Model, device: str | None) -> Pipeline:
+    """Return a model's pipeline, ready to run. A loaded model stays on its own device."""
+    if isinstance(model, Recognizer):
+        return model.pipeline
+    return started(read_pipeline(model), model, device or "auto")

@@ -17,6 +17,9 @@ from shiyi.core.errors import ShiyiError, log
 from shiyi.io.atomic import atomic_output
 from shiyi.io.cache import PRIVATE_FILE, cache_folder, private_folder
 
+OLD_SEEN_FILE = "seen-names.json"
+"""Where models of format 1 to 3 have the hashes."""
+
 _CACHE_NAME = "seen"
 _NAME_BYTES = 4
 _TEXT_BYTES = 6  # One chance match would raise a warning, even among a million texts.
@@ -40,7 +43,7 @@ class SeenHashes:
         return _hash(text, _TEXT_BYTES) in self.hashes
 
     def save(self, checksum: str) -> None:
-        """Store the hashes in the cache, under the checksum of the model's weights."""
+        """Store the hashes in the cache, under the checksum of the model's files."""
         try:
             file = private_folder(_CACHE_NAME) / f"{checksum}.json"
             with atomic_output(file, overwrite=True) as draft:
@@ -55,8 +58,7 @@ class SeenHashes:
     @classmethod
     def load(cls, folder: Path, checksum: str) -> "SeenHashes | None":
         """Return a stored model's hashes, or None if another user or machine trained it."""
-        # Up to format version 3, they were in the model's folder.
-        for file in cache_folder() / _CACHE_NAME / f"{checksum}.json", folder / "seen-names.json":
+        for file in cache_folder() / _CACHE_NAME / f"{checksum}.json", folder / OLD_SEEN_FILE:
             with suppress(OSError, ValueError):
                 return cls(TypeAdapter(frozenset[str]).validate_json(file.read_bytes()))
         return None

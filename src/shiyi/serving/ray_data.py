@@ -25,10 +25,9 @@ import ray
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, brief_cause
 from shiyi.io.progress import progress
-from shiyi.runtime.parts import ModelParts
-from shiyi.runtime.recognizer import in_chunks
+from shiyi.runtime.backends import check_device, started
+from shiyi.runtime.pipeline import Pipeline, in_chunks
 from shiyi.runtime.thresholds import MinScore, thresholds
-from shiyi.serving.loading import build_recognizer, check_device
 
 LOCAL = "local"
 
@@ -36,7 +35,7 @@ _DRIVER = f"from {__name__} import _drive; _drive()"
 
 
 def predict_on_ray(
-    model: ModelParts,
+    model: Pipeline,
     texts: Iterable[Document],
     address: str,
     min_score: MinScore,
@@ -47,6 +46,7 @@ def predict_on_ray(
     if device not in {"auto", "cpu", "cuda"}:
         raise ShiyiError("Ray assigns the devices; with --ray, --device is cpu or cuda")
     check_device(model, device)
+    model = model.with_tagger(backend=None)  # Each worker builds its own.
     device = "cuda" if device == "cuda" else "cpu"  # Or every actor would take the first GPU.
     chunks = map(pickle.dumps, in_chunks(texts))
     if address == LOCAL and not ray.is_initialized():
@@ -107,7 +107,7 @@ def _unpickled(stream: IO[bytes]) -> Iterator[Any]:
 
 def _predict(
     chunks: Iterable[bytes],
-    model: ModelParts,
+    model: Pipeline,
     min_score: MinScore,
     device: str,
     address: str | None,
@@ -146,7 +146,7 @@ class _Worker:
     def __init__(self, model: Any, min_score: MinScore, device: str) -> None:
         self._min_score, self._failure = min_score, None
         try:
-            self._recognizer = build_recognizer(ray.get(model), "the model", device)
+            self._model = started(ray.get(model), "the model", device)
         except Exception as error:  # Were it raised, Ray would start the worker again for ever.
             node, cause = platform.node(), brief_cause(error)
             self._failure = ShiyiError(f"the Ray worker on {node} cannot load the model: {cause}")
@@ -156,7 +156,7 @@ class _Worker:
             documents = pickle.loads(row["documents"])
             try:
                 answer = pickle.dumps(
-                    self._failure or self._recognizer.predict(documents, min_score=self._min_score)
+                    self._failure or list(self._model.run(documents, self._min_score))
                 )
             except ShiyiError as error:  # Ray would bury its message in a traceback.
                 answer = pickle.dumps(error)

@@ -17,6 +17,8 @@ class PredictRequest(BaseModel):
 
 
 class Entity(BaseModel):
+    model_config = ConfigDict(extra="allow")  # A step of the model may add fields.
+
     start: int = Field(description="In Unicode code points.")
     end: int = Field(description="Excluded.")
     label: str

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from shiyi.core.document import Document
 from shiyi.core.errors import log
-from shiyi.labelling.rules import SlowPatternError
+from shiyi.rules.rules import SlowPatternError
 from shiyi.runtime.recognizer import Recognizer
 from shiyi.serving.batcher import Batcher, QueueFullError, Thresholds, in_batches, size_of
 
@@ -40,7 +40,7 @@ _CLIENT_LEFT = 499
 
 class Service:
     def __init__(self, model: Recognizer, max_characters: int, max_queue: int) -> None:
-        self.labels, self.version = model.labels, f"shiyi-{model._parts.fingerprint()[:12]}"
+        self.labels, self.version = model.labels, f"shiyi-{model.pipeline.fingerprint()[:12]}"
         self.metrics = Metrics()
         self._model, self._max_characters = model, max_characters
         self._batcher = Batcher(self._run_batch, max_queue)

@@ -13,9 +13,9 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import outermost
 from shiyi.runtime.folder import save_model
-from shiyi.runtime.recognizer import Recognizer
+from shiyi.runtime.pipeline import Pipeline
+from shiyi.runtime.recognizer import open_pipeline
 from shiyi.runtime.thresholds import MinScore
-from shiyi.serving.loading import load_recognizer
 
 
 @Language.factory(
@@ -34,35 +34,36 @@ class Component:
     """Adds to `doc.ents`, where earlier and longer entities win, and puts all in `doc.spans[name]`.
 
     Of several types on one span, `doc.ents` has the likeliest.
-    The group's `attrs["scores"]` are their probabilities, as with spaCy's span categoriser.
+    The group's `attrs["scores"]` are their probabilities, as with spaCy's span categoriser, and
+    `attrs["extra"]` has any further fields that the model set.
     """
 
     def __init__(self, name: str, model: str | None, min_score: MinScore, device: str) -> None:
         self.name, self._model, self._min_score, self._device = name, model, min_score, device
-        self._loaded: Recognizer | None = None
+        self._loaded: Pipeline | None = None
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):
-            found = self._recognizer.predict((d.text for d in batch), min_score=self._min_score)
+            found = self._pipeline.run((doc.text for doc in batch), self._min_score)
             yield from map(self._annotate, batch, found)
 
     def to_disk(self, path: Path, exclude: Iterable[str] = ()) -> None:
-        save_model(self._recognizer._parts, path, overwrite=True)
+        save_model(self._pipeline, path, overwrite=True)
 
     def from_disk(self, path: Path, exclude: Iterable[str] = ()) -> "Component":
-        self._loaded = load_recognizer(Path(path), self._device)
+        self._loaded = open_pipeline(Path(path), self._device)
         return self
 
     @property
-    def _recognizer(self) -> Recognizer:
+    def _pipeline(self) -> Pipeline:
         """Loaded late, because a saved pipeline has its own copy and the original may be gone."""
         if self._loaded is None:
             if self._model is None:
                 raise ShiyiError('name a model: nlp.add_pipe("shiyi", config={"model": FOLDER})')
-            self._loaded = load_recognizer(self._model, self._device)
+            self._loaded = open_pipeline(self._model, self._device)
         return self._loaded
 
     def _annotate(self, doc: Doc, found: Document) -> Doc:
@@ -79,7 +80,10 @@ class Component:
         doc.spans[self.name] = SpanGroup(
             doc,
             spans=[_span(doc, span.start, span.end, span.label) for span in found.entities],
-            attrs={"scores": [span.score for span in found.entities]},
+            attrs={
+                "scores": [span.score for span in found.entities],
+                "extra": [dict(span.extra or {}) for span in found.entities],
+            },
         )
         return doc
 

@@ -18,9 +18,9 @@ from shiyi.nn.backend import TorchBackend
 from shiyi.nn.devices import choose_device, seeded
 from shiyi.objective.marks import marks_of
 from shiyi.runtime.folder import save_model
-from shiyi.runtime.parts import ModelParts
-from shiyi.runtime.recognizer import Recognizer, tell_rules
+from shiyi.runtime.pipeline import Pipeline
 from shiyi.runtime.seen import SeenHashes
+from shiyi.runtime.steps.tagger import TaggerStep
 from shiyi.shipping.imitation import imitate
 from shiyi.shipping.lessons import Lesson, ask
 from shiyi.shipping.swapping import swap_entities
@@ -41,55 +41,55 @@ _TELLING_GAP = 0.03
 
 
 def run_distillation(
-    teacher: Recognizer,
+    teacher: Pipeline,
     texts: Sequence[str],
     config: Config,
     output: StrPath | None,
     *,
     overwrite: bool,
-) -> Recognizer:
+) -> Pipeline:
     refuse_several("distill")
-    started, parts = time.monotonic(), teacher._parts
+    started, tagger = time.monotonic(), teacher.tagger
     # The teacher's types are already renamed. The student keeps the table for `evaluate`.
-    config = config.model_copy(update={"types": teacher._types, "nested": parts.tagset.nests})
+    config = config.model_copy(update={"types": teacher.types, "nested": tagger.tagset.nests})
     choose_device(config.device)
     # Before the long labelling, so that a base or lexicon that cannot be had fails at once.
     Blueprint(config, [Document(text) for text in texts[:100]])
 
-    whole = {text[a:b]: text for text in texts for a, b in parts.featurizer.pieces(text)}
-    labeller = _hurried(teacher)
+    whole = {text[a:b]: text for text in texts for a, b in tagger.featurizer.pieces(text)}
+    labeller = _in_int8(tagger)
     lessons = ask(labeller, list(whole), "Labelling")
-    _check_types([lesson.document for lesson in lessons], parts.tagset.visible_labels)
+    _check_types([lesson.document for lesson in lessons], tagger.labels)
     lessons, dev = _hold_out(lessons, config)
     # What the teacher was trained on shows best what kind of text it is meant for.
-    own = [e for e in lessons if parts.seen and parts.seen.has_text(whole[e.document.text])]
+    own = [e for e in lessons if teacher.seen and teacher.seen.has_text(whole[e.document.text])]
     swapped = ask(labeller, _swapped(own or lessons, dev, config.seed), "Labelling copies")
     tell(
         f"Training on {counted(len(lessons), 'text')}, and {len(swapped):,} more with their "
         f"entities swapped. {len(dev):,} are held out."
     )
     repeated = own * (_REPEATS - 1) if len(own) < len(lessons) / 2 else []
-    student, history = _taught(parts, lessons + swapped + repeated, config)
+    student, history = _taught(tagger, lessons + swapped + repeated, config)
 
     trained_on = [lesson.document for lesson in lessons]
     agreement = _agreement(student, dev) if dev else None
     if agreement:
-        _compare(teacher._with_rules({}), student, agreement, dev, trained_on)
+        _compare(Pipeline(tagger), student, agreement, dev, trained_on)
     else:
         tell("There is too little text to hold any out. A student needs all that you have.")
     record = _record(config, trained_on, history, agreement)
     record["characters_read"] = sum(map(len, whole)) + sum(len(e.document.text) for e in swapped)
-    student = Recognizer(replace(student._parts, record=record, rules=parts.rules), student._scorer)
-    tell_rules(student._parts)
+    student = replace(student, later_steps=teacher.later_steps, record=record)
+    student.announce()
     if output is not None:
-        save_model(student._parts, output, overwrite=overwrite)
+        save_model(student, output, overwrite=overwrite)
         tell(f"Saved the model to {output} after {duration(time.monotonic() - started)}.")
     return student
 
 
-def _hurried(teacher: Recognizer) -> Recognizer:
-    if isinstance(teacher._scorer, TorchBackend):
-        return Recognizer(teacher._parts, teacher._scorer.in_integers())
+def _in_int8(teacher: TaggerStep) -> TaggerStep:
+    if isinstance(teacher.backend, TorchBackend):
+        return replace(teacher, backend=teacher.backend.in_integers())
     return teacher
 
 
@@ -117,8 +117,8 @@ def _swapped(lessons: Sequence[Lesson], dev: Sequence[Document], seed: int) -> l
 
 
 def _taught(
-    teacher: ModelParts, lessons: Sequence[Lesson], config: Config
-) -> tuple[Recognizer, list[Epoch]]:
+    teacher: TaggerStep, lessons: Sequence[Lesson], config: Config
+) -> tuple[Pipeline, list[Epoch]]:
     """The student keeps its teacher's tags, transitions, calibration and way of cutting a text."""
     distinct = {lesson.document.text: lesson for lesson in lessons}
     documents, tagset = [lesson.document for lesson in distinct.values()], teacher.tagset
@@ -135,26 +135,25 @@ def _taught(
     history = imitate(tagger, tagset, epoch, config)
 
     names = (span.text or "" for document in documents for span in document.entities)
-    parts = replace(
+    student = replace(
         teacher,
         architecture=tagger.architecture,
         types=config.types,
         featurizer=origin.featurizer,
         weights={name: weight.cpu().numpy() for name, weight in tagger.state_dict().items()},
-        seen=SeenHashes.of(names, passages),
-        rules={},
+        backend=TorchBackend(tagger),
     )
-    return Recognizer(parts, TorchBackend(tagger)), history
+    return Pipeline(student, seen=SeenHashes.of(names, passages)), history
 
 
-def _agreement(student: Recognizer, labelled: Sequence[Document]) -> Tally:
-    found = (document.entities for document in student.predict(labelled))
+def _agreement(student: Pipeline, labelled: Sequence[Document]) -> Tally:
+    found = (document.entities for document in student.run(labelled))
     return score(zip(labelled, found, strict=True)).micro
 
 
 def _compare(
-    teacher: Recognizer,
-    student: Recognizer,
+    teacher: Pipeline,
+    student: Pipeline,
     agreement: Tally,
     dev: Sequence[Document],
     trained_on: Sequence[Document],
@@ -178,11 +177,11 @@ def _compare(
         tell("It agrees about as well as on its training texts, so more of them would gain little.")
 
 
-def _speed(model: Recognizer, texts: Sequence[str]) -> float:
+def _speed(model: Pipeline, texts: Sequence[str]) -> float:
     """Return the characters a second."""
-    model.predict(texts[:1])
+    list(model.run(texts[:1]))
     started = time.perf_counter()
-    model.predict(texts)
+    list(model.run(texts))
     return sum(map(len, texts)) / (time.perf_counter() - started)
 
 

@@ -9,8 +9,8 @@ from shiyi.io.progress import progress
 from shiyi.io.terminal import tell
 from shiyi.nn.backend import torch_backend
 from shiyi.runtime.onnx_backend import OnnxBackend
-from shiyi.runtime.parts import ModelParts
-from shiyi.runtime.recognizer import Recognizer
+from shiyi.runtime.pipeline import Pipeline
+from shiyi.runtime.steps.tagger import TaggerStep
 from shiyi.shipping.quantization import quantize
 from shiyi.shipping.tracing import probe, trace
 
@@ -19,30 +19,31 @@ _SAMPLE_LENGTHS = [30] * 10
 
 
 def export_model(
-    parts: ModelParts, name: str, *, int8: bool, check: Sequence[str] | None
-) -> Recognizer:
+    model: Pipeline, name: str, *, int8: bool, check: Sequence[str] | None
+) -> Pipeline:
     """Return the exported model, unless it disagrees with the original on the `check` texts."""
-    backend = torch_backend(parts, name)
-    graph = trace(backend, parts.featurizer)
-    graph = quantize(graph, probe(parts.featurizer, _SAMPLE_LENGTHS)) if int8 else graph
-    exported = OnnxBackend(graph)
+    backend, featurizer = torch_backend(model.tagger, name), model.tagger.featurizer
+    graph = trace(backend, featurizer)
+    graph = quantize(graph, probe(featurizer, _SAMPLE_LENGTHS)) if int8 else graph
+    onnx_backend = OnnxBackend(graph)
+    exported = model.with_tagger(weights=graph, backend=onnx_backend)
 
     agreement = None
     if check is not None:
-        tally = _compare(Recognizer(parts, backend), Recognizer(parts, exported), check)
+        tally = _compare(replace(model.tagger, backend=backend), exported.tagger, check)
         agreement = _judge(tally, int8)
     elif int8:
-        exported(probe(parts.featurizer, [9, 5]))  # At the least, it must run.
+        onnx_backend(probe(featurizer, [9, 5]))  # At the least, it must run.
         log.warning("nothing shows what int8 costs this model; pass --check with some of your text")
-    record = parts.record | {"export": {"int8": int8, "agreement": agreement}}
-    return Recognizer(replace(parts, weights=graph, record=record), exported)
+    record = model.record | {"export": {"int8": int8, "agreement": agreement}}
+    return replace(exported, record=record)
 
 
-def _compare(original: Recognizer, exported: Recognizer, texts: Sequence[str]) -> Tally:
-    """Score the export's entities, with the original's as the labels."""
+def _compare(original: TaggerStep, exported: TaggerStep, texts: Sequence[str]) -> Tally:
+    """Score the export's entities against the original's, without rules, on which both agree."""
     pairs = []
     with progress("Comparing", len(texts)) as advance:
-        streams = (model._stream(texts, None) for model in (original, exported))
+        streams = (Pipeline(tagger).run(texts) for tagger in (original, exported))
         for expected, found in zip(*streams, strict=True):
             pairs.append((expected, found.entities))
             advance(1)

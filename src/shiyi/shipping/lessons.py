@@ -14,8 +14,9 @@ from shiyi.features.tokenizer import Units
 from shiyi.features.windows import Window
 from shiyi.io.progress import progress
 from shiyi.objective.marks import Marks
-from shiyi.runtime.inference import decode_pieces, in_text, score_passages
-from shiyi.runtime.recognizer import Recognizer, in_chunks
+from shiyi.runtime.inference import decode_pieces, in_text
+from shiyi.runtime.pipeline import in_chunks
+from shiyi.runtime.steps.tagger import TaggerStep
 
 SOFTENING = 2.0
 """Scores are divided by this, which brings out the tags that the teacher nearly chose."""
@@ -50,14 +51,14 @@ class Lesson:
             yield replace(window, inputs=window.inputs | {"targets": laid})
 
 
-def ask(teacher: Recognizer, texts: Sequence[str], title: str) -> list[Lesson]:
+def ask(teacher: TaggerStep, texts: Sequence[str], title: str) -> list[Lesson]:
     """Its rules are not applied, since the student gets the rules themselves."""
-    tagset, lessons = teacher._parts.tagset, []
+    tagset, lessons = teacher.tagset, []
     with progress(title, sum(map(len, texts))) as advance:
         for chunk in in_chunks(texts):
-            passages = [teacher._featurizer(document.text) for document in chunk]
-            scores = score_passages(passages, teacher._scorer, tagset)
-            found = in_text(passages, decode_pieces(passages, scores, teacher._decoder))
+            passages = [teacher.featurizer(document.text) for document in chunk]
+            scores = teacher.scores(passages)
+            found = in_text(passages, decode_pieces(passages, scores, teacher.decoder))
             for passage, own, spans in zip(passages, scores, found, strict=True):
                 chances = torch.from_numpy(own / SOFTENING).softmax(1).half().numpy()
                 shape = len(tagset.tracks), len(passage.units), len(tagset)

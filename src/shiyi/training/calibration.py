@@ -14,7 +14,6 @@ import numpy as np
 
 from shiyi.core.document import Document
 from shiyi.core.span import Span
-from shiyi.core.tracks import in_units
 from shiyi.evaluation.metrics import Scores, Tally, score
 from shiyi.features.featurizer import Passage
 from shiyi.features.windows import Floats
@@ -138,15 +137,14 @@ def fit_temperature(
         for d, p in zip(documents, passages, strict=True)
     ]
     labels = [
-        {in_units(s, len(p.units)) for s in m.entities}
-        for m, p in zip(marks, passages, strict=True)
+        {s.in_units(len(p.units)) for s in m.entities} for m, p in zip(marks, passages, strict=True)
     ]
     types = {span.label for text in labels for span in text}
 
     def log_posterior(multiple: float) -> float:
         decoder = replace(network, temperature=network.temperature * multiple).decoder
         judged = [
-            (span.score, in_units(span, len(passages[n].units)) in labels[n])
+            (span.score, span.in_units(len(passages[n].units)) in labels[n])
             for n, spans in enumerate(decoder.decode(scores))
             for span in spans
             if span.label in types and not marks[n].unknown[span.start : span.end].any()

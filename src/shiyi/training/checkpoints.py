@@ -15,8 +15,9 @@ from shiyi.core.errors import ShiyiError, explaining_os_errors
 from shiyi.io.atomic import StrPath, atomic_output
 from shiyi.io.cache import PRIVATE_FOLDER
 from shiyi.io.terminal import tell
-from shiyi.runtime.folder import load_model, write_arrays
-from shiyi.runtime.parts import ModelParts
+from shiyi.runtime.files import write_arrays
+from shiyi.runtime.folder import load_model
+from shiyi.runtime.pipeline import Pipeline
 from shiyi.runtime.privacy import shareable_record
 
 Tensors = dict[str, Tensor]
@@ -63,7 +64,7 @@ class Checkpoints:
             raise
         self.clear()
 
-    def expect(self, model: ModelParts) -> None:
+    def expect(self, model: Pipeline) -> None:
         """Note the model that is about to be saved, in case a kill comes just after that."""
         self._write(_RESULT, shareable_record(model.record))
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from shiyi.core.document import Document
 from shiyi.core.span import Span, SpanIndex
-from shiyi.core.tracks import in_units
 from shiyi.evaluation.metrics import Pair
 from shiyi.evaluation.mistakes import error_shares
 from shiyi.features.windows import Floats
@@ -69,7 +68,7 @@ class Consensus:
                 answers[units.text].append((source, _without_tracks(marks, len(units))))
         decoded = decode_pieces(self.passages, self.scores, self.decoder)
         ballots = [
-            Ballot([in_units(span, len(p.units)) for span in spans], answers[p.units.text])
+            Ballot([span.in_units(len(p.units)) for span in spans], answers[p.units.text])
             for p, spans in zip(self.passages, decoded, strict=True)
         ]
         voters = {number for number, data in enumerate(self._datasets) if data.kind == "noisy"}
@@ -113,9 +112,9 @@ class Consensus:
 def _without_tracks(marks: Marks, units: int) -> Marks:
     """Move labels from their positions on the tracks to the text's units."""
     return Marks(
-        [in_units(span, units) for span in marks.entities],
+        [span.in_units(units) for span in marks.entities],
         marks.unknown[:units],
-        [in_units(span, units) for span in marks.rejected],
+        [span.in_units(units) for span in marks.rejected],
     )
 
 

@@ -8,8 +8,8 @@ from math import ceil
 import torch
 
 from shiyi.config.settings import Config
-from shiyi.core.span import Span
 from shiyi.core.tags import TagSet
+from shiyi.core.tracks import TagSpan
 from shiyi.features.featurizer import Passage
 from shiyi.features.windows import Floats
 from shiyi.io.progress import Progress, no_progress
@@ -123,7 +123,7 @@ class Fitter:
         backend = TorchBackend(network.tagger, self._collate(network, passages))
         return score_passages(passages, backend, network.tagset)
 
-    def entities(self, network: Network, passages: Sequence[Passage]) -> list[list[Span]]:
+    def entities(self, network: Network, passages: Sequence[Passage]) -> list[list[TagSpan]]:
         """Return what a trained network finds in each passage, in positions."""
         return decode_pieces(passages, self.scores(network, passages), network.decoder)
 

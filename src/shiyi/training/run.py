@@ -1,7 +1,7 @@
 """A training run from start to finish."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,13 +12,13 @@ from shiyi.core.version import __version__
 from shiyi.io.atomic import StrPath, reserving
 from shiyi.io.progress import duration, progress
 from shiyi.io.terminal import tell
-from shiyi.labelling.rules import TypeRules
 from shiyi.nn.backend import TorchBackend
 from shiyi.nn.devices import choose_device
 from shiyi.runtime.folder import check_destination, save_model
-from shiyi.runtime.parts import ModelParts
-from shiyi.runtime.recognizer import Recognizer, tell_rules
+from shiyi.runtime.pipeline import Pipeline
 from shiyi.runtime.seen import SeenHashes
+from shiyi.runtime.steps import Step
+from shiyi.runtime.steps.tagger import TaggerStep
 from shiyi.training import processes
 from shiyi.training.calibration import USUAL_TEMPERATURE, calibrate
 from shiyi.training.checkpoints import Checkpoints
@@ -42,11 +42,11 @@ def run_training(
     config: Config,
     output: StrPath | None,
     *,
-    init: ModelParts | None,
-    rules: Mapping[str, TypeRules],
+    init: Pipeline | None,
+    later_steps: tuple[Step, ...],
     resume: bool,
     overwrite: bool,
-) -> Recognizer:
+) -> Pipeline:
     started = time.monotonic()
     with processes.joined(config.device), reserving(None if processes.rank() else output):
         if processes.rank():
@@ -56,14 +56,15 @@ def run_training(
             overwrite = overwrite or checkpoints.wrote(output)
             check_destination(output, overwrite=overwrite)
         fitter, corpus = prepare(datasets, dev, config, checkpoints, init)
-        announce(corpus, init.tagset.visible_labels if init else ())
+        announce(corpus, init.tagger.labels if init else ())
         with checkpoints.keeping(identity(fitter, corpus)):
-            model = assemble(fitter, corpus, follow_recipe(fitter, corpus), init)._with_rules(rules)
-            print_summary(model._parts)
-            tell_rules(model._parts)
+            model = assemble(fitter, corpus, follow_recipe(fitter, corpus), init)
+            model = replace(model, later_steps=later_steps)
+            print_summary(model)
+            model.announce()
             if output is not None:
-                checkpoints.expect(model._parts)
-                save_model(model._parts, output, overwrite=overwrite)
+                checkpoints.expect(model)
+                save_model(model, output, overwrite=overwrite)
                 tell(f"Saved the model to {output} after {duration(time.monotonic() - started)}.")
         processes.wait_for_all()  # So that every process can go on to use the saved folder.
     return model
@@ -74,11 +75,11 @@ def prepare(
     dev: Dataset | None,
     config: Config,
     checkpoints: Checkpoints,
-    init: ModelParts | None = None,
+    init: Pipeline | None = None,
 ) -> tuple[Fitter, Corpus]:
     """Load the base and read the data, for a command that shows its progress."""
     choose_device(config.device)
-    inherited = init.tagset.visible_labels if init else ()
+    inherited = init.tagger.labels if init else ()
     datasets, dev_documents = prepare_data(datasets, dev, config, inherited)
     documents = [document for data in datasets for document in data.documents]
     origin = origin_for(config, documents, init)
@@ -88,15 +89,17 @@ def prepare(
     return Fitter(config, origin, checkpoints, progress, tell), corpus
 
 
-def origin_for(config: Config, documents: Sequence[Document], init: ModelParts | None) -> Origin:
-    return Inheritance.of_model(init, config, documents) if init else Blueprint(config, documents)
+def origin_for(config: Config, documents: Sequence[Document], init: Pipeline | None) -> Origin:
+    if init is None:
+        return Blueprint(config, documents)
+    return Inheritance.of_model(init.tagger, config, documents)
 
 
-def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: ModelParts | None) -> Recognizer:
+def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: Pipeline | None) -> Pipeline:
     """Calibrate a fit, and gather what a model folder stores."""
     config = fitter.config
     network, dev = calibrate(
-        replace(fit.network, temperature=init.temperature if init else USUAL_TEMPERATURE),
+        replace(fit.network, temperature=init.tagger.temperature if init else USUAL_TEMPERATURE),
         fit.sources,
         corpus,
         fitter.scores(fit.network, corpus.dev_passages),
@@ -108,8 +111,8 @@ def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: ModelParts | None) 
     names = (span.text or "" for document in documents for span in document.entities)
     seen = SeenHashes.of(names, (document.text for document in documents))
     # Ignoring a type in the new data does not make an inherited one go away.
-    ignored = tuple(x for x in config.types.ignore if not (init and x in init.tagset.labels))
-    parts = ModelParts(
+    ignored = tuple(x for x in config.types.ignore if not (init and x in init.tagger.labels))
+    tagger = TaggerStep(
         network.tagger.architecture,
         network.tagset,
         config.types.model_copy(update={"ignore": ignored}),
@@ -118,17 +121,13 @@ def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: ModelParts | None) 
         network.temperature,
         network.cutoff,
         {name: weight.cpu().numpy() for name, weight in network.tagger.state_dict().items()},
-        make_record(
-            config,
-            corpus,
-            fit,
-            Consensus(fitter, corpus, replace(fit, network=replace(network, cutoff=0))).errors(),
-            dev,
-            fitter.origin.label_words,
-        ),
-        SeenHashes(seen.hashes | init.seen.hashes) if init and init.seen else seen,
+        TorchBackend(network.tagger),
     )
-    return Recognizer(parts, TorchBackend(network.tagger))
+    errors = Consensus(fitter, corpus, replace(fit, network=replace(network, cutoff=0))).errors()
+    record = make_record(config, corpus, fit, errors, dev, fitter.origin.label_words)
+    if init and init.seen:
+        seen = SeenHashes(seen.hashes | init.seen.hashes)
+    return Pipeline(tagger, record=record, seen=seen)
 
 
 def identity(fitter: Fitter, corpus: Corpus) -> dict[str, Any]:

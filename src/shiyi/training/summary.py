@@ -17,7 +17,7 @@ from shiyi.io.atomic import atomic_output
 from shiyi.io.terminal import messages, table, tell
 from shiyi.objective.pu import Mask
 from shiyi.objective.sources import overall_rate
-from shiyi.runtime.parts import ModelParts
+from shiyi.runtime.pipeline import Pipeline
 from shiyi.training import processes
 from shiyi.training.corpus import Corpus
 from shiyi.training.origins import LabelWords
@@ -107,7 +107,7 @@ def recorded_settings(config: Config) -> dict[str, Any]:
     return settings
 
 
-def print_summary(model: ModelParts) -> None:
+def print_summary(model: Pipeline) -> None:
     record = model.record
     if record["label_words"]:
         rows = [
@@ -122,8 +122,8 @@ def print_summary(model: ModelParts) -> None:
         origin = f", from an estimated {rate:.0%} labelled" if rate else ""
         tell(f"The PU step removed {pu['removal_share']:.2%} of the O characters{origin}.")
     tell(f"Kept epoch {record['kept_epoch']} of {len(record['epochs'])}.")
-    if model.cutoff:
-        tell(f"Entities that score under {model.cutoff:.2f} are left out.")
+    if model.tagger.cutoff:
+        tell(f"Entities that score under {model.tagger.cutoff:.2f} are left out.")
     if record["dev"]:
         dev = Tally(**record["dev"])
         tell(

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from shiyi.core.span import Span, SpanIndex
+from shiyi.core.span import SpanIndex
+from shiyi.core.tracks import TagSpan
 from shiyi.objective.marks import Marks
 
 _MIN_SHARE = 0.4
@@ -24,7 +25,7 @@ class Ballot:
         answers: Each answer's labels, after the number of its source.
     """
 
-    predicted: Sequence[Span]
+    predicted: Sequence[TagSpan]
     answers: Sequence[tuple[int, Marks]]
 
 
@@ -44,21 +45,21 @@ class WeightedVote:
                 self._predicted.update((source, span.label) for span in seen)
                 self._both.update((source, span.label) for span in seen & {*marks.entities})
 
-    def winners(self, ballot: Ballot) -> list[Span]:
+    def winners(self, ballot: Ballot) -> list[TagSpan]:
         """Return the spans that win, each with its share of the votes as its score."""
         labellings = [{*ballot.predicted}, *({*marks.entities} for _, marks in ballot.answers)]
 
-        def may_overlap(first: Span, second: Span) -> bool:
+        def may_overlap(first: TagSpan, second: TagSpan) -> bool:
             return self._nested and any({first, second} <= spans for spans in labellings)
 
-        taken, winners = SpanIndex(), []
+        taken, winners = SpanIndex[TagSpan](), []
         for span in self._candidates(ballot):
             if all(may_overlap(span, other) for other in taken.overlapping(span)):
                 taken.add(span)
                 winners.append(span)
         return winners
 
-    def _candidates(self, ballot: Ballot) -> Iterator[Span]:
+    def _candidates(self, ballot: Ballot) -> Iterator[TagSpan]:
         """Yield the scored spans that have enough support, with the strongest claims first."""
         # The network's reading of a label stands if the label's source does not vote.
         trusted = SpanIndex(

@@ -7,11 +7,11 @@ import pytest
 import shiyi
 from shiyi import Document, ShiyiError, Span
 from shiyi.core.annotators import signed
-from shiyi.labelling.rules import Rules, TypeRules
 from shiyi.review.annotation.desk import ConflictError, Desk
 from shiyi.review.annotation.folder import Folder, claimed, text_id
 from shiyi.review.annotation.lesson import Lesson
 from shiyi.review.annotation.stock import MAX_CHARACTERS, Stock
+from shiyi.rules.rules import Rules, TypeRules
 from shiyi.training.data import Dataset
 from tests.helpers import marked, sentences
 

@@ -10,13 +10,13 @@ import pytest
 import shiyi
 from shiyi import ShiyiError, Span
 from shiyi.api.annotation import _set_up
-from shiyi.labelling.rules import Rules
 from shiyi.review.annotation import refits
 from shiyi.review.annotation.curve import learning_curve
 from shiyi.review.annotation.desk import Desk
 from shiyi.review.annotation.folder import Folder, text_id
 from shiyi.review.annotation.refits import refit_path, save_refit
 from shiyi.review.annotation.stock import Stock
+from shiyi.rules.rules import Rules
 from shiyi.runtime.folder import load_model, save_model
 from shiyi.training.data import Dataset
 from tests.helpers import marked, only, sentences, unseen

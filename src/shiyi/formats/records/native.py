@@ -1,12 +1,15 @@
 """shiyi's own JSON Lines, which holds everything that a Document does."""
 
+from dataclasses import replace
+
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
+from shiyi.core.span import Span
 from shiyi.formats.context import Reading, Record
 from shiyi.formats.records.fields import (
-    entity_objects,
     first_object,
     meta_of,
+    objects,
     optional,
     text_of,
 )
@@ -31,11 +34,11 @@ def to_document(record: Record, reader: SpanReader, reading: Reading) -> Documen
     entity_key = _entity_key(record) or "entities"
     return Document(
         text,
-        reader.spans(text, _marks(record, entity_key, reading)),
+        _spans(record, entity_key, text, reader),
         id=record.get("id"),
         meta=meta_of(record, (key, entity_key, "unknown", "rejected"), reading),
         unknown=[_range(item) for item in optional(record, "unknown", list)],
-        rejected=reader.spans(text, _marks(record, "rejected", reading)),
+        rejected=_spans(record, "rejected", text, reader),
     )
 
 
@@ -47,10 +50,16 @@ def _entity_key(record: Record) -> str | None:
     return None
 
 
-def _marks(record: Record, key: str, reading: Reading) -> list[Mark]:
-    items = entity_objects(record, key, (*_SPAN_KEYS, "type"), reading)
+def _spans(record: Record, key: str, text: str, reader: SpanReader) -> list[Span]:
+    """Return the spans under a key. Their other keys are kept as `extra`."""
+    items = objects(record, key)
     labelled = ({"label": item.get("type")} | item for item in items)
-    return [Mark(*map(item.get, _SPAN_KEYS)) for item in labelled]
+    spans = reader.spans(text, [Mark(*map(item.get, _SPAN_KEYS)) for item in labelled])
+    for index, item in enumerate(items):
+        known = _SPAN_KEYS if "label" in item else (*_SPAN_KEYS, "type")
+        if extra := {name: value for name, value in item.items() if name not in known}:
+            spans[index] = replace(spans[index], extra=extra)
+    return spans
 
 
 def _range(item: object) -> tuple[int, int]:

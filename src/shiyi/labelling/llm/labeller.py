@@ -9,12 +9,12 @@ from shiyi.core.errors import counted, log
 from shiyi.core.span import Span
 from shiyi.features.alignment import Mention, align
 from shiyi.io.terminal import tell
-from shiyi.labelling.dictionary import allowed_ranges
 from shiyi.labelling.llm.asking import Asker
 from shiyi.labelling.llm.prompt import pieces
 from shiyi.labelling.llm.replies import FAULTS, Fault, mentions_in
-from shiyi.labelling.rules import Rules
 from shiyi.labelling.tally import EntityTally
+from shiyi.rules.dictionary import allowed_ranges
+from shiyi.rules.rules import Rules
 
 _MAX_SHOWN = 5
 

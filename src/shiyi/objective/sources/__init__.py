@@ -81,10 +81,11 @@ class Sources(nn.Module):
             coverage = estimate_coverage(texts)
             # The order turns, so that no source wins every tie.
             orders = (np.roll(list(answers), turn) for turn, answers in enumerate(texts))
-            truths = [
-                vote([answers[n] for n in order], [types[n] for n in order])
-                for answers, order in zip(texts, orders, strict=True)
-            ]
+            votes = (
+                vote([(own[n].entities, own[n].unknown) for n in order], [types[n] for n in order])
+                for own, order in zip(texts, orders, strict=True)
+            )
+            truths = [Marks(entities, unknown, []) for entities, unknown in votes]
         beside = [
             dict.fromkeys(answers, truth) for answers, truth in zip(texts, truths, strict=True)
         ]

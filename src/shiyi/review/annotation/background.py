@@ -20,8 +20,7 @@ from shiyi.io.terminal import tell
 from shiyi.review.annotation.folder import Folder
 from shiyi.review.annotation.lesson import Activity, Course, Lesson
 from shiyi.review.annotation.refits import save_refit
-from shiyi.runtime.folder import load_model
-from shiyi.runtime.hub import local_folder
+from shiyi.runtime.recognizer import read_pipeline
 
 if TYPE_CHECKING:
     from shiyi.review.annotation.learner import Learner
@@ -115,7 +114,7 @@ class _Schedule:
             from shiyi.review.annotation.learner import Learner
 
         course = self._course
-        init = load_model(local_folder(course.model)) if course.model else None
+        init = read_pipeline(course.model) if course.model else None
         learner = Learner(course, list(self._folder.documents.values()), init, self._progress)
         with suppress(_StoppedError, ConnectionError):
             self._teach(learner)

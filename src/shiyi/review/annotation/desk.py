@@ -12,22 +12,20 @@ from shiyi.core.annotators import annotator_of, signed, unsigned
 from shiyi.core.document import Document, with_meta
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span, SpanIndex, outermost
-from shiyi.core.tracks import FLAT, Tracks
 from shiyi.features.lexicon import word_key
-from shiyi.labelling.dictionary import Dictionary
-from shiyi.labelling.rules import Rules, SlowPatternError
 from shiyi.pages.rendering import hues_in_order
 from shiyi.review.annotation.folder import Folder, text_id
 from shiyi.review.annotation.lesson import Activity, Lesson
 from shiyi.review.annotation.stock import ONE_IN, Stock
 from shiyi.review.annotation.unchecked import checked_for, fully_checked
+from shiyi.rules.dictionary import Dictionary
+from shiyi.rules.rules import Rules, SlowPatternError
 
 MAX_TYPES = 200
 
 _LEASE_SECONDS = 30 * 60
 _CHECKED_TO_BEAT_A_SOURCE = 20
 _MOST_HITS, _CONTEXT = 50, 40
-_ANY_OVERLAP = Tracks(((), ()))
 
 Json = dict[str, Any]
 
@@ -222,7 +220,7 @@ class Desk:
             taken = SpanIndex(spans)
             spans += [span for span in self._known_names(text) if not taken.overlapping(span)]
         try:
-            spans = self._rules.overrule(text, spans, _ANY_OVERLAP if state.nested else FLAT)
+            spans = self._rules.overrule(text, spans, state.nested)
         except SlowPatternError as error:  # The text can still be labelled.
             self._activity = Activity("failed", error=str(error))
         spans = [span for span in spans if span.label in state.types]

@@ -10,14 +10,14 @@ from shiyi.core.document import Document
 from shiyi.core.span import Span
 from shiyi.core.tags import TagSet
 from shiyi.io.progress import Progress, no_progress
-from shiyi.labelling.rules import Rules
 from shiyi.review.annotation.curve import learning_curve, milestones
 from shiyi.review.annotation.folder import text_id
 from shiyi.review.annotation.lesson import Course, Lesson
 from shiyi.review.annotation.stock import up_to
 from shiyi.review.picking import doubts, most_useful_first
 from shiyi.runtime.inference import in_text
-from shiyi.runtime.parts import ModelParts
+from shiyi.runtime.pipeline import Pipeline
+from shiyi.runtime.steps.rules import rules_among
 from shiyi.training.calibration import USUAL_TEMPERATURE
 from shiyi.training.corpus import Corpus
 from shiyi.training.data import Dataset
@@ -51,13 +51,13 @@ class Learner:
         self,
         course: Course,
         checked: Sequence[Document],
-        init: ModelParts | None = None,
+        init: Pipeline | None = None,
         progress: Progress = no_progress,
     ) -> None:
         labelled = [document for source in course.sources for document in source.documents]
         documents = {d.text: d for d in [*course.shortlist, *labelled, *checked]}
         origin = origin_for(course.config, list(documents.values()), init)
-        self._course, self._init, self._rules = course, init, Rules(course.rules)
+        self._course, self._init, self._rules = course, init, rules_among(course.later_steps)
         self._fitter = Fitter(course.config, origin, progress=progress)
         self._passage = cache(origin.featurizer.__call__)
         # An untrained network has the same frozen layers as all the later ones.
@@ -136,12 +136,12 @@ class Learner:
             learning_curve(test, {n: self._entities(x, tested) for n, x in networks.items() if x}),
         )
 
-    def model(self) -> ModelParts | None:
+    def model(self) -> Pipeline | None:
         """Return the latest model, as it is stored."""
         if self._latest is None:
             return None
         model = assemble(self._fitter, self._latest.corpus, self._latest.fit, self._init)
-        return model._with_rules(self._course.rules)._parts
+        return replace(model, later_steps=self._course.later_steps)
 
     @property
     def _starting(self) -> Network | None:
@@ -167,4 +167,4 @@ class Learner:
     def _entities(self, network: Network, texts: Sequence[str]) -> list[list[Span]]:
         passages = list(map(self._passage, texts))
         found = zip(texts, in_text(passages, self._fitter.entities(network, passages)), strict=True)
-        return [self._rules.overrule(text, spans, network.tagset.tracks) for text, spans in found]
+        return [self._rules.overrule(text, spans, network.tagset.nests) for text, spans in found]

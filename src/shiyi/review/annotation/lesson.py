@@ -7,7 +7,7 @@ from typing import Any
 from shiyi.config.settings import Config
 from shiyi.core.document import Document
 from shiyi.core.span import Span
-from shiyi.labelling.rules import TypeRules
+from shiyi.runtime.steps import Step
 from shiyi.training.data import Dataset
 
 
@@ -24,7 +24,7 @@ class Course:
 
     config: Config
     model: str | None
-    rules: Mapping[str, TypeRules]
+    later_steps: tuple[Step, ...]
     shortlist: Sequence[Document]
     sources: Sequence[Dataset]
     test_pool: Sequence[str]

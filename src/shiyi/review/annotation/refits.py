@@ -7,8 +7,9 @@ from pathlib import Path
 
 from shiyi.core.errors import ShiyiError
 from shiyi.io.atomic import atomic_output
-from shiyi.runtime.folder import MANIFEST, check_destination, save_model
-from shiyi.runtime.parts import ModelParts
+from shiyi.runtime.folder import check_destination, save_model
+from shiyi.runtime.manifest import MANIFEST
+from shiyi.runtime.pipeline import Pipeline
 
 MODEL = "model"
 _RECEIPT = ".refits"
@@ -21,7 +22,7 @@ def refit_path(folder: Path) -> Path:
     return next(folder / name for name in names if _is_replaceable(folder / name))
 
 
-def save_refit(model: ModelParts, folder: Path) -> None:
+def save_refit(model: Pipeline, folder: Path) -> None:
     path = refit_path(folder)
     with suppress(_TakenError), atomic_output(path, overwrite=True) as draft:
         save_model(model, draft, overwrite=False)

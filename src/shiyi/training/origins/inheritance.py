@@ -16,7 +16,7 @@ from shiyi.features.layout import Layout
 from shiyi.nn.backend import torch_backend
 from shiyi.nn.heads import retag
 from shiyi.runtime.decoder import Transitions
-from shiyi.runtime.parts import ModelParts
+from shiyi.runtime.steps.tagger import TaggerStep
 from shiyi.training.origins import Labelled, LabelWords, Network
 
 # A new tag starts as a copy of O that scores this much less, so no prediction changes at first.
@@ -33,7 +33,7 @@ class Inheritance:
 
     @classmethod
     def of_model(
-        cls, model: ModelParts, config: Config, documents: Sequence[Document]
+        cls, model: TaggerStep, config: Config, documents: Sequence[Document]
     ) -> "Inheritance":
         """Go on from a stored model, which will then know the layout of `documents` too."""
         known, layout = model.featurizer.layout, Layout.of(documents)

@@ -1,17 +1,16 @@
 """Rules: patterns, and strings that are always or never of a type. They beat any other opinion."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict
 
-from shiyi.config.types_file import compile_pattern, place_of
+from shiyi.config.types_file import EntityType, compile_pattern, place_of
 from shiyi.core.document import RULE, Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span, SpanIndex, outermost
-from shiyi.core.tracks import FLAT, Tracks
 from shiyi.features.lexicon import word_key
-from shiyi.labelling.dictionary import Dictionary, allowed_ranges
+from shiyi.rules.dictionary import Dictionary, allowed_ranges
 
 # A sound pattern reads millions of characters a second.
 _SECONDS_FOR_A_TEXT = 2.0
@@ -32,6 +31,16 @@ class TypeRules(BaseModel):
         return bool(self.pattern or self.always)
 
 
+def rules_by_type(tables: Iterable[tuple[str, EntityType]]) -> dict[str, TypeRules]:
+    """Collect the rules of a types file, whose lists have been read. Tables of one type add up."""
+    by_type: dict[str, TypeRules] = {}
+    for label, table in tables:
+        if table.has_rules:
+            old = by_type.get(label, TypeRules())
+            by_type[label] = TypeRules(**{key: (*own, *getattr(table, key)) for key, own in old})
+    return by_type
+
+
 class SlowPatternError(ShiyiError):
     """Its message names the pattern, and holds nothing of the text."""
 
@@ -44,6 +53,7 @@ class Rules:
     """
 
     def __init__(self, by_type: Mapping[str, TypeRules]) -> None:
+        self.by_type = by_type
         self.labels = tuple(label for label, rules in by_type.items() if rules.finds)
         self._never = {label: set(map(word_key, rules.never)) for label, rules in by_type.items()}
         self._patterns = []
@@ -71,7 +81,7 @@ class Rules:
         allowed = allowed_ranges(labels, document) if labels else []
         return outermost([Span(*place, labels[place], source=RULE) for place in allowed])
 
-    def overrule(self, text: str, predicted: Sequence[Span], tracks: Tracks = FLAT) -> list[Span]:
+    def overrule(self, text: str, predicted: Sequence[Span], nested: bool = False) -> list[Span]:
         """Return the rules' entities, which are certain, and the predictions that they allow.
 
         A nested model keeps an entity of another type that a rule's lies in, holds or crosses, and
@@ -81,10 +91,10 @@ class Rules:
         taken, agreed = SpanIndex(found), {*found} & {*predicted}
 
         def clashes(span: Span, rule: Span) -> bool:
-            if tracks != FLAT and rule in agreed:
+            if nested and rule in agreed:
                 return span == rule
             same_range = (span.start, span.end) == (rule.start, rule.end)
-            return tracks == FLAT or span.label == rule.label or same_range
+            return not nested or span.label == rule.label or same_range
 
         return found + [
             span

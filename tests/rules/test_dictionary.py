@@ -4,8 +4,8 @@ import unicodedata
 import pytest
 
 from shiyi import Document, ShiyiError, Span
-from shiyi.labelling import dictionary
-from shiyi.labelling.dictionary import Dictionary
+from shiyi.rules import dictionary
+from shiyi.rules.dictionary import Dictionary
 
 
 def found(text, *words, **fields):

@@ -2,8 +2,8 @@ import pytest
 
 from shiyi import Document, ShiyiError, Span
 from shiyi.core.tracks import Tracks
-from shiyi.labelling import rules as rules_module
-from shiyi.labelling.rules import Rules, TypeRules
+from shiyi.rules import rules as rules_module
+from shiyi.rules.rules import Rules, TypeRules
 from tests.helpers import marked
 
 

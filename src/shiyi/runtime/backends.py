@@ -1,0 +1,33 @@
+"""Building a model's network: in ONNX Runtime if it is exported, and otherwise in PyTorch."""
+
+from shiyi.core.errors import ShiyiError, brief_cause, needing_packages
+from shiyi.io.atomic import StrPath
+from shiyi.runtime.onnx_backend import OnnxBackend
+from shiyi.runtime.pipeline import Pipeline
+
+
+def started(model: Pipeline, name: StrPath, device: str) -> Pipeline:
+    """Return the pipeline with its network built on a device. Errors call the model `name`."""
+    check_device(model, device)
+    if isinstance(model.tagger.weights, bytes):
+        return model.with_tagger(backend=_onnx_backend(model.tagger.weights, name))
+    with needing_packages("a model that is not exported", "run `shiyi export` where it was made"):
+        from shiyi.nn.backend import torch_backend
+
+    return model.with_tagger(backend=torch_backend(model.tagger, name, device))
+
+
+def check_device(model: Pipeline, device: str) -> None:
+    if model.tagger.is_exported and device not in {"auto", "cpu"}:
+        raise ShiyiError("an exported model runs on the CPU; leave out --device")
+
+
+def _onnx_backend(graph: bytes, name: StrPath) -> OnnxBackend:
+    try:
+        return OnnxBackend(graph)
+    except Exception as error:  # ONNX Runtime's errors share no other base class.
+        cause = brief_cause(error)
+        raise ShiyiError(
+            f"ONNX Runtime cannot run the model ({cause}); run: pip install -U onnxruntime",
+            path=name,
+        ) from error

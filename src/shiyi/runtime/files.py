@@ -1,0 +1,27 @@
+"""Writing the two kinds of file that a model folder is made of."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from shiyi.features.windows import Arrays
+
+
+def write_arrays(arrays: Arrays, file: Path, metadata: dict[str, str] | None = None) -> None:
+    """Write a safetensors file, with the permissions and the OSError of any other file."""
+    file.touch()
+    mode = file.stat().st_mode
+    try:
+        contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+        safetensors.numpy.save_file(contiguous, file, metadata)
+    except safetensors.SafetensorError as error:
+        raise OSError(str(error)) from error
+    file.chmod(mode)
+
+
+def write_json(value: object, file: Path, indent: int | None = None) -> None:
+    # Bytes, so that Windows does not change the line ends and with them the checksum.
+    text = json.dumps(value, ensure_ascii=False, indent=indent) + "\n"
+    file.write_bytes(text.encode(errors="backslashreplace"))

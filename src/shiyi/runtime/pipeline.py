@@ -1,0 +1,92 @@
+"""A model in memory: a tagger, and the steps that follow it."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from shiyi.config.reading import ReadSettings
+from shiyi.config.types import TypeSettings
+from shiyi.core.document import Document
+from shiyi.runtime.seen import SeenHashes
+from shiyi.runtime.steps import Context, Step
+from shiyi.runtime.steps.tagger import TaggerStep
+from shiyi.runtime.thresholds import MinScore, thresholds
+
+# Enough text to batch by length well, and little enough that output keeps flowing.
+_CHUNK_CHARACTERS = 20_000
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """What a model folder stores, and what Python, the server, Ray and spaCy all run.
+
+    Attributes:
+        later_steps: The steps after the tagger, in order.
+        record: How the model was trained. Prediction does not need it.
+        seen: The training names and texts, if this user trained the model.
+    """
+
+    tagger: TaggerStep
+    later_steps: tuple[Step, ...] = ()
+    record: dict[str, Any] = field(default_factory=dict)
+    seen: SeenHashes | None = None
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.tagger, *self.later_steps
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The entity types that any of the steps finds."""
+        return tuple(dict.fromkeys(label for step in self.steps for label in step.labels))
+
+    @property
+    def types(self) -> TypeSettings:
+        """How to rename and ignore the types of labelled data, so that they match the model's."""
+        found_later = {label for step in self.later_steps for label in step.labels}
+        ignored = tuple(label for label in self.tagger.types.ignore if label not in found_later)
+        return self.tagger.types.model_copy(update={"ignore": ignored})
+
+    def run(
+        self, texts: Iterable[str | Document], min_score: MinScore = None
+    ) -> Iterator[Document]:
+        """Pass the texts through every step, and yield them in order."""
+        context = Context(thresholds(min_score, self.labels), self.tagger.tagset.nests)
+        for documents in in_chunks(texts):
+            for step in self.steps:
+                documents = step(documents, context)
+            yield from documents
+
+    def with_tagger(self, **changes: Any) -> Self:
+        """Return the pipeline with some of its tagger's fields replaced."""
+        return replace(self, tagger=replace(self.tagger, **changes))
+
+    def reading(self, given: ReadSettings) -> ReadSettings:
+        """Return the settings that read files as this model's training texts were read."""
+        layout = self.tagger.featurizer.layout
+        is_whole = given.split is None and layout is not None and layout.whole_files
+        return given.overridden(split="none") if is_whole else given
+
+    def fingerprint(self) -> str:
+        """Identify the model by the content of its steps."""
+        return hashlib.sha256("".join(s.fingerprint() for s in self.steps).encode()).hexdigest()
+
+    def announce(self) -> None:
+        """Tell the user what the later steps add to a new model."""
+        for step in self.later_steps:
+            step.announce(self.tagger.labels)
+
+
+def in_chunks(texts: Iterable[str | Document]) -> Iterator[list[Document]]:
+    """Group texts into lists that are long enough to batch well."""
+    chunk: list[Document] = []
+    size = 0
+    for text in texts:
+        chunk.append(text if isinstance(text, Document) else Document(text))
+        size += len(chunk[-1].text) + 1
+        if size >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

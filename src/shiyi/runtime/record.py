@@ -1,0 +1,58 @@
+"""Reading a model's training record, which its user is free to edit or delete."""
+
+import re
+from typing import Any
+
+from pydantic import BaseModel
+
+from shiyi.config.presets import Layer
+from shiyi.config.settings import ModelSettings, Preset
+from shiyi.runtime.pipeline import Pipeline
+
+HUB_NAME = re.compile(r"(\w[\w.-]*)/\w[\w.-]*", re.ASCII)
+
+
+class TrainingRecord(BaseModel):
+    """The parts of training.json that shiyi reads back."""
+
+    class Settings(BaseModel):
+        preset: Preset = "fast"
+        base: str = "unrecorded"
+        lexicon: str | None = None
+        model: ModelSettings = ModelSettings()
+
+    settings: Settings = Settings()
+    sources: list[dict[str, Any]] = []
+
+
+def hub_base(model: Pipeline) -> str | None:
+    """Return the hub name of the model's base, or None if that was a local folder."""
+    base = TrainingRecord.model_validate(model.record).settings.base
+    return base if HUB_NAME.fullmatch(base) else None
+
+
+def inherited_settings(model: Pipeline) -> Layer:
+    """Return the part of the config that further training takes over from this model."""
+    tagger, recorded = model.tagger, TrainingRecord.model_validate(model.record).settings
+    shape = tagger.architecture
+    actual = {
+        "layers": (shape.base or {}).get("num_hidden_layers", "all"),
+        "mixed_layers": shape.mixed_layers,
+        "adapter_layer": shape.adapter_layer,
+        "width": shape.width,
+        "window": tagger.featurizer.window,
+        "scheme": tagger.tagset.scheme,
+        "partner": shape.partner is not None,
+    }
+    # The base may have capped these. The values that were asked for keep the old config usable.
+    asked = recorded.model.model_dump(
+        include={"layers", "mixed_layers", "window"}, exclude_unset=True
+    )
+    return {
+        **recorded.model_dump(include={"preset", "base", "lexicon"}),
+        "encoder": shape.encoder,
+        "head": shape.head,
+        "nested": tagger.tagset.nests,
+        "model": actual | asked,
+        "types": {"rename": tagger.types.rename},
+    }

@@ -1,0 +1,89 @@
+"""What a step of a model's pipeline is, and the list of all steps."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+from shiyi.config.types_file import EntityType
+from shiyi.core.document import Document
+
+STEPS = {
+    "tagger": "shiyi.runtime.steps.tagger:TaggerStep",
+    "rules": "shiyi.runtime.steps.rules:RuleStep",
+}
+"""Each step's class by its name in shiyi.json, in the order in which the steps run."""
+
+Tables = Sequence[tuple[str, EntityType]]
+"""The tables of a types file, each with the model's name for its type."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the steps know about the prediction that they are part of.
+
+    Attributes:
+        thresholds: The lowest score of each type for which the user gave one.
+        nested: Whether the model's entities may overlap.
+    """
+
+    thresholds: Mapping[str, float]
+    nested: bool
+
+
+class Step(ABC):
+    """Takes Documents, and returns them with more on them. Ray needs a step to be picklable."""
+
+    @abstractmethod
+    def __call__(self, documents: Sequence[Document], context: Context) -> list[Document]: ...
+
+    @abstractmethod
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Write the step's own files into a model folder. Return its settings, for shiyi.json."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, settings: dict[str, Any], files: Mapping[str, Path]) -> Self:
+        """Rebuild a saved step. `files` are the folder's by name, and their checksums hold."""
+
+    @classmethod
+    def from_types(cls, tables: Tables, stored: Self | None) -> Self | None:
+        """Return the step that a types file asks for, given the one that the model has already."""
+        return stored
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The entity types that this step finds."""
+        return ()
+
+    def fingerprint(self) -> str:
+        """Identify the step by what it saves."""
+        with TemporaryDirectory() as folder:
+            digest = hashlib.sha256(ascii(self.save(Path(folder))).encode())
+            for file in sorted(Path(folder).iterdir()):
+                digest.update(file.read_bytes())
+        return digest.hexdigest()
+
+    def announce(self, known_labels: Sequence[str]) -> None:  # noqa: B027 - it is optional.
+        """Tell the user what the step adds to a new model, whose tagger finds `known_labels`."""
+
+
+def step_class(name: str) -> type[Step]:
+    found: type[Step] = resolve_name(STEPS[name])
+    return found
+
+
+def step_name(step: Step) -> str:
+    return next(name for name in STEPS if type(step) is step_class(name))
+
+
+def steps_from_types(tables: Tables, stored: Sequence[Step]) -> Iterator[Step]:
+    """Yield the steps that follow the tagger, after applying a types file to the `stored` ones."""
+    by_name = {step_name(step): step for step in stored}
+    for name in STEPS:
+        if step := step_class(name).from_types(tables, by_name.get(name)):
+            yield step

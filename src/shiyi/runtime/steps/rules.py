@@ -1,0 +1,61 @@
+"""The step that applies a model's rules to what its tagger found."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import TypeAdapter
+
+from shiyi.core.document import Document
+from shiyi.core.errors import log
+from shiyi.io.terminal import tell
+from shiyi.rules.rules import Rules, TypeRules, rules_by_type
+from shiyi.runtime.steps import Context, Step, Tables
+
+
+class RuleStep(Step):
+    def __init__(self, by_type: Mapping[str, TypeRules]) -> None:
+        self.rules = Rules(by_type)
+
+    def __call__(self, documents: Sequence[Document], context: Context) -> list[Document]:
+        return [
+            each.with_entities(self.rules.overrule(each.text, each.entities, context.nested))
+            for each in documents
+        ]
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        return {label: rules.model_dump() for label, rules in self.rules.by_type.items()}
+
+    @classmethod
+    def load(cls, settings: dict[str, Any], files: Mapping[str, Path]) -> Self:
+        return cls(TypeAdapter(dict[str, TypeRules]).validate_python(settings))
+
+    @classmethod
+    def from_types(cls, tables: Tables, stored: Self | None) -> Self | None:
+        """Replace the rules of each type that has a table. A bare name changes nothing."""
+        replaced = {label for label, table in tables if table.model_fields_set}
+        old = stored.rules.by_type if stored else {}
+        by_type = {x: old[x] for x in old if x not in replaced} | rules_by_type(tables)
+        return cls(by_type) if by_type else None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.rules.labels
+
+    def announce(self, known_labels: Sequence[str]) -> None:
+        """List the types that have rules, so that the user notices a misspelt one."""
+        message = f"The model has rules for {', '.join(self.rules.by_type)}."
+        if added := [label for label in self.labels if label not in known_labels]:
+            message += f" Only rules find {', '.join(added)}."
+        tell(message)
+        for label in self.rules.by_type:
+            if label not in (*known_labels, *self.labels):
+                log.warning(
+                    f"the types file has a `never` list for {label}, but the model has no type "
+                    f"{label}, so the list is ignored; check the type's name"
+                )
+
+
+def rules_among(steps: Iterable[Step]) -> Rules:
+    """Return the rules of a pipeline's steps, which are empty if it has no such step."""
+    return next((step.rules for step in steps if isinstance(step, RuleStep)), Rules({}))

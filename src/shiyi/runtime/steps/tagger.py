@@ -1,0 +1,173 @@
+"""The first step of every pipeline: a network scores the tags, and a CRF decodes the entities."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+import safetensors.numpy
+import tokenizers
+from pydantic import BaseModel, ConfigDict, Field
+
+from shiyi.config.architecture import Architecture
+from shiyi.config.types import TypeSettings
+from shiyi.core.document import SCORE_DECIMALS, Document
+from shiyi.core.tags import Scheme, TagSet
+from shiyi.core.tracks import FLAT, Tracks
+from shiyi.features.characters import Bigrams
+from shiyi.features.featurizer import Featurizer, Passage
+from shiyi.features.layout import Layout
+from shiyi.features.lexicon import Lexicon
+from shiyi.features.tokenizer import Tokenizer, TokenizerSettings
+from shiyi.features.windows import Arrays, Floats
+from shiyi.runtime.decoder import Decoder, Transitions
+from shiyi.runtime.files import write_arrays, write_json
+from shiyi.runtime.inference import Scorer, find_entities, score_passages
+from shiyi.runtime.steps import Context, Step
+
+_TOKENIZER = "tokenizer.json"
+_WEIGHTS = "model.safetensors"
+_GRAPH = "model.onnx"
+_TRANSITIONS = "transitions.safetensors"
+_LEXICON = "lexicon.json"
+_BIGRAMS = "bigram-hashes.json"
+_LISTED_BIGRAMS = "bigrams.json"  # In formats 1 to 3.
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    labels: tuple[str, ...]
+    hidden_label: str | None
+    scheme: Scheme
+    tracks: Annotated[tuple[tuple[str, ...], ...], Field(min_length=1)] = FLAT.types
+    temperature: Annotated[float, Field(gt=0, allow_inf_nan=False)]
+    cutoff: Annotated[float, Field(ge=0, le=1)] = 0.0
+    types: TypeSettings
+    window: int
+    tokenizer: TokenizerSettings
+    layout: Layout | None = None
+    architecture: Architecture
+
+
+@dataclass(frozen=True, eq=False)
+class TaggerStep(Step):
+    """Replaces each document's labels with the entities that the network finds.
+
+    Attributes:
+        types: How the types of the training data were renamed or ignored.
+        weights: The network's arrays by name or, once it is exported, its ONNX graph.
+        backend: Runs the network. It is None until `backends.started` builds it.
+    """
+
+    architecture: Architecture
+    tagset: TagSet
+    types: TypeSettings
+    featurizer: Featurizer
+    transitions: Transitions
+    temperature: float
+    cutoff: float
+    weights: Arrays | bytes
+    backend: Scorer | None = None
+
+    def __call__(self, documents: Sequence[Document], context: Context) -> list[Document]:
+        passages = [self.featurizer(document.text) for document in documents]
+        decoder = self.decoder.with_thresholds(context.thresholds)
+        assert self.backend is not None
+        found = find_entities(passages, self.backend, decoder)
+        return [
+            document.without_labels().with_entities(
+                replace(span, score=round(span.score or 0, SCORE_DECIMALS)) for span in spans
+            )
+            for document, spans in zip(documents, found, strict=True)
+        ]
+
+    def scores(self, passages: Sequence[Passage]) -> list[Floats]:
+        """Return the tag scores of each text, shape (positions, tags)."""
+        assert self.backend is not None
+        return score_passages(passages, self.backend, self.tagset)
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        return Decoder(self.tagset, self.transitions, self.temperature, self.cutoff)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.tagset.visible_labels
+
+    @property
+    def is_exported(self) -> bool:
+        return isinstance(self.weights, bytes)
+
+    def fingerprint(self) -> str:
+        """Hash the weights where they are, since they are too large to save for that."""
+        weights = [self.weights] if isinstance(self.weights, bytes) else self.weights.values()
+        digest = hashlib.sha256()
+        for part in (*weights, *self.transitions):
+            digest.update(part if isinstance(part, bytes) else part.tobytes())
+        return digest.hexdigest()
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        featurizer = self.featurizer
+        if isinstance(self.weights, bytes):
+            (folder / _GRAPH).write_bytes(self.weights)
+        else:
+            write_arrays(self.weights, folder / _WEIGHTS)
+        # With wrong tracks a model would run and find nonsense, so they go under a checksum too.
+        crf = self.transitions._asdict() | {"off_track": self.tagset.off_track}
+        write_arrays(crf, folder / _TRANSITIONS)
+        (folder / _TOKENIZER).write_bytes(featurizer.tokenizer.vocabulary.to_str().encode())
+        if featurizer.lexicon:
+            write_json(featurizer.lexicon.words, folder / _LEXICON)
+        if bigrams := featurizer.bigrams:
+            write_json({"buckets": bigrams.buckets, "keys": bigrams.keys}, folder / _BIGRAMS)
+        return _Settings(
+            labels=self.tagset.labels,
+            hidden_label=self.tagset.hidden,
+            scheme=self.tagset.scheme,
+            tracks=self.tagset.tracks.types,
+            temperature=self.temperature,
+            cutoff=self.cutoff,
+            types=self.types,
+            window=featurizer.window,
+            tokenizer=featurizer.tokenizer.settings,
+            layout=featurizer.layout,
+            architecture=self.architecture,
+        ).model_dump()
+
+    @classmethod
+    def load(cls, settings: dict[str, Any], files: Mapping[str, Path]) -> Self:
+        stored = _Settings.model_validate(settings)
+        tagset = TagSet(stored.labels, stored.scheme, stored.hidden_label, Tracks(stored.tracks))
+        crf = safetensors.numpy.load_file(files[_TRANSITIONS])
+        if not np.array_equal(crf.pop("off_track", tagset.off_track), tagset.off_track):
+            raise ValueError("the types and tracks are not those that were saved")
+        return cls(
+            stored.architecture,
+            tagset,
+            stored.types,
+            _load_featurizer(stored, files),
+            Transitions(**crf),
+            stored.temperature,
+            stored.cutoff,
+            files[_GRAPH].read_bytes()
+            if _GRAPH in files
+            else safetensors.numpy.load_file(files[_WEIGHTS]),
+        )
+
+
+def _load_featurizer(stored: _Settings, files: Mapping[str, Path]) -> Featurizer:
+    bigrams = lexicon = None
+    if _BIGRAMS in files:
+        bigrams = Bigrams(**json.loads(files[_BIGRAMS].read_bytes()))
+    elif _LISTED_BIGRAMS in files:
+        bigrams = Bigrams(json.loads(files[_LISTED_BIGRAMS].read_bytes()), buckets=None)
+    if _LEXICON in files:
+        lexicon = Lexicon(json.loads(files[_LEXICON].read_bytes()))
+    vocabulary = tokenizers.Tokenizer.from_buffer(files[_TOKENIZER].read_bytes())
+    tokenizer = Tokenizer(vocabulary, stored.tokenizer)
+    return Featurizer(tokenizer, stored.window, bigrams, lexicon, stored.layout)
