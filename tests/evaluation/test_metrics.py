@@ -65,3 +65,9 @@ def test_calibration_error_weighs_each_bin_by_its_size():
     scored = guesses([(Document("....", spans[:2]), spans)])
     assert expected_calibration_error(scored) == pytest.approx((3 * (0.95 - 2 / 3) + 0.25) / 4)
     assert expected_calibration_error([(0.75, n < 3) for n in range(4)]) == 0
+
+
+def test_a_prediction_in_unknown_text_is_wrong_where_its_type_was_rejected():
+    document = Document("青禾镇", unknown=[(0, 3)], rejected=[Span(0, 3, "PER")])
+    tallies = score([(document, [Span(0, 2, "PER"), Span(0, 3, "LOC")])]).per_label
+    assert {label: tally.predicted for label, tally in tallies.items()} == {"PER": 1}

@@ -160,3 +160,10 @@ def test_a_table_is_refused_and_its_column_names_are_not_tagged(model):
     with pytest.raises(shiyi.ShiyiError, match="not a table"):
         model.predict(table)
     assert model.predict(table["内容"]) == shiyi.predict(model, table)
+
+
+def test_none_stands_for_an_optional_argument_that_is_not_given(train):
+    assert shiyi.Document("雾溪镇", None, unknown=None, rejected=None) == shiyi.Document("雾溪镇")
+    assert train(sentences(5), complete=None, distant=None, epochs=1).labels == ("LOC", "PER")
+    assert shiyi.label(["雾溪镇"], dict={"LOC": ["雾溪镇"]}, concurrency=None)[0].entities
+    assert shiyi.load(STORED / "onnx", device=None).labels

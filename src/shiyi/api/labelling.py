@@ -104,7 +104,7 @@ def label(
     endpoint: str | None = None,
     examples: Data | None = None,
     limit: int | None = None,
-    concurrency: int = CONCURRENCY,
+    concurrency: int | None = CONCURRENCY,
     retry: bool = False,
     request: Mapping[str, Any] | None = None,
     output: StrPath | None = None,
@@ -134,6 +134,7 @@ def label(
         output: Where to write the documents as well.
         keep_empty: False leaves out the texts that have no entity after labelling.
     """
+    concurrency = CONCURRENCY if concurrency is None else concurrency
     labelling = Labelling(dict, types, llm, endpoint, examples, limit, concurrency, retry, request)
     labelling.protect_inputs(data)
     if output is not None:

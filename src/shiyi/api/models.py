@@ -22,7 +22,7 @@ from shiyi.runtime.steps import Step, steps_from_types
 from shiyi.runtime.thresholds import MinScore
 
 
-def load(path: StrPath, *, device: str = "auto") -> Recognizer:
+def load(path: StrPath, *, device: str | None = "auto") -> Recognizer:
     """Open a model folder, exported or not, or fetch one by its hub name, "owner/name".
 
     A folder needs neither the network nor its base model.

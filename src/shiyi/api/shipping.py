@@ -77,7 +77,7 @@ def distill(
     model: StrPath | Recognizer,
     *data: Texts,
     output: StrPath | None = None,
-    size: Size = "tiny",
+    size: Size | None = "tiny",
     base: StrPath | None = None,
     config: StrPath | None = None,
     seed: int | None = None,
@@ -94,7 +94,7 @@ def distill(
 
     The other options are as in `train`.
     """
-    if size not in STUDENTS:
+    if (size := size or "tiny") not in STUDENTS:
         raise ShiyiError(f"size is {size!r}, but must be {' or '.join(STUDENTS)}")
     add_inputs(model, base, data=data)
     if output is not None:

@@ -26,8 +26,8 @@ from shiyi.runtime.recognizer import Recognizer, read_pipeline
 from shiyi.runtime.record import inherited_settings
 from shiyi.training.data import Dataset, check_usable, warn_of_absent_types
 
-Labels = Data | Sequence[Data]
-"""One data argument, or a list of them."""
+Labels = Data | Sequence[Data] | None
+"""One data argument, a list of them, or none."""
 
 
 @spelled_out
@@ -164,6 +164,8 @@ def _refuse_renaming(ancestor: Pipeline, types: TypeSettings) -> None:
 
 def _each_source(argument: Labels) -> list[Data]:
     """Tell one source from a list of sources."""
+    if argument is None:
+        return []
     if isinstance(argument, str | os.PathLike) or not isinstance(argument, Iterable):
         return [argument]
     items = list(argument)

@@ -90,7 +90,7 @@ def serve(
     with needing_extra("serve", "serve"):
         from shiyi.serving.server import run_server
 
-    recognizer = load(model, device=device or "auto")
+    recognizer = load(model, device=device)
     # The server handles the signal itself, and raises it again to end without waiting for threads.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     run_server(

@@ -46,15 +46,17 @@ class Document:
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):
             raise ShiyiError(f"a document's text must be a string, not {type(self.text).__name__}")
-        object.__setattr__(self, "unknown", sorted((start, end) for start, end in self.unknown))
+        object.__setattr__(
+            self, "unknown", sorted((start, end) for start, end in self.unknown or ())
+        )
         for start, end in self.unknown:
             if not 0 <= start < end <= len(self.text):
                 raise ShiyiError(
                     f"the unknown range from {start} to {end} does not lie within a text of "
                     f"{len(self.text)} characters; offsets count code points"
                 )
-        object.__setattr__(self, "entities", sorted(map(self._anchor, self.entities)))
-        object.__setattr__(self, "rejected", sorted(map(self._anchor, self.rejected)))
+        object.__setattr__(self, "entities", sorted(map(self._anchor, self.entities or ())))
+        object.__setattr__(self, "rejected", sorted(map(self._anchor, self.rejected or ())))
 
     def with_entities(self, entities: Iterable[Span]) -> Self:
         """Return the document with other entities, and everything else as it is."""

@@ -126,7 +126,8 @@ def score(pairs: Iterable[Pair]) -> Scores:
 def judged(document: Document, predictions: Sequence[Span]) -> list[Span]:
     """Return the predictions that count.
 
-    One in text that nobody looked at cannot be wrong, unless a label contradicts it.
+    One in text that nobody looked at cannot be wrong, unless a label or a rejection of its type
+    contradicts it.
     """
     spans = list(dict.fromkeys(predictions))
     if not document.unknown:
@@ -134,7 +135,14 @@ def judged(document: Document, predictions: Sequence[Span]) -> list[Span]:
     unknown, labelled = np.zeros(len(document.text), bool), SpanIndex(document.entities)
     for start, end in document.unknown:
         unknown[start:end] = True
-    return [s for s in spans if not unknown[s.start : s.end].any() or labelled.overlapping(s)]
+    rejected = SpanIndex(document.rejected)
+    return [
+        span
+        for span in spans
+        if not unknown[span.start : span.end].any()
+        or labelled.overlapping(span)
+        or any(other.label == span.label for other in rejected.overlapping(span))
+    ]
 
 
 def guesses(pairs: Iterable[Pair]) -> Iterator[Guess]:

@@ -182,7 +182,7 @@ class Folder:
     def mark_due(self, keys: Iterable[str], types: Collection[str] = ()) -> None:
         """Mark texts as checked for only `types`, and for those that they have labels of."""
         marked = {
-            key: partly_checked(self.parts[part][key], types, for_training=part == "checked")
+            key: partly_checked(self.parts[part][key], types)
             for key in keys
             if (part := self.part_of(key))
         }

@@ -19,17 +19,12 @@ def checked_for(document: Document) -> list[str] | None:
     return types if isinstance(types, list) else None
 
 
-def partly_checked(document: Document, types: Collection[str], *, for_training: bool) -> Document:
-    """Mark a text as checked for only these types, unless it has such a mark already.
-
-    A test text only gets the list of types, since `evaluate` forgives errors in unknown text.
-    """
+def partly_checked(document: Document, types: Collection[str]) -> Document:
+    """Mark a text as checked for only these types, unless it has such a mark already."""
     if checked_for(document) is not None or not document.text:
         return document
     labels = sorted({*types, *(span.label for span in document.entities)})
     document = replace(document, meta=with_meta(document.meta, {_CHECKED_FOR: labels}))
-    if not for_training:
-        return document
     gaps = (Span(*gap, label) for label in labels for gap in _gaps(document, label))
     rejected = list({*document.rejected, *gaps})
     return replace(document, unknown=[(0, len(document.text))], rejected=rejected)
