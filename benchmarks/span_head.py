@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from benchmarks.trial import bare_fitter
 from shiyi import Document, Span
-from shiyi.features.featurizer import Passage
+from shiyi.features.featurizer import EncodedText
 from shiyi.io.progress import no_progress
 from shiyi.nn.backend import to_tensors
-from shiyi.objective.marks import marks_of
+from shiyi.objective.aligned_labels import align_labels
 from shiyi.runtime.inference import in_text
 from shiyi.training.optimizer import WeightAverage, schedule
 
@@ -39,12 +39,14 @@ class GlobalPointer(nn.Module):
 def train_and_predict(train: list[Document], texts: list[Document], **settings) -> list[Document]:
     fitter, corpus = bare_fitter(train, **settings)
     torch.manual_seed(fitter.config.seed)
-    tagger = fitter.origin.new_network(
+    tagger = fitter.initializer.new_network(
         fitter.config, fitter.stage(corpus).sources.tagset, []
     ).tagger
     tagger.tune_only(0)
-    known, scored = ([fitter.origin.featurizer(d.text) for d in each] for each in (train, texts))
-    windows = [window for passage in known + scored for window in passage.windows]
+    known, scored = (
+        [fitter.initializer.featurizer(d.text) for d in each] for each in (train, texts)
+    )
+    windows = [window for encoded in known + scored for window in encoded.windows]
     collate = fitter.cache.collate(tagger.backbone, windows, no_progress)
     network = GlobalPointer(tagger.encoder, fitter.config.model.width, len(corpus.labels))
 
@@ -52,7 +54,10 @@ def train_and_predict(train: list[Document], texts: list[Document], **settings) 
         return network(to_tensors(collate(windows), torch.device("cpu")))
 
     examples = [
-        (window, [s for e in d.entities for s in marks_of(Document(d.text, [e]), p.units).entities])
+        (
+            window,
+            [s for e in d.entities for s in align_labels(Document(d.text, [e]), p.units).entities],
+        )
         for d, p in zip(train, known, strict=True)
         for window in p.windows
     ]
@@ -81,10 +86,10 @@ def train_and_predict(train: list[Document], texts: list[Document], **settings) 
         optimizer.step()
         average.update(step)
 
-    def found(passage: Passage) -> list[Span]:
+    def found(encoded: EncodedText) -> list[Span]:
         return [
             Span(first + shift, last + shift + 1, corpus.labels[label])
-            for window in passage.windows
+            for window in encoded.windows
             for shift in [window.place.start - window.core.start]
             for label, first, last in (scores_of([window])[0] > 0).nonzero().tolist()
             if window.core.start <= first < window.core.stop

@@ -55,7 +55,7 @@ def run(command, base, tmp_path, monkeypatch):
 
     def run(name, *arguments):
         if name == "annotate":  # It would serve until it is stopped.
-            monkeypatch.setattr("shiyi.serving.server.serve_until_stopped", lambda *_: None)
+            monkeypatch.setattr("shiyi.pages.server.serve_until_stopped", lambda *_: None)
             arguments += "--port", "0"
         if name in {"train", "merge", "audit", "distill", "annotate"}:
             arguments += "--base", base, "--config", tmp_path / "quick.toml"

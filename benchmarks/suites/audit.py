@@ -19,7 +19,7 @@ from benchmarks.records import Record
 from benchmarks.trial import bare_fitter, f1, predict_cached, write_config
 from shiyi import Document, Span
 from shiyi.evaluation.checks import labels_of
-from shiyi.objective.marks import marks_of
+from shiyi.objective.aligned_labels import align_labels
 from shiyi.review.corrections import Decision, revise
 from shiyi.review.findings import LIKELY
 from shiyi.review.folds import cross_fit
@@ -91,7 +91,7 @@ def cleanlab(complete: list[Document], data: list[Document], seed: int) -> Recor
         [posterior] = decoder.posteriors([scores])
         probabilities.append(posterior.marginals @ merging)
         labels.append(classes[example.marks.path(fit.tagset)].tolist())
-        in_entity = ~marks_of(document, example.passage.units).outside
+        in_entity = ~align_labels(document, example.encoded.units).outside
         truth.append(in_entity & example.marks.outside)
 
     by_method = {}

@@ -27,14 +27,14 @@ def joined(texts: list[Document], separator: str) -> list[Document]:
 
 
 def measure(bench: Bench, corpus: str, layers: int) -> list[Record]:
-    """Score the model as it is, and without its layout, as a model of format 1 reads a text."""
+    """Score the model as it is, and without its segmenter, as a model of format 1 reads a text."""
     if not (folder := bench.work / f"{corpus}-{layers}-layers").exists():
         data, dev = (bench.load(corpus, split) for split in ("train", "dev"))
         train(corpus, data, dev=dev, settings={"model.layers": layers}, output=folder)
     model = shiyi.load(folder)
     model.pipeline.tagger.backend.tagger.tune_only(0)
     uncut = model.pipeline.with_tagger(
-        featurizer=replace(model.pipeline.tagger.featurizer, layout=None)
+        featurizer=replace(model.pipeline.tagger.featurizer, segmenter=None)
     )
 
     sentences, label = bench.scored(corpus), _NAMES[corpus]

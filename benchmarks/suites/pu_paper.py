@@ -14,7 +14,7 @@ from benchmarks.jobs import SEEDS, Bench, Job
 from benchmarks.records import Record
 from benchmarks.trial import bare_fitter, grid, incomplete, trial
 from shiyi.config.encoders import ENCODERS
-from shiyi.objective.marks import marks_of
+from shiyi.objective.aligned_labels import align_labels
 from shiyi.objective.pu import SMALLEST_SHARE, lowest_share, o_values
 from shiyi.training.corpus import Corpus, Example
 from shiyi.training.fitter import Fitter
@@ -32,8 +32,8 @@ def _with_missed_units(
     """Return a corpus of incomplete labels, and which of all its units are in dropped entities."""
     complete = bench.load(name, "train")
     fitter, corpus = bare_fitter(corpora.drop(complete, percent, seed), seed=seed, **settings)
-    pairs = zip(complete, corpus.passages, strict=True)
-    outside = np.concatenate([marks_of(d, passage.units).outside for d, passage in pairs])
+    pairs = zip(complete, corpus.encoded_texts, strict=True)
+    outside = np.concatenate([align_labels(d, encoded.units).outside for d, encoded in pairs])
     return fitter, corpus, ~outside & np.concatenate(doubtful_units(corpus))
 
 
@@ -41,7 +41,7 @@ def removal(name: str, head: str, seed: int, bench: Bench) -> list[Record]:
     """Figures 3 and 6: how well the lowest O-values find the dropped entities, over lambda."""
     fitter, corpus, missed = _with_missed_units(bench, name, 70, seed, missing="pu", head=head)
     candidates, early = doubtful_units(corpus), warm_up(fitter, corpus)
-    scores = fitter.scores(early, corpus.passages)
+    scores = fitter.scores(early, corpus.encoded_texts)
     rankings = {kind: o_values(scores, early.decoder, kind) for kind in ("probability", "score")}
 
     def precision_and_recall(values: list[Any], share: float) -> list[float]:
@@ -63,19 +63,19 @@ def o_value_curves(bench: Bench) -> Record:
     fitter, corpus, missed = _with_missed_units(bench, "weibo", 50, 0, **settings)
     truly_outside = np.concatenate(doubtful_units(corpus)) & ~missed
     stage = replace(trusting_stage(fitter, corpus), epochs=_CURVE_EPOCHS)
-    network = fitter.origin.new_network(fitter.config, stage.sources.tagset, [])
+    network = fitter.initializer.new_network(fitter.config, stage.sources.tagset, [])
     curves: Record = {"outside": [], "missed": []}
 
     def observe(epochs_done: int) -> list[Example]:
         if epochs_done:
-            scores = fitter.scores(network, corpus.passages)
+            scores = fitter.scores(network, corpus.encoded_texts)
             values = np.concatenate(o_values(scores, network.decoder, "score"))
             for name, units in ("outside", truly_outside), ("missed", missed):
                 curves[name].append(round(float(values[units].mean()), 2))
         return corpus.examples
 
     # A stage asks for its labels before each epoch, which is the moment to look at its network.
-    with patch.object(fitter.origin, "new_network", return_value=network):
+    with patch.object(fitter.initializer, "new_network", return_value=network):
         fitter.fit(replace(stage, resample=observe))
     observe(_CURVE_EPOCHS)
     return curves

@@ -19,8 +19,8 @@ from benchmarks.trial import f1, using_cache
 from benchmarks.usage import usage_of
 from shiyi import Document, Span
 from shiyi.config.presets import STUDENTS
-from shiyi.runtime.inference import score_passages
-from shiyi.shipping.lessons import Lesson, ask
+from shiyi.runtime.inference import score_texts
+from shiyi.shipping.soft_labels import SoftLabels, ask
 
 CORPORA = "resume", "weibo", "cluener"
 _CHINESE = *CORPORA, "ec", "news", "cmeee", "msra"
@@ -50,7 +50,7 @@ class Models:
         return self._made("-int8", lambda to: shiyi.export(self.teacher(), output=to, int8=True))
 
     def student(self, size: str, taught: shiyi.Recognizer | None = None) -> Path:
-        def ask_cached(_: shiyi.Recognizer, texts: list[str], title: str) -> list[Lesson]:
+        def ask_cached(_: shiyi.Recognizer, texts: list[str], title: str) -> list[SoftLabels]:
             return ask(using_cache(exact, [*map(Document, texts)], int8=True), texts, title)
 
         def teach() -> shiyi.Recognizer:
@@ -147,9 +147,9 @@ def _encoder_figures(model: shiyi.Recognizer, texts: list[str]) -> dict[str, flo
     from shiyi.runtime.onnx_backend import OnnxBackend, thread_count
 
     started = time.perf_counter()
-    passages = [model.pipeline.tagger.featurizer(text) for text in texts]
+    encoded_texts = [model.pipeline.tagger.featurizer(text) for text in texts]
     featurized = time.perf_counter()
-    scores = score_passages(passages, model.pipeline.tagger.backend, model.pipeline.tagger.tagset)
+    scores = score_texts(encoded_texts, model.pipeline.tagger.backend, model.pipeline.tagger.tagset)
     scored = time.perf_counter()
     model.pipeline.tagger.decoder.decode(scores)
     total, network = time.perf_counter() - started, scored - featurized
@@ -157,7 +157,7 @@ def _encoder_figures(model: shiyi.Recognizer, texts: list[str]) -> dict[str, flo
     base = model.pipeline.tagger.architecture.base
     width, inner, rows = base["hidden_size"], base["intermediate_size"], OnnxBackend.batch_limits[0]
     per_token = 2 * base["num_hidden_layers"] * (4 * width**2 + 2 * width * inner)
-    operations = per_token * sum(len(w) for passage in passages for w in passage.windows)
+    operations = per_token * sum(len(w) for encoded in encoded_texts for w in encoded.windows)
     product = helper.make_graph(
         [helper.make_node("MatMulInteger", ["x", "w"], ["y"])],
         "product",

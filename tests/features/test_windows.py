@@ -20,11 +20,11 @@ def test_cores_hold_each_token_once_with_context_around_them(size):
 @pytest.mark.parametrize("split", [False, True])
 def test_each_unit_points_at_its_own_token_in_its_window(split):
     tokenizer = Tokenizer.suited_to(tiny_tokenizer().backend_tokenizer, split_tokens=split)
-    passage = Featurizer(tokenizer, 16)("㈱青禾 iPhone15，2024年" * 20)
+    encoded = Featurizer(tokenizer, 16)("㈱青禾 iPhone15，2024年" * 20)
     found = [
         token
-        for window in passage.windows
+        for window in encoded.windows
         for token in window.inputs["token_ids"][window.inputs["unit_tokens"][window.core]]
     ]
-    assert found == passage.units.token_ids[passage.units.tokens].tolist()
-    assert max(map(len, passage.windows)) == 16
+    assert found == encoded.units.token_ids[encoded.units.tokens].tolist()
+    assert max(map(len, encoded.windows)) == 16

@@ -9,8 +9,8 @@ import torch
 from shiyi.core.tags import TagSet
 from shiyi.core.tracks import TagSpan
 from shiyi.nn.crf import CRF
+from shiyi.objective.aligned_labels import AlignedLabels
 from shiyi.objective.likelihood import Batch, Objective
-from shiyi.objective.marks import Marks
 from shiyi.objective.sources import Sources
 from shiyi.objective.sources.distant import Distant
 from shiyi.objective.sources.partial import Source
@@ -25,7 +25,7 @@ def loss_of(
 ):
     units, everything = np.arange(len(scores)), np.ones(len(rates), dtype=bool)
     spans = [TagSpan(*e) for e in entities] + [TagSpan(*e, source="audit") for e in recovered]
-    marks = Marks(
+    marks = AlignedLabels(
         spans, np.isin(units, unknown), [TagSpan(*r) for r in rejected], np.isin(units, removed)
     )
     source = (Distant if loose else Source)(crf.tagset, [], everything, ~everything)
@@ -160,7 +160,9 @@ def test_long_confident_and_wrong_scores_stay_finite():
 
 def test_the_answers_of_one_text_are_priced_together_by_their_mean():
     crf, unseen = random_crf(TAGSETS[0]).float(), np.zeros(3, dtype=bool)
-    first, second = (Marks([TagSpan(*span)], unseen, []) for span in [(0, 2, "X"), (1, 2, "Y")])
+    first, second = (
+        AlignedLabels([TagSpan(*span)], unseen, []) for span in [(0, 2, "X"), (1, 2, "Y")]
+    )
     texts = [{0: first, 1: second}, {1: first}]
     sources = Sources(["noisy"] * 2, texts, crf.tagset, None)
     scores, rows = torch.randn(2, 3, 5), {0: [0], 1: [0, 1]}

@@ -6,7 +6,7 @@ import pytest
 
 from shiyi.core.tags import TagSet
 from shiyi.core.tracks import TagSpan
-from shiyi.objective.marks import Marks
+from shiyi.objective.aligned_labels import AlignedLabels
 from shiyi.objective.pu import (
     SMALLEST_SHARE,
     add_negatives,
@@ -23,7 +23,7 @@ def mask(pattern):
 
 
 def negatives(pattern, ratio, seed):
-    marks = Marks([], np.zeros(len(pattern), dtype=bool), [], ~mask(pattern))
+    marks = AlignedLabels([], np.zeros(len(pattern), dtype=bool), [], ~mask(pattern))
     return add_negatives(marks, "_", ratio, np.random.default_rng(seed)).entities
 
 

@@ -9,7 +9,7 @@ import torch
 
 from shiyi.core.tags import TagSet
 from shiyi.core.tracks import TagSpan
-from shiyi.objective.marks import Marks, vote
+from shiyi.objective.aligned_labels import AlignedLabels, vote
 from shiyi.objective.sources import Sources
 from shiyi.objective.sources.partial import Role
 
@@ -19,7 +19,7 @@ TAGSET = TagSet(("X", "Y", "Z"))
 def labelling(*labels):
     """One unit for each label. None is O."""
     spans = [TagSpan(index, index + 1, label) for index, label in enumerate(labels) if label]
-    return Marks(spans, np.zeros(len(labels), dtype=bool), [])
+    return AlignedLabels(spans, np.zeros(len(labels), dtype=bool), [])
 
 
 @pytest.fixture
@@ -118,12 +118,14 @@ def test_whatever_a_noisy_source_may_write_sums_to_one(crowd, before):
     first = [TagSpan(0, 1, before)] if before else []
     written = [first, *([*first, TagSpan(1, 2, label)] for label in TAGSET.labels)]
     written += [[TagSpan(0, 2, before)]] if before else []
-    chances = sum(np.exp(crowd[2].cost_of(Marks(w, np.zeros(2, bool), []))[1]) for w in written)
+    chances = sum(
+        np.exp(crowd[2].cost_of(AlignedLabels(w, np.zeros(2, bool), []))[1]) for w in written
+    )
     seen = [TAGSET.names.index(tag) for tag in (["O", "B-Z"] if before else ["O", "B-X", "B-Y"])]
     assert chances[seen] == pytest.approx(1, abs=0.01)
 
 
 def test_a_noisy_source_says_nothing_of_text_that_it_did_not_see(crowd):
-    costs = crowd[2].cost_of(Marks([], np.array([True, False]), []))
+    costs = crowd[2].cost_of(AlignedLabels([], np.array([True, False]), []))
     assert (costs[0] == 0).all()
     assert (costs[1] < 0).all()

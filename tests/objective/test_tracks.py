@@ -18,17 +18,17 @@ from shiyi.features.windows import collate
 from shiyi.nn.backend import TorchBackend, to_tensors
 from shiyi.nn.crf import by_track
 from shiyi.nn.layers import Dropout
+from shiyi.objective.aligned_labels import AlignedLabels, align_labels
 from shiyi.objective.anchor import Anchor
 from shiyi.objective.likelihood import Batch, Objective
-from shiyi.objective.marks import Marks, marks_of
 from shiyi.objective.pu import add_negatives
 from shiyi.objective.sources import Sources
 from shiyi.runtime.decoder import Decoder, Transitions
-from shiyi.runtime.inference import find_entities, score_passages
+from shiyi.runtime.inference import find_entities, score_texts
 from shiyi.training.corpus import Corpus, Example
 from shiyi.training.data import Dataset
 from shiyi.training.fitter import Fitter
-from shiyi.training.origins.blueprint import Blueprint
+from shiyi.training.initializers.fresh import FreshInit
 from tests.helpers import entities_of, legal_paths, path_score
 from tests.nn.test_crf import random_crf
 
@@ -60,7 +60,7 @@ def joint_paths(tagset, outputs, chain, temperature=1):
 @pytest.fixture(scope="module")
 def fitter(base):
     config = resolve_config(base=str(base), epochs=1, device="cpu")
-    return Fitter(config, Blueprint(config, [Document("青禾镇")]))
+    return Fitter(config, FreshInit(config, [Document("青禾镇")]))
 
 
 @pytest.mark.parametrize("tagset", TAGSETS)
@@ -70,7 +70,7 @@ def test_the_loss_is_the_likelihood_of_the_labels_on_their_tracks(tagset, rates)
     chain = [weight.detach().numpy() for weight in (crf.start, crf.transitions, crf.end)]
     texts = [({(0, 3, "Y")}, {(1, 3, "X")}), ({(2, 3, "X")}, set()), ({(0, 2, "Y")}, {(0, 2, "X")})]
     marks = [
-        Marks(
+        AlignedLabels(
             [Span(a + 3 * n, b + 3 * n, x) for n, own in enumerate(text) for a, b, x in own],
             np.zeros(6, dtype=bool),
             [],
@@ -114,18 +114,18 @@ def test_training_lays_texts_of_several_lengths_and_sources_on_their_tracks(fitt
         "雁": ({(0, 1, "Y")}, set()),
     }
     documents = [Document(text, [Span(*e) for e in a | b]) for text, (a, b) in texts.items()]
-    passages = [fitter.origin.featurizer(text) for text in texts]
+    encoded_texts = [fitter.origin.featurizer(text) for text in texts]
     examples = [
-        Example(passage, {n % 2: marks_of(documents[n], passage.units, TRACKS)})
-        for n, passage in enumerate(passages)
+        Example(encoded, {n % 2: align_labels(documents[n], encoded.units, TRACKS)})
+        for n, encoded in enumerate(encoded_texts)
     ]
     datasets = [Dataset("", documents[n::2], "complete") for n in (0, 1)]
     stage = fitter.stage(Corpus(datasets, examples, [], [], ("X", "Y"), TRACKS))
     fit = fitter.fit(replace(stage, pace=0))
 
     network, expected = fit.network, 0
-    for passage, labelled in zip(passages, texts.values(), strict=True):
-        [outputs] = TorchBackend(network.tagger)(passage.windows)
+    for encoded, labelled in zip(encoded_texts, texts.values(), strict=True):
+        [outputs] = TorchBackend(network.tagger)(encoded.windows)
         joint = joint_paths(network.tagset, outputs, network.transitions[:3])
         expected -= math.log(joint[tuple(map(frozenset, labelled))])
     assert fit.history[0].loss == pytest.approx(expected / len(texts), rel=1e-4)
@@ -156,13 +156,13 @@ def test_entities_are_the_best_joint_paths_scored_by_being_on_any_track(fitter, 
         Decoder(tagset, Transitions(*chain, np.zeros(size)), 1.7),
         Fixed(tagset, random),
     )
-    empty, *passages = map(fitter.origin.featurizer, ["", "青禾镇", "雁", "鹿鸣"])
-    nothing, *found = find_entities([empty, *passages], network, decoder)
-    marginals = decoder.marginals(score_passages(passages, network, tagset))
+    empty, *encoded_texts = map(fitter.origin.featurizer, ["", "青禾镇", "雁", "鹿鸣"])
+    nothing, *found = find_entities([empty, *encoded_texts], network, decoder)
+    marginals = decoder.marginals(score_texts(encoded_texts, network, tagset))
     assert nothing == []
-    for passage, entities, by_position in zip(passages, found, marginals, strict=True):
-        joint, chances = joint_paths(tagset, network.outputs(passage.units), chain, 1.7), Counter()
-        outside = np.zeros((len(TRACKS), len(passage.units)))
+    for encoded, entities, by_position in zip(encoded_texts, found, marginals, strict=True):
+        joint, chances = joint_paths(tagset, network.outputs(encoded.units), chain, 1.7), Counter()
+        outside = np.zeros((len(TRACKS), len(encoded.units)))
         for truth, chance in joint.items():
             chances.update(dict.fromkeys(frozenset.union(*truth), chance))
             for track, unit in np.ndindex(outside.shape):
@@ -176,17 +176,17 @@ def test_entities_are_the_best_joint_paths_scored_by_being_on_any_track(fitter, 
 def test_windows_are_stitched_track_by_track(fitter):
     tagset = TAGSETS[0]
     network = Fixed(tagset, np.random.default_rng(0))
-    passage = fitter.origin.featurizer("今天陆栖迟去鹿鸣开会" * 20)
-    assert len(passage.windows) > 2
-    [scores] = score_passages([passage], network, tagset)
+    encoded = fitter.origin.featurizer("今天陆栖迟去鹿鸣开会" * 20)
+    assert len(encoded.windows) > 2
+    [scores] = score_texts([encoded], network, tagset)
     first, second = np.split(scores, 2)
-    outputs = network.outputs(passage.units)
+    outputs = network.outputs(encoded.units)
     np.testing.assert_allclose(first, outputs[:, :5], atol=1e-5)
     np.testing.assert_allclose(second[:, :3], outputs[:, 5:8], atol=1e-5)
 
 
 def test_negatives_are_drawn_on_every_track_and_never_run_into_the_next():
-    marks = Marks([], np.zeros(8, dtype=bool), [])
+    marks = AlignedLabels([], np.zeros(8, dtype=bool), [])
     drawn = {
         (span.start, span.end)
         for n in range(200)

@@ -33,7 +33,7 @@ def written_in_templates():
 def handed_to_templates():
     for titles in *page._FINDING_TITLES.values(), *report._KINDS.values():
         yield from filter(None, titles)
-    yield from (results.CAVEAT, results.ESTIMATE, comparison.SUMMARY)
+    yield from (results.CAVEAT, comparison.SUMMARY)
 
     source = ast.parse(Path(comparison.__file__).read_bytes())
     [verdict] = (node for node in ast.walk(source) if getattr(node, "name", "") == "verdict")

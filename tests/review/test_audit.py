@@ -86,7 +86,7 @@ def test_no_text_is_held_out_from_a_network_that_saw_a_copy(audit, monkeypatch):
     seen, fit = [], folds.Fitter.fit
 
     def spy(fitter, stage):
-        seen.append({passage.units.token_ids.tobytes() for passage in stage.corpus.passages})
+        seen.append({encoded.units.token_ids.tobytes() for encoded in stage.corpus.encoded_texts})
         return fit(fitter, stage)
 
     monkeypatch.setattr(folds.Fitter, "fit", spy)

@@ -7,8 +7,8 @@ import shiyi
 from shiyi import Span
 from shiyi.core.tags import TagSet
 from shiyi.core.tracks import Tracks
-from shiyi.objective.marks import Marks
-from shiyi.review.doubts import Beliefs
+from shiyi.objective.aligned_labels import AlignedLabels
+from shiyi.review.suggestions import Beliefs
 from shiyi.runtime.decoder import Decoder, Transitions
 from tests.helpers import QUICK, dropping, only
 from tests.review.test_audit import spans
@@ -29,7 +29,7 @@ def doubts(believed, labelled):
 
     def marks(by_track):
         own = [Span(a + 4 * n, b + 4 * n, "X") for n, own in enumerate(by_track) for a, b in own]
-        return Marks(own, np.zeros(8, dtype=bool), [])
+        return AlignedLabels(own, np.zeros(8, dtype=bool), [])
 
     decoder = Decoder(tagset, Transitions.neutral(3))
     informed, blind = ([20 * np.eye(3)[marks(x).path(tagset)]] for x in (labelled, believed))

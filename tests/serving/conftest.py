@@ -5,8 +5,8 @@ import httpx
 import pytest
 
 import shiyi
+from shiyi.pages.server import _server, listen
 from shiyi.serving.app import create_app
-from shiyi.serving.server import _server, listen
 
 
 @pytest.fixture(scope="session")

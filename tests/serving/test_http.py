@@ -16,7 +16,7 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from shiyi import Document, Span
-from shiyi.serving import gate
+from shiyi.pages import gate
 from shiyi.serving.app import create_app
 from tests.helpers import sentences, triples
 
@@ -223,8 +223,8 @@ def test_on_loopback_other_sites_are_refused(model, headers, options, status):
 def test_the_command_checks_hosts_on_loopback(command, exported, monkeypatch, on_loopback, status):
     apps = []
     monkeypatch.delenv("SHIYI_TOKEN", raising=False)
-    monkeypatch.setattr("shiyi.serving.server.is_loopback", lambda _: on_loopback)
-    monkeypatch.setattr("shiyi.serving.server.serve_until_stopped", lambda app, _: apps.append(app))
+    monkeypatch.setattr("shiyi.pages.server.is_loopback", lambda _: on_loopback)
+    monkeypatch.setattr("shiyi.pages.server.serve_until_stopped", lambda app, _: apps.append(app))
     assert command("serve", exported, "--port", 0, "--allow-host", "ner.example")[0] == 0
     assert TestClient(apps[0], "http://ner.example").get("/").status_code == 200
     assert TestClient(apps[0], "http://elsewhere.example").get("/").status_code == status
@@ -334,9 +334,7 @@ def test_the_command_finishes_open_requests_and_logs_no_text(exported):
 @pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM to handle")
 def test_sigterm_does_not_wait_for_ever_for_half_a_body(exported):
-    script = (
-        "import shiyi.cli, shiyi.serving.server as s; s._SHUTDOWN_SECONDS = 1; shiyi.cli.main()"
-    )
+    script = "import shiyi.cli, shiyi.pages.server as s; s._SHUTDOWN_SECONDS = 1; shiyi.cli.main()"
     serve = [sys.executable, "-c", script, "serve", exported, "--port", "0"]
     with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as server:
         try:

@@ -11,9 +11,9 @@ from shiyi.evaluation.metrics import Tally
 from shiyi.features.characters import character_tokenizer
 from shiyi.features.featurizer import Featurizer
 from shiyi.features.tokenizer import Units
-from shiyi.objective.marks import marks_of
+from shiyi.objective.aligned_labels import align_labels
 from shiyi.shipping import distillation
-from shiyi.shipping.lessons import Lesson
+from shiyi.shipping.soft_labels import SoftLabels
 from shiyi.shipping.swapping import swap_entities
 from tests.helpers import QUICK, marked, record, sentences, unseen
 
@@ -95,10 +95,10 @@ def test_targets_are_soft_on_shared_units_and_the_entities_tags_on_others():
     text, tagset = "去Ab玩", TagSet(("LOC",), "BIOES")  # The tags are O, B, I, E and S.
     words = Units(text, *np.array([[1, 2, 3], [0, 1, 2], [0, 1, 3], [1, 3, 4]]))
     chances = np.float16([[[0.75, 0.25, 0, 0, 0], [0, 0, 0, 0, 1], [0.5, 0, 0, 0.5, 0]]])
-    lesson = Lesson(Document(text, [Span(1, 3, "LOC")]), words, chances)
-    passage = Featurizer(character_tokenizer([text]), 16)(text)
+    lesson = SoftLabels(Document(text, [Span(1, 3, "LOC")]), words, chances)
+    encoded = Featurizer(character_tokenizer([text]), 16)(text)
     [window] = lesson.windows(
-        passage, marks_of(lesson.document, passage.units, tagset.tracks), tagset
+        encoded, align_labels(lesson.document, encoded.units, tagset.tracks), tagset
     )
     assert window.inputs["targets"][:, 0].tolist() == [
         [0.75, 0.25, 0, 0, 0],

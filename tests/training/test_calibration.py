@@ -11,7 +11,7 @@ from shiyi.features.characters import character_tokenizer
 from shiyi.features.featurizer import Featurizer
 from shiyi.runtime.decoder import Transitions
 from shiyi.training.calibration import fit_temperature
-from shiyi.training.origins import Network
+from shiyi.training.initializers import Network
 
 NETWORK = Network(None, TagSet(("X",)), Transitions.neutral(3))
 
@@ -23,9 +23,9 @@ def test_overconfidence_is_told_apart_from_missing_labels(temperature, rate):
     log_odds = random.exponential(2, size=1500)
     labelled = random.random(len(log_odds)) < rate / (1 + np.exp(-log_odds))
     documents = [Document("甲", [Span(0, 1, "X")] * int(is_it)) for is_it in labelled]
-    passages = [Featurizer(character_tokenizer(["甲"]), 16)("甲")] * len(documents)
+    encoded_texts = [Featurizer(character_tokenizer(["甲"]), 16)("甲")] * len(documents)
     scores = [np.array([[0, temperature * value, 0]]) for value in log_odds]
-    fitted = fit_temperature(NETWORK, documents, passages, scores)
+    fitted = fit_temperature(NETWORK, documents, encoded_texts, scores)
     assert 0.75 * temperature < fitted < 1.1 * temperature  # The prior pulls it towards 1.
 
 

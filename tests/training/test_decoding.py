@@ -9,7 +9,7 @@ from shiyi import Document, Span
 from shiyi.core.tags import TagSet
 from shiyi.runtime.decoder import Transitions
 from shiyi.training.calibration import choose_bonus, choose_cutoff, dev_tally
-from shiyi.training.origins import Network
+from shiyi.training.initializers import Network
 from tests.helpers import sentences, unseen
 
 

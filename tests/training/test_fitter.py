@@ -9,7 +9,7 @@ from shiyi.training import cache
 from shiyi.training.corpus import Corpus
 from shiyi.training.data import Dataset
 from shiyi.training.fitter import Fitter
-from shiyi.training.origins.blueprint import Blueprint
+from shiyi.training.initializers.fresh import FreshInit
 from tests.helpers import sentences
 
 
@@ -17,8 +17,8 @@ from tests.helpers import sentences
 def test_a_second_fit_loads_hashes_and_prints_nothing(base, monkeypatch, capsys, tuned_layers):
     model, data = {"tuned_layers": tuned_layers, "mixed_layers": 1}, sentences(20)
     config = resolve_config(base=str(base), epochs=2, device="cpu", model=model)
-    fitter = Fitter(config, Blueprint(config, data))
-    stage = fitter.stage(Corpus.of([Dataset("data", data)], [], fitter.origin.featurizer))
+    fitter = Fitter(config, FreshInit(config, data))
+    stage = fitter.stage(Corpus.of([Dataset("data", data)], [], fitter.initializer.featurizer))
     first = fitter.fit(stage).network
 
     monkeypatch.delattr(Base, "layers")
@@ -37,8 +37,8 @@ def test_a_second_fit_loads_hashes_and_prints_nothing(base, monkeypatch, capsys,
 def test_a_network_between_two_reads_the_cache_and_leaves_them_alone(base, tuned_layers):
     model, data = {"tuned_layers": tuned_layers, "mixed_layers": 1}, sentences(20)
     config = resolve_config(base=str(base), epochs=2, device="cpu", model=model)
-    fitter = Fitter(config, Blueprint(config, data))
-    stage = fitter.stage(Corpus.of([Dataset("data", data)], [], fitter.origin.featurizer))
+    fitter = Fitter(config, FreshInit(config, data))
+    stage = fitter.stage(Corpus.of([Dataset("data", data)], [], fitter.initializer.featurizer))
     first = fitter.fit(stage)
     ends = first.network, fitter.after(first).fit(stage).network
     old, new = (end.tagger.state_dict() for end in ends)

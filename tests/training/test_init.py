@@ -13,9 +13,9 @@ from shiyi.config.settings import resolve_config
 from shiyi.core.tags import TagSet
 from shiyi.nn.backend import TorchBackend
 from shiyi.runtime.folder import load_model
-from shiyi.runtime.inference import score_passages
+from shiyi.runtime.inference import score_texts
 from shiyi.runtime.record import inherited_settings
-from shiyi.training.origins.inheritance import Inheritance
+from shiyi.training.initializers.warm_start import WarmStart
 from tests.helpers import PLACES, marked, only, record, save_tiny_base, sentences, unseen
 from tests.runtime.test_folder import STORED
 
@@ -71,16 +71,16 @@ def test_the_hidden_label_of_a_pu_model_stays_hidden(learn):
 @pytest.mark.parametrize("encoder", ["bert", "bert-word", "lebert", "flat", "bilstm"])
 def test_adding_tags_leaves_the_old_ones_their_odds(encoder):
     parts = load_model(STORED / "v1" / encoder)
-    inheritance = Inheritance.of_model(
+    inheritance = WarmStart.of_model(
         parts.tagger, resolve_config(inherited=inherited_settings(parts)), []
     )
     old = inheritance.ancestor
     tagset = TagSet(("AAA", *old.tagset.labels), old.tagset.scheme, old.tagset.hidden)
     new = inheritance.new_network(None, tagset, [])
 
-    passages = [parts.tagger.featurizer("岑望舒住在雾溪镇")]
+    encoded_texts = [parts.tagger.featurizer("岑望舒住在雾溪镇")]
     before, after = (
-        score_passages(passages, TorchBackend(n.tagger), n.tagset)[0] for n in (old, new)
+        score_texts(encoded_texts, TorchBackend(n.tagger), n.tagset)[0] for n in (old, new)
     )
     kept = [tagset.names.index(name) for name in old.tagset.names]
     np.testing.assert_allclose(after[:, kept] - after[:, :1], before - before[:, :1], atol=1e-3)

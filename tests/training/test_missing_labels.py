@@ -7,7 +7,7 @@ import pytest
 
 import shiyi
 from shiyi.evaluation.metrics import Tally, score
-from shiyi.training.calibration import keep_latest, merit
+from shiyi.training.calibration import keep_latest, pu_score
 from shiyi.training.stage import Epoch
 from tests.helpers import PEOPLE, PLACES, UNSEEN_PLACES, marked, only, record, sentences, unseen
 
@@ -131,7 +131,7 @@ def test_merit_prefers_the_truly_better_model_where_dev_f1_does_not():
     timid, thorough = Tally(80, 400, 200), Tally(190, 950, 200)
     memoriser = Tally(100, 300, 200)
     assert memoriser.f1 > thorough.f1
-    assert merit(thorough) > merit(memoriser) > merit(timid)
+    assert pu_score(thorough) > pu_score(memoriser) > pu_score(timid)
 
 
 def test_an_earlier_epoch_is_kept_only_if_clearly_better():

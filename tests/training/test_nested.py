@@ -17,7 +17,7 @@ from shiyi.runtime.record import inherited_settings
 from shiyi.training.corpus import Corpus
 from shiyi.training.data import Dataset
 from shiyi.training.fitter import Fitter
-from shiyi.training.origins.inheritance import Inheritance
+from shiyi.training.initializers.warm_start import WarmStart
 from tests.helpers import (
     QUICK,
     assert_same_predictions,
@@ -237,17 +237,19 @@ def test_a_nested_model_stays_so_unasked_and_gains_a_type_inside_its_own(nested_
 def test_new_tracks_leave_a_nested_models_predictions_as_they_were():
     parts = load_model(STORED / "v3" / "nested")
     config = resolve_config(inherited=inherited_settings(parts))
-    origin = Inheritance.of_model(parts.tagger, config, [])
+    initializer = WarmStart.of_model(parts.tagger, config, [])
     data = [Dataset("", [Document("鹿鸣", [Span(0, 1, "AAA"), Span(0, 2, "AAA")])])]
-    corpus = Corpus.of(data, [], origin.featurizer, origin.known_tags, nested=config.nested)
-    fitter = Fitter(config, origin)
-    grown = origin.new_network(config, fitter.stage(corpus).sources.tagset, [])
-    passages = [origin.featurizer(document.text) for document in TEST[:20]]
-    before, after = (
-        in_text(passages, fitter.entities(network, passages))
-        for network in (origin.ancestor, grown)
+    corpus = Corpus.of(
+        data, [], initializer.featurizer, initializer.known_tags, nested=config.nested
     )
-    assert grown.tagset.outputs > origin.known_tags.outputs
+    fitter = Fitter(config, initializer)
+    grown = initializer.new_network(config, fitter.stage(corpus).sources.tagset, [])
+    encoded_texts = [initializer.featurizer(document.text) for document in TEST[:20]]
+    before, after = (
+        in_text(encoded_texts, fitter.entities(network, encoded_texts))
+        for network in (initializer.ancestor, grown)
+    )
+    assert grown.tagset.outputs > initializer.known_tags.outputs
     assert after == before
 
 

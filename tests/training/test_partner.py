@@ -6,7 +6,7 @@ import pytest
 import shiyi
 from shiyi import Document, ShiyiError, Span
 from shiyi.config import presets
-from shiyi.runtime.inference import score_passages
+from shiyi.runtime.inference import score_texts
 from shiyi.training.checkpoints import Checkpoints
 from tests.helpers import assert_same_predictions, sentences, unseen
 
@@ -39,9 +39,9 @@ def model(accurate):
 
 
 def scores(model):
-    passages = [model.pipeline.tagger.featurizer(document.text) for document in UNSEEN]
+    encoded_texts = [model.pipeline.tagger.featurizer(document.text) for document in UNSEEN]
     return np.concatenate(
-        score_passages(passages, model.pipeline.tagger.backend, model.pipeline.tagger.tagset)
+        score_texts(encoded_texts, model.pipeline.tagger.backend, model.pipeline.tagger.tagset)
     )
 
 

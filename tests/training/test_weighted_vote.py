@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from shiyi.core.tracks import TagSpan
-from shiyi.objective.marks import Marks
+from shiyi.objective.aligned_labels import AlignedLabels
 from shiyi.training.weighted_vote import Ballot, WeightedVote
 
 LONG, SHORT, OTHER = TagSpan(0, 3, "X"), TagSpan(0, 2, "X"), TagSpan(4, 5, "X")
 
 
 def marks(*entities, seen=True, rejected=()):
-    return Marks(list(entities), np.full(6, not seen), list(rejected))
+    return AlignedLabels(list(entities), np.full(6, not seen), list(rejected))
 
 
 def ballot(predicted, *answers):

@@ -11,10 +11,10 @@ from shiyi import Document, Span
 from shiyi.core.tags import TagSet
 from shiyi.features.characters import character_tokenizer
 from shiyi.features.featurizer import Featurizer
-from shiyi.features.layout import Layout
+from shiyi.features.segmenter import Segmenter
 from shiyi.features.windows import collate
 from shiyi.runtime.decoder import Decoder, Transitions
-from shiyi.runtime.inference import score_passages
+from shiyi.runtime.inference import score_texts
 from tests.helpers import (
     PEOPLE,
     PLACES,
@@ -90,10 +90,10 @@ def test_scores_hold_the_barriers_however_much_the_network_would_cross(scheme, l
         return collate(windows)["unit_mask"][..., None] * wanted
 
     scorer.batch_limits, scorer.score_batches = (64, 8), lambda batches: map(scorer, batches)
-    layout = Layout.of([marked("[甲\n甲|LOC][甲|PER]")])
-    passage = Featurizer(character_tokenizer(["甲"]), 16, layout=layout)("甲甲\n甲甲\t甲甲")
+    segmenter = Segmenter.of([marked("[甲\n甲|LOC][甲|PER]")])
+    encoded = Featurizer(character_tokenizer(["甲"]), 16, segmenter=segmenter)("甲甲\n甲甲\t甲甲")
     decoder = Decoder(tagset, Transitions.neutral(len(tagset)))
-    [found] = decoder.decode(scores := score_passages([passage], scorer, tagset))
+    [found] = decoder.decode(scores := score_texts([encoded], scorer, tagset))
     assert found == [Span(*edges, label) for edges in expected]
     np.testing.assert_allclose(decoder.marginals(scores)[0][4, tagset.continues], 0, atol=1e-9)
 

@@ -18,18 +18,18 @@ from benchmarks.jobs import SEEDS, Bench, Job
 from benchmarks.records import Record
 from benchmarks.trial import f1, predict_cached, train
 from shiyi import Document
+from shiyi.annotation.folder import text_id
+from shiyi.annotation.learner import Learner
+from shiyi.annotation.messages import LearnerConfig
+from shiyi.annotation.pool import up_to
 from shiyi.config.settings import resolve_config
-from shiyi.review.annotation.folder import text_id
-from shiyi.review.annotation.learner import Learner
-from shiyi.review.annotation.lesson import Course
-from shiyi.review.annotation.stock import up_to
 from shiyi.training.data import Dataset
 
 CORPORA = "cluener", "resume", "weibo"
 BUDGETS = ("picked", 10_000), ("random", 10_000), ("random", 18_000)
 
 _BETWEEN_REFITS = 25
-"""Stock. The app refits more often, which would only make the benchmark slow."""
+"""TextPool. The app refits more often, which would only make the benchmark slow."""
 _MANY_TEXTS, _CHECKED = 50_000, 300
 
 
@@ -41,7 +41,7 @@ def _picked(
     shortlist = [Document(document.text) for document in corpora.shuffled(truth, seed)]
     config = resolve_config(seed=seed, **corpora.SETTINGS.get(corpus, {}))
     sources = [Dataset("noisy", noisy)] if noisy else []
-    learner, checked = Learner(Course(config, None, {}, shortlist, sources, []), []), []
+    learner, checked = Learner(LearnerConfig(config, None, {}, shortlist, sources, []), []), []
     while learner.read_on():
         pass
     learner.draft([])

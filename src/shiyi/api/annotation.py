@@ -5,6 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Unpack
 
+from shiyi.annotation.background import learning
+from shiyi.annotation.folder import SOURCES, Folder, claimed
+from shiyi.annotation.messages import LearnerConfig
+from shiyi.annotation.pool import TextPool
+from shiyi.annotation.refits import MODEL, refit_path
+from shiyi.annotation.session import MAX_TYPES, AnnotationSession
 from shiyi.api.auditing import fit_settings
 from shiyi.api.data import is_on_disk, iter_documents
 from shiyi.api.models import later_steps
@@ -19,12 +25,6 @@ from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.notes import Notes
 from shiyi.io.terminal import command_line, tell
 from shiyi.io.textio import source_name
-from shiyi.review.annotation.background import learning
-from shiyi.review.annotation.desk import MAX_TYPES, Desk
-from shiyi.review.annotation.folder import SOURCES, Folder, claimed
-from shiyi.review.annotation.lesson import Course
-from shiyi.review.annotation.refits import MODEL, refit_path
-from shiyi.review.annotation.stock import Stock
 from shiyi.runtime.recognizer import read_pipeline
 from shiyi.runtime.record import inherited_settings
 from shiyi.runtime.steps import Step
@@ -48,8 +48,8 @@ def annotate(
     **options: Unpack[ReadOptions],
 ) -> None:
     with needing_extra("annotate", "serve"):
-        from shiyi.serving import server
-        from shiyi.serving.annotation import create_annotation_app
+        from shiyi.annotation.routes import create_annotation_app
+        from shiyi.pages import server
 
     _check_output(output, files, model)
     with server.listen(host, port) as listener:
@@ -63,13 +63,13 @@ def annotate(
         with _without_garbage_collection():
             given, labelled = _read(files, settings.read)
             sources = prepare_data(labelled, None, settings)[0] if labelled else []
-            texts = Stock.of(given, sources)
+            texts = TextPool.of(given, sources)
         with claimed(output) as folder:
             test_pool = [document.text for document in texts.test_pool.values()]
             _set_up(folder, described, sources, nested=settings.nested)
             folder.keep_sources(_documents_of(sources, sign=len(labelled) > 1), test_pool)
-            desk = Desk(texts, folder, rules_among(steps))
-            course = Course(
+            desk = AnnotationSession(texts, folder, rules_among(steps))
+            course = LearnerConfig(
                 settings.model_copy(update={"nested": folder.state.nested}),
                 model,
                 steps,

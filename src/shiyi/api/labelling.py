@@ -29,7 +29,7 @@ from shiyi.labelling.sources import (
     on_one_line,
     on_own_lines,
 )
-from shiyi.rules.dictionary import Dictionary, with_doubts_unknown
+from shiyi.rules.dictionary import Dictionary, with_ambiguous_unknown
 from shiyi.rules.reading import naming_types_file, read_tables, strings_of
 from shiyi.rules.rules import Rules, rules_by_type
 
@@ -266,7 +266,7 @@ def write_labels(
         nonlocal ambiguous, unanswered
         for document in documents:
             if "unknown" in holds and "overlaps" not in holds:
-                flat = with_doubts_unknown(document)
+                flat = with_ambiguous_unknown(document)
                 ambiguous += len(flat.unknown) - len(document.unknown)
                 yield flat
             elif "unknown" in holds or not (llm and document.unknown):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Unpack
 
+from shiyi.annotation.picking import Offer, doubts, most_useful_first, variety
 from shiyi.api.data import Data, Texts, is_on_disk, iter_texts, name_of
 from shiyi.api.models import write_predictions
 from shiyi.config.reading import ReadSettings, TextOptions
@@ -21,7 +22,6 @@ from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.notes import Notes
 from shiyi.io.progress import progress
 from shiyi.io.terminal import tell
-from shiyi.review.picking import Offer, doubts, most_useful_first, variety
 from shiyi.runtime.pipeline import in_chunks
 from shiyi.runtime.recognizer import Recognizer, open_pipeline
 from shiyi.runtime.steps.tagger import TaggerStep
@@ -130,7 +130,7 @@ def _doubts_of(tagger: TaggerStep, texts: Sequence[str]) -> list[Offer]:
     offers = []
     with progress("Reading", len(texts)) as advance:
         for chunk in in_chunks(texts):
-            passages = [tagger.featurizer(document.text) for document in chunk]
-            offers += doubts(passages, tagger.scores(passages), tagger.decoder)
+            encoded_texts = [tagger.featurizer(document.text) for document in chunk]
+            offers += doubts(encoded_texts, tagger.scores(encoded_texts), tagger.decoder)
             advance(len(chunk))
     return offers

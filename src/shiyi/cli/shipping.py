@@ -88,7 +88,7 @@ def serve(
     if max_queue < max_characters:
         raise ShiyiError("the largest request would not fit in the queue; raise --max-queue")
     with needing_extra("serve", "serve"):
-        from shiyi.serving.server import run_server
+        from shiyi.serving.app import run_server
 
     recognizer = load(model, device=device)
     # The server handles the signal itself, and raises it again to end without waiting for threads.

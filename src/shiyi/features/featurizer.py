@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shiyi.features.characters import Bigrams
-from shiyi.features.layout import BREAKS, Break, Layout
 from shiyi.features.lexicon import WORDS_PER_CHARACTER, Lexicon, Matches, within, words_by_unit
+from shiyi.features.segmenter import BREAKS, Break, Segmenter
 from shiyi.features.sentences import Range
 from shiyi.features.tokenizer import BREAK_SHAPES, Tokenizer, Units
 from shiyi.features.windows import Arrays, Window, plan_windows
@@ -24,7 +24,7 @@ class Barrier(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
+class EncodedText:
     """A text ready for the encoder. One without visible characters has no windows.
 
     Attributes:
@@ -47,7 +47,7 @@ class Passage:
 class Featurizer:
     """Cuts a text into pieces, and each into windows of at most `window` tokens, special ones too.
 
-    A model of format 1 has no `layout`. It reads a text as one piece, and a break as a space.
+    A model of format 1 has no `segmenter`. It reads a text as one piece, and a break as a space.
 
     A window's inputs:
         token_ids, token_mask: (tokens,)
@@ -62,9 +62,9 @@ class Featurizer:
     window: int
     bigrams: Bigrams | None = None
     lexicon: Lexicon | None = None
-    layout: Layout | None = None
+    segmenter: Segmenter | None = None
 
-    def __call__(self, text: str) -> Passage:
+    def __call__(self, text: str) -> EncodedText:
         parts = [(start, self.tokenizer(text[start:end])) for start, end in self.pieces(text)]
         units = Units.joined(text, parts)
         pieces = [piece for _, piece in parts if len(piece)]
@@ -74,15 +74,15 @@ class Featurizer:
             Barrier(np.array(firsts[1:], np.int64), ()),
             *(Barrier(units.after(BREAKS[name]), types) for name, types in self._crossing.items()),
         ]
-        return Passage(units, windows, firsts[1:], [b for b in barriers if len(b.units)])
+        return EncodedText(units, windows, firsts[1:], [b for b in barriers if len(b.units)])
 
     def pieces(self, text: str) -> list[Range]:
         """Return the start and end of each part of a text that is read on its own."""
-        return list(self.layout.pieces(text)) if self.layout else [(0, len(text))]
+        return list(self.segmenter.pieces(text)) if self.segmenter else [(0, len(text))]
 
     @property
     def _crossing(self) -> dict[Break, tuple[str, ...]]:
-        return self.layout.crossing if self.layout else {}
+        return self.segmenter.crossing if self.segmenter else {}
 
     def _windows(self, units: Units, offset: int) -> Iterator[Window]:
         """Yield the windows of a piece that has `offset` units of its text before it."""

@@ -11,7 +11,7 @@ from shiyi.config.settings import OValue
 from shiyi.core.tags import OUTSIDE
 from shiyi.core.tracks import TagSpan
 from shiyi.features.windows import Floats
-from shiyi.objective.marks import Marks
+from shiyi.objective.aligned_labels import AlignedLabels
 from shiyi.runtime.decoder import Decoder
 
 Mask = NDArray[np.bool_]
@@ -58,8 +58,8 @@ def share_to_remove(
 
 
 def add_negatives(
-    marks: Marks, label: str, ratio: float, random: np.random.Generator, tracks: int = 1
-) -> Marks:
+    marks: AlignedLabels, label: str, ratio: float, random: np.random.Generator, tracks: int = 1
+) -> AlignedLabels:
     """Label random spans as non-entities, on each track.
 
     ceil(ratio * units) spans are drawn uniformly from all that lie wholly in O units that were not

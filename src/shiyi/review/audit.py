@@ -18,12 +18,12 @@ from shiyi.core.tracks import TagSpan
 from shiyi.evaluation.checks import labels_of
 from shiyi.io.atomic import StrPath
 from shiyi.io.terminal import messages, table, tell
-from shiyi.objective.marks import marks_of
-from shiyi.review.doubts import Beliefs
+from shiyi.objective.aligned_labels import align_labels
 from shiyi.review.files import check_audit_destination, write_audit
 from shiyi.review.findings import LIKELY, Audit, Finding
 from shiyi.review.folds import cross_fit
 from shiyi.review.merging import find_consensus, voted
+from shiyi.review.suggestions import Beliefs
 from shiyi.training.checkpoints import Checkpoints
 from shiyi.training.corpus import Corpus
 from shiyi.training.data import Dataset
@@ -81,7 +81,7 @@ def _beliefs(fitter: Fitter, corpus: Corpus) -> tuple[Beliefs, dict[str, float |
         if not corpus.parted()[1].examples:
             raise ShiyiError("every text is among the checked ones, so nothing is left to audit")
         consensus = find_consensus(fitter, corpus)
-        return Beliefs(consensus.passages, (consensus.decoder, consensus.scores)), None
+        return Beliefs(consensus.encoded_texts, (consensus.decoder, consensus.scores)), None
     fit = cross_fit(fitter, fitter.stage(corpus))
     missing: dict[str, float | None] = dict.fromkeys(corpus.labels)
     for index, label in enumerate(corpus.labels):
@@ -99,8 +99,8 @@ def _findings(
 ) -> Iterator[Finding]:
     """Move the doubts from units to the untouched texts, but for what a review has settled."""
     copies, answers = defaultdict(list), defaultdict[str, dict[str, set[Span]]](dict)
-    for index, passage in enumerate(beliefs.passages):
-        copies[passage.units.text].append(index)
+    for index, encoded in enumerate(beliefs.encoded_texts):
+        copies[encoded.units.text].append(index)
     _, names = without_shared_file([Path(data.name).name for data in sources])
     for name, data in zip(names, sources, strict=True):
         for document in data.documents:
@@ -110,11 +110,11 @@ def _findings(
     numbers, labels = [number for number in audited if documents[number].text in copies], []
     for number in numbers:  # Copies of a text may differ in their labels, and take turns.
         copies[documents[number].text].append(index := copies[documents[number].text].pop(0))
-        units = beliefs.passages[index].units
-        labels.append((index, marks_of(types.apply(documents[number]), units, tracks)))
+        units = beliefs.encoded_texts[index].units
+        labels.append((index, align_labels(types.apply(documents[number]), units, tracks)))
 
     for place, group in groupby(beliefs.doubts(labels), itemgetter(0)):
-        number, units = numbers[place], beliefs.passages[labels[place][0]].units
+        number, units = numbers[place], beliefs.encoded_texts[labels[place][0]].units
         document = documents[number]
         settled, own = SpanIndex(types.apply(document).rejected), answers[document.text]
         spelled = {

@@ -37,7 +37,9 @@ def cross_fit(fitter: Fitter, whole: Stage) -> CrossFit:
     corpus, tagset = whole.corpus, whole.sources.tagset
     # Copies of a text share a fold, so that none is scored by a network that saw another.
     places: dict[bytes, int] = {}
-    texts = [places.setdefault(p.units.token_ids.tobytes(), len(places)) for p in corpus.passages]
+    texts = [
+        places.setdefault(p.units.token_ids.tobytes(), len(places)) for p in corpus.encoded_texts
+    ]
     count = FOLDS if len(places) >= _FEWEST_TEXTS else 1
     fold_of = np.random.default_rng(fitter.config.seed).permutation(len(places))[texts] % count
 
@@ -50,7 +52,7 @@ def cross_fit(fitter: Fitter, whole: Stage) -> CrossFit:
             corpus.examples[i] for i in np.flatnonzero((fold_of != fold) | (count == 1))
         )
         fits.append(fitter.fit(replace(whole, name=f"fold {fold + 1} of {count},", corpus=others)))
-        for index, scores in enumerate(fitter.scores(fits[-1].network, corpus.passages)):
+        for index, scores in enumerate(fitter.scores(fits[-1].network, corpus.encoded_texts)):
             mean[index] += scores / count
             if fold_of[index] == fold:
                 held_out[index] = scores

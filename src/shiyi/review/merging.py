@@ -12,7 +12,7 @@ from shiyi.core.annotators import unsigned
 from shiyi.core.document import SCORE_DECIMALS, Document
 from shiyi.core.span import Span
 from shiyi.features.sentences import Range
-from shiyi.objective.marks import vote
+from shiyi.objective.aligned_labels import vote
 from shiyi.training.calibration import USUAL_TEMPERATURE
 from shiyi.training.checkpoints import Checkpoints
 from shiyi.training.consensus import Consensus

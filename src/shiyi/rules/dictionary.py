@@ -106,7 +106,7 @@ class Dictionary:
         return found
 
 
-def with_doubts_unknown(document: Document) -> Document:
+def with_ambiguous_unknown(document: Document) -> Document:
     """Turn each match of several types into an unknown range, for a format with one tag a token."""
     types = Counter((s.start, s.end) for s in document.entities if s.source == DICTIONARY)
     doubts = {place for place, count in types.items() if count > 1}

@@ -67,7 +67,8 @@ def _upgraded(old: dict[str, Any]) -> dict[str, Any]:
     new = {key: old.pop(key) for key in ("format_version", "written_by", "sha256")}
     if new["format_version"] == 1:  # It was trained on the vector of a bare ▁ before each word.
         old["tokenizer"]["skip_markers"] = False
-    if layout := old.get("layout"):
-        layout["whole_files"] = "line" in layout["crossing"] and layout["usual"] > _LONGEST_POST
+    if segmenter := old.pop("layout", None):
+        is_whole = "line" in segmenter["crossing"] and segmenter["usual"] > _LONGEST_POST
+        old["segmenter"] = segmenter | {"whole_files": is_whole}
     rules = old.pop("rules", None)
     return new | {"steps": {"tagger": old, "rules": rules} if rules else {"tagger": old}}

@@ -64,8 +64,8 @@ class Pipeline:
 
     def reading(self, given: ReadSettings) -> ReadSettings:
         """Return the settings that read files as this model's training texts were read."""
-        layout = self.tagger.featurizer.layout
-        is_whole = given.split is None and layout is not None and layout.whole_files
+        segmenter = self.tagger.featurizer.segmenter
+        is_whole = given.split is None and segmenter is not None and segmenter.whole_files
         return given.overridden(split="none") if is_whole else given
 
     def fingerprint(self) -> str:

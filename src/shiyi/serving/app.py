@@ -1,23 +1,30 @@
 """The HTTP routes. docs/deploy.md describes them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.core.version import __version__
 from shiyi.formats.records.offsets import utf16_offsets
-from shiyi.io.json_stream import to_json
+from shiyi.pages.gate import Gate
 from shiyi.pages.rendering import hues, render
+from shiyi.pages.replies import JsonReply, explain
+from shiyi.pages.server import (
+    TOKEN_VARIABLE,
+    is_loopback,
+    listen,
+    serve_until_stopped,
+    server_token,
+)
 from shiyi.runtime.recognizer import Recognizer
 from shiyi.runtime.thresholds import thresholds
 from shiyi.serving import schemas
-from shiyi.serving.gate import Gate
 from shiyi.serving.label_studio import Interface
 from shiyi.serving.service import Service
 
@@ -38,9 +45,25 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
 }
 
 
-class JsonReply(JSONResponse):
-    def render(self, content: Any) -> bytes:
-        return to_json(content).encode()  # It can write back half of a surrogate pair.
+def run_server(
+    model: Recognizer,
+    host: str,
+    port: int,
+    *,
+    max_characters: int,
+    max_queue: int,
+    allowed_hosts: Sequence[str],
+) -> None:
+    """Serve until Ctrl-C or SIGTERM, and then finish the requests that are open."""
+    token = server_token()
+    with listen(host, port) as listener:
+        if not (token or is_loopback(listener)):
+            log.warning(f"anyone who can reach this machine can use it; set {TOKEN_VARIABLE}")
+        hosts = allowed_hosts if is_loopback(listener) else None
+        app = create_app(
+            model, token=token, hosts=hosts, max_characters=max_characters, max_queue=max_queue
+        )
+        serve_until_stopped(app, listener)
 
 
 def create_app(
@@ -63,7 +86,9 @@ def create_app(
         telemetry={"logs": False},  # Those would hold the input that failed validation.
     )
     max_bytes = _BYTES_PER_CHARACTER * max_characters + _SPARE_BYTES
-    app.add_middleware(Gate, token=token, hosts=hosts, max_bytes=max_bytes, metrics=service.metrics)
+    app.add_middleware(
+        Gate, token=token, hosts=hosts, max_bytes=max_bytes, observe=service.metrics.observe
+    )
     app.include_router(_prediction_routes(service), responses=_FAILURES)
     app.include_router(_label_studio_routes(service), responses=_FAILURES, tags=["Label Studio"])
     app.include_router(_operation_routes(service, needs_token=bool(token)))
@@ -150,14 +175,3 @@ def _operation_routes(service: Service, *, needs_token: bool) -> APIRouter:
         return HTMLResponse(page)
 
     return routes
-
-
-async def explain(request: Request, error: Exception) -> Response:
-    if not isinstance(error, RequestValidationError):
-        return JsonReply({"detail": str(error)}, 422)
-    if "json" not in request.headers.get("content-type", ""):
-        return JsonReply(
-            {"detail": "send JSON, with the header 'Content-Type: application/json'"}, 422
-        )
-    first = error.errors()[0]
-    return JsonReply({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 422)

@@ -34,6 +34,10 @@ class Metrics:
         )
         self.waiting = Gauge("shiyi_queue_characters", "Characters waiting.", registry=registry)
 
+    def observe(self, route: str, status: int, seconds: float) -> None:
+        self.requests.labels(route, status).inc()
+        self.seconds.labels(route).observe(seconds)
+
 
 _CLIENT_LEFT = 499
 

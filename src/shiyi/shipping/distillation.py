@@ -16,16 +16,16 @@ from shiyi.io.progress import duration
 from shiyi.io.terminal import messages, table, tell
 from shiyi.nn.backend import TorchBackend
 from shiyi.nn.devices import choose_device, seeded
-from shiyi.objective.marks import marks_of
+from shiyi.objective.aligned_labels import align_labels
 from shiyi.runtime.folder import save_model
 from shiyi.runtime.pipeline import Pipeline
 from shiyi.runtime.seen import SeenHashes
 from shiyi.runtime.steps.tagger import TaggerStep
 from shiyi.shipping.imitation import imitate
-from shiyi.shipping.lessons import Lesson, ask
+from shiyi.shipping.soft_labels import SoftLabels, ask
 from shiyi.shipping.swapping import swap_entities
 from shiyi.training.data import Dataset, hold_out
-from shiyi.training.origins.blueprint import Blueprint
+from shiyi.training.initializers.fresh import FreshInit
 from shiyi.training.processes import refuse_several
 from shiyi.training.stage import Epoch
 from shiyi.training.summary import recorded_settings
@@ -54,7 +54,7 @@ def run_distillation(
     config = config.model_copy(update={"types": teacher.types, "nested": tagger.tagset.nests})
     choose_device(config.device)
     # Before the long labelling, so that a base or lexicon that cannot be had fails at once.
-    Blueprint(config, [Document(text) for text in texts[:100]])
+    FreshInit(config, [Document(text) for text in texts[:100]])
 
     whole = {text[a:b]: text for text in texts for a, b in tagger.featurizer.pieces(text)}
     labeller = _in_int8(tagger)
@@ -101,7 +101,7 @@ def _check_types(documents: Sequence[Document], labels: Sequence[str]) -> None:
         log.warning(f"the teacher finds no {', '.join(lacking)} here, so the student hardly will")
 
 
-def _hold_out(lessons: list[Lesson], config: Config) -> tuple[list[Lesson], list[Document]]:
+def _hold_out(lessons: list[SoftLabels], config: Config) -> tuple[list[SoftLabels], list[Document]]:
     share = min(config.training.dev_share, _MOST_DEV_TEXTS / len(lessons))
     labelled = Dataset("", [lesson.document for lesson in lessons], "complete")
     _, dev = hold_out([labelled], share, config.seed)
@@ -109,7 +109,7 @@ def _hold_out(lessons: list[Lesson], config: Config) -> tuple[list[Lesson], list
     return [lesson for lesson in lessons if lesson.document.text not in held], dev
 
 
-def _swapped(lessons: Sequence[Lesson], dev: Sequence[Document], seed: int) -> list[str]:
+def _swapped(lessons: Sequence[SoftLabels], dev: Sequence[Document], seed: int) -> list[str]:
     documents = [lesson.document for lesson in lessons]
     copies = min(_ENOUGH_TEXT // sum(len(document.text) for document in documents), _MOST_COPIES)
     known = {document.text for document in [*documents, *dev]}
@@ -117,19 +117,19 @@ def _swapped(lessons: Sequence[Lesson], dev: Sequence[Document], seed: int) -> l
 
 
 def _taught(
-    teacher: TaggerStep, lessons: Sequence[Lesson], config: Config
+    teacher: TaggerStep, lessons: Sequence[SoftLabels], config: Config
 ) -> tuple[Pipeline, list[Epoch]]:
     """The student keeps its teacher's tags, transitions, calibration and way of cutting a text."""
     distinct = {lesson.document.text: lesson for lesson in lessons}
     documents, tagset = [lesson.document for lesson in distinct.values()], teacher.tagset
-    origin = Blueprint(config, documents, like=teacher.featurizer)
-    passages = {document.text: origin.featurizer(document.text) for document in documents}
-    marks = {d.text: marks_of(d, passages[d.text].units, tagset.tracks) for d in documents}
-    labelled = [(passages[text].units, marks[text]) for text in passages]
+    initializer = FreshInit(config, documents, like=teacher.featurizer)
+    encoded_texts = {document.text: initializer.featurizer(document.text) for document in documents}
+    marks = {d.text: align_labels(d, encoded_texts[d.text].units, tagset.tracks) for d in documents}
+    labelled = [(encoded_texts[text].units, marks[text]) for text in encoded_texts]
     with seeded(config.seed):
-        tagger = origin.new_network(config, tagset, labelled).tagger
+        tagger = initializer.new_network(config, tagset, labelled).tagger
     windows = {
-        t: [*lesson.windows(passages[t], marks[t], tagset)] for t, lesson in distinct.items()
+        t: [*lesson.windows(encoded_texts[t], marks[t], tagset)] for t, lesson in distinct.items()
     }
     epoch = [window for lesson in lessons for window in windows[lesson.document.text]]
     history = imitate(tagger, tagset, epoch, config)
@@ -139,11 +139,11 @@ def _taught(
         teacher,
         architecture=tagger.architecture,
         types=config.types,
-        featurizer=origin.featurizer,
+        featurizer=initializer.featurizer,
         weights={name: weight.cpu().numpy() for name, weight in tagger.state_dict().items()},
         backend=TorchBackend(tagger),
     )
-    return Pipeline(student, seen=SeenHashes.of(names, passages)), history
+    return Pipeline(student, seen=SeenHashes.of(names, encoded_texts)), history
 
 
 def _agreement(student: Pipeline, labelled: Sequence[Document]) -> Tally:

@@ -17,7 +17,7 @@ from shiyi.nn.crf import by_track
 from shiyi.nn.devices import choose_device, seeded
 from shiyi.nn.encoders.characters import CharacterEmbedding
 from shiyi.nn.tagger import Tagger
-from shiyi.shipping.lessons import SOFTENING
+from shiyi.shipping.soft_labels import SOFTENING
 from shiyi.training.cache import FeatureCache
 from shiyi.training.optimizer import (
     DIVERGED,
@@ -25,7 +25,7 @@ from shiyi.training.optimizer import (
     epochs_for,
     new_optimizer,
     schedule,
-    set_pace,
+    set_lr_scale,
 )
 from shiyi.training.stage import Epoch
 
@@ -70,7 +70,7 @@ def imitate(
                 torch.autograd.backward(loss / tokens_per_step)
                 nn.utils.clip_grad_norm_(weights.values(), 1.0)
                 for optimizer in optimizers:
-                    set_pace(optimizer, schedule(step, epochs * steps, settings.warmup))
+                    set_lr_scale(optimizer, schedule(step, epochs * steps, settings.warmup))
                     optimizer.step()
                     optimizer.zero_grad()
                 advance(1)

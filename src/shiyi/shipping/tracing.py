@@ -88,5 +88,5 @@ def probe(featurizer: Featurizer, lengths: list[int]) -> list[Window]:
     if featurizer.lexicon:
         words = [*chance.choices(words, k=100), *chance.choices(featurizer.lexicon.words, k=100)]
     texts = (" ".join(chance.choices(words, k=length)) for length in lengths)
-    uncut = replace(featurizer, layout=None)
+    uncut = replace(featurizer, segmenter=None)
     return [uncut(text).windows[0] for text in texts]

@@ -3,7 +3,7 @@
 Dev labels may be as incomplete as the training labels, and F1 punishes a model for finding what
 they missed. But if they miss at random, recall on the labelled entities is true recall, and
 recall² / predictions is proportional to true precision times true recall, whatever their rate (Lee
-and Liu, 2003). That is the *merit* by which every choice here is made.
+and Liu, 2003). That is the *pu_score* by which every choice here is made.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,13 +15,13 @@ import numpy as np
 from shiyi.core.document import Document
 from shiyi.core.span import Span
 from shiyi.evaluation.metrics import Scores, Tally, score
-from shiyi.features.featurizer import Passage
+from shiyi.features.featurizer import EncodedText
 from shiyi.features.windows import Floats
-from shiyi.objective.marks import marks_of
+from shiyi.objective.aligned_labels import align_labels
 from shiyi.objective.sources import Sources
 from shiyi.runtime.inference import decode_pieces, in_text
 from shiyi.training.corpus import Corpus
-from shiyi.training.origins import Network
+from shiyi.training.initializers import Network
 
 USUAL_TEMPERATURE = 1.8
 # The prior's standard deviation, of the logarithm. Few or sparse dev labels leave it in charge.
@@ -42,27 +42,27 @@ def dev_tally(dev: Sequence[Document], found: Sequence[Sequence[Span]]) -> Tally
     return Scores({label: t for label, t in per_label.items() if t.labelled}).micro
 
 
-def merit(dev: Tally) -> float:
+def pu_score(dev: Tally) -> float:
     return dev.recall**2 / max(dev.predicted, 1)
 
 
 def is_near_best(dev: Tally, rivals: Sequence[Tally]) -> bool:
     """Tell whether no rival is better by more than one standard error."""
-    best = max(rivals, key=merit)
+    best = max(rivals, key=pu_score)
     relative_error = sqrt((1 - best.recall) / max(best.correct, 1))
-    return merit(dev) >= merit(best) * (1 - relative_error)
+    return pu_score(dev) >= pu_score(best) * (1 - relative_error)
 
 
 def keep_latest(epochs: Sequence[Tally]) -> bool:
     """Tell whether the latest epoch is to be kept.
 
     The highest of several noisy figures is mostly noise, and a later epoch has seen more data at a
-    lower learning rate. So an earlier one wins only if the two's 95% intervals of merit are apart.
+    lower learning rate. So an earlier one wins only if their PU scores' 95% intervals are apart.
     """
-    return all(_merit_bound(epochs[-1], 1) >= _merit_bound(earlier, -1) for earlier in epochs)
+    return all(_pu_score_bound(epochs[-1], 1) >= _pu_score_bound(earlier, -1) for earlier in epochs)
 
 
-def _merit_bound(dev: Tally, side: int) -> float:
+def _pu_score_bound(dev: Tally, side: int) -> float:
     """Recall's interval is Agresti and Coull's, which stays wide on few labels, even at 100%."""
     labelled = dev.labelled + 4
     recall = (dev.correct + 2) / labelled
@@ -78,17 +78,19 @@ def calibrate(
 
     `scores` are the network's for the dev texts, and its temperature is the prior's centre.
     """
-    dev, passages, some = corpus.dev, corpus.dev_passages, slice(_MOST_TEXTS)
+    dev, encoded_texts, some = corpus.dev, corpus.dev_encoded, slice(_MOST_TEXTS)
     if not dev:
         return network, None
 
     def found(network: Network, part: slice = slice(None)) -> list[list[Span]]:
-        return in_text(passages[part], decode_pieces(passages[part], scores[part], network.decoder))
+        return in_text(
+            encoded_texts[part], decode_pieces(encoded_texts[part], scores[part], network.decoder)
+        )
 
     if tune and sources.learned.any():
         types = {span.label for document in dev for span in document.entities}
         network = choose_bonus(network, types, lambda n: dev_tally(dev[some], found(n, some)))
-    temperature = fit_temperature(network, dev[some], passages[some], scores[some])
+    temperature = fit_temperature(network, dev[some], encoded_texts[some], scores[some])
     network = replace(network, temperature=temperature)
     if tune:
         cutoff = choose_cutoff(dev, found(network), sources.overall_rate())
@@ -123,7 +125,7 @@ def choose_bonus(network: Network, types: set[str], judge: Callable[[Network], T
 def fit_temperature(
     network: Network,
     documents: Sequence[Document],
-    passages: Sequence[Passage],
+    encoded_texts: Sequence[EncodedText],
     scores: Sequence[Floats],
 ) -> float:
     """Return the temperature, near the network's own, that best explains which finds have a label.
@@ -133,18 +135,19 @@ def fit_temperature(
     p has one with probability c * p. The rate c is fitted too: the surest finds reveal it.
     """
     marks = [
-        marks_of(d, p.units, network.tagset.tracks)
-        for d, p in zip(documents, passages, strict=True)
+        align_labels(d, p.units, network.tagset.tracks)
+        for d, p in zip(documents, encoded_texts, strict=True)
     ]
     labels = [
-        {s.in_units(len(p.units)) for s in m.entities} for m, p in zip(marks, passages, strict=True)
+        {s.in_units(len(p.units)) for s in m.entities}
+        for m, p in zip(marks, encoded_texts, strict=True)
     ]
     types = {span.label for text in labels for span in text}
 
     def log_posterior(multiple: float) -> float:
         decoder = replace(network, temperature=network.temperature * multiple).decoder
         judged = [
-            (span.score, span.in_units(len(passages[n].units)) in labels[n])
+            (span.score, span.in_units(len(encoded_texts[n].units)) in labels[n])
             for n, spans in enumerate(decoder.decode(scores))
             for span in spans
             if span.label in types and not marks[n].unknown[span.start : span.end].any()

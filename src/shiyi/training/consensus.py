@@ -12,8 +12,8 @@ from shiyi.core.span import Span, SpanIndex
 from shiyi.evaluation.metrics import Pair
 from shiyi.evaluation.mistakes import error_shares
 from shiyi.features.windows import Floats
+from shiyi.objective.aligned_labels import AlignedLabels
 from shiyi.objective.kinds import Kind
-from shiyi.objective.marks import Marks
 from shiyi.objective.sources import Sources
 from shiyi.objective.sources.partial import Source
 from shiyi.runtime.inference import decode_pieces, in_text
@@ -39,14 +39,16 @@ class Consensus:
         self._noisy = [
             d.kind == "noisy" or (fit.corrected and not d.checked) for d in corpus.datasets
         ]
-        self.passages = list({e.passage.units.text: e.passage for e in self._examples}.values())
+        self.encoded_texts = list(
+            {e.encoded.units.text: e.encoded for e in self._examples}.values()
+        )
         self.decoder = fit.network.decoder
 
     @cached_property
     def scores(self) -> list[Floats]:
-        """(positions, tags) For each passage, the network's own plus the costs of its labels."""
-        network, texts = self._fit.network, [passage.units.text for passage in self.passages]
-        scores = dict(zip(texts, self._fitter.scores(network, self.passages), strict=True))
+        """(positions, tags) For each encoded, the network's own plus the costs of its labels."""
+        network, texts = self._fit.network, [encoded.units.text for encoded in self.encoded_texts]
+        scores = dict(zip(texts, self._fitter.scores(network, self.encoded_texts), strict=True))
         sources = self._recounted(scores) if any(self._noisy) else list(self._fit.sources)
         for example in self._examples:
             for source, marks in example.answers.items():
@@ -55,7 +57,7 @@ class Consensus:
                     cost * (_NOISY_WEIGHT if self._noisy[source] else 1), _LOWEST_COST
                 )
                 # The temperature softens what the network believes, not what the labels say.
-                scores[example.passage.units.text] += cost * network.temperature
+                scores[example.encoded.units.text] += cost * network.temperature
         return list(scores.values())
 
     @cached_property
@@ -63,18 +65,18 @@ class Consensus:
         """Each text's entities, by a weighted vote among the network and the noisy sources."""
         answers = defaultdict(list)
         for example in self._examples:
-            units = example.passage.units
+            units = example.encoded.units
             for source, marks in example.answers.items():
                 answers[units.text].append((source, _without_tracks(marks, len(units))))
-        decoded = decode_pieces(self.passages, self.scores, self.decoder)
+        decoded = decode_pieces(self.encoded_texts, self.scores, self.decoder)
         ballots = [
             Ballot([span.in_units(len(p.units)) for span in spans], answers[p.units.text])
-            for p, spans in zip(self.passages, decoded, strict=True)
+            for p, spans in zip(self.encoded_texts, decoded, strict=True)
         ]
         voters = {number for number, data in enumerate(self._datasets) if data.kind == "noisy"}
         vote = WeightedVote(ballots, voters, self.decoder.tagset.nests)
-        found = in_text(self.passages, [vote.winners(ballot) for ballot in ballots])
-        return {p.units.text: spans for p, spans in zip(self.passages, found, strict=True)}
+        found = in_text(self.encoded_texts, [vote.winners(ballot) for ballot in ballots])
+        return {p.units.text: spans for p, spans in zip(self.encoded_texts, found, strict=True)}
 
     def errors(self) -> list[dict[str, Any] | None]:
         """Return each source's `error_shares` and their "basis", or None if the data cannot tell.
@@ -98,9 +100,9 @@ class Consensus:
 
     def _recounted(self, scores: dict[str, Floats]) -> list[Source]:
         """Return the sources, with the noisy ones' errors counted anew against the network."""
-        decoded = decode_pieces(self.passages, list(scores.values()), self.decoder)
+        decoded = decode_pieces(self.encoded_texts, list(scores.values()), self.decoder)
         found, tagset = dict(zip(scores, decoded, strict=True)), self._fit.network.tagset
-        truths = [e.marks.replaced_by(found[e.passage.units.text]) for e in self._examples]
+        truths = [e.marks.replaced_by(found[e.encoded.units.text]) for e in self._examples]
         kinds: list[Kind] = ["noisy" if is_noisy else "partial" for is_noisy in self._noisy]
         counted = Sources(kinds, [e.answers for e in self._examples], tagset, tagset, truths)
         return [
@@ -109,9 +111,9 @@ class Consensus:
         ]
 
 
-def _without_tracks(marks: Marks, units: int) -> Marks:
+def _without_tracks(marks: AlignedLabels, units: int) -> AlignedLabels:
     """Move labels from their positions on the tracks to the text's units."""
-    return Marks(
+    return AlignedLabels(
         [span.in_units(units) for span in marks.entities],
         marks.unknown[:units],
         [span.in_units(units) for span in marks.rejected],

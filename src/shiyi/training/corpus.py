@@ -13,9 +13,17 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.core.tags import TagSet
 from shiyi.core.tracks import FLAT, MAX_TRACKS, Tracks
-from shiyi.features.featurizer import Featurizer, Passage
+from shiyi.features.featurizer import EncodedText, Featurizer
 from shiyi.features.windows import Floats, Window
-from shiyi.objective.marks import Answers, Change, Changes, Marks, by_source, count_labels, marks_of
+from shiyi.objective.aligned_labels import (
+    AlignedLabels,
+    Answers,
+    Change,
+    Changes,
+    align_labels,
+    by_source,
+    count_labels,
+)
 from shiyi.training.data import Dataset
 
 
@@ -23,7 +31,7 @@ from shiyi.training.data import Dataset
 class Example:
     """A training text. Only noisy sources share one: `source` and `marks` are of the first."""
 
-    passage: Passage
+    encoded: EncodedText
     answers: Answers
 
     @property
@@ -31,11 +39,11 @@ class Example:
         return next(iter(self.answers))
 
     @property
-    def marks(self) -> Marks:
+    def marks(self) -> AlignedLabels:
         return self.answers[self.source]
 
-    def marked(self, marks: Marks) -> "Example":
-        return Example(self.passage, {self.source: marks})
+    def marked(self, marks: AlignedLabels) -> "Example":
+        return Example(self.encoded, {self.source: marks})
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,7 @@ class Corpus:
     datasets: Sequence[Dataset]
     examples: list[Example]
     dev: Sequence[Document]
-    dev_passages: list[Passage]
+    dev_encoded: list[EncodedText]
     labels: tuple[str, ...]
     tracks: Tracks = FLAT
 
@@ -75,16 +83,16 @@ class Corpus:
             labellings = [[d.entities for d in data.documents] for data in datasets]
             tracks = tracks.making_room_for(labellings, inherited)
         examples: list[Example] = []
-        passages, shared = cache(featurizer.__call__), defaultdict[str, list[Example]](list)
+        encoded_texts, shared = cache(featurizer.__call__), defaultdict[str, list[Example]](list)
         for source, data in enumerate(datasets):
             changes: Changes = Counter()
             for document in data.documents:
-                passage = passages(document.text)
+                encoded = encoded_texts(document.text)
                 others = shared[document.text] if data.kind == "noisy" else []
                 if (example := next((e for e in others if source not in e.answers), None)) is None:
-                    examples.append(example := Example(passage, {}))
+                    examples.append(example := Example(encoded, {}))
                     others.append(example)
-                example.answers[source] = marks_of(document, passage.units, tracks, changes)
+                example.answers[source] = align_labels(document, encoded.units, tracks, changes)
             _warn_of(+changes, data.name, nested)
 
         spans = (span for e in examples for marks in e.answers.values() for span in marks.entities)
@@ -104,16 +112,16 @@ class Corpus:
         return self.on(compress(self.examples, checked)), self.on(compress(self.examples, others))
 
     @property
-    def passages(self) -> list[Passage]:
-        return [example.passage for example in self.examples]
+    def encoded_texts(self) -> list[EncodedText]:
+        return [example.encoded for example in self.examples]
 
     @cached_property
     def windows(self) -> list[tuple[int, Window]]:
         """Every training window, with the index of its example."""
-        return [(i, w) for i, passage in enumerate(self.passages) for w in passage.windows]
+        return [(i, w) for i, encoded in enumerate(self.encoded_texts) for w in encoded.windows]
 
     @cached_property
-    def answers(self) -> list[list[Marks]]:
+    def answers(self) -> list[list[AlignedLabels]]:
         """Each source's labels."""
         return by_source((example.answers for example in self.examples), len(self.datasets))
 

@@ -10,7 +10,7 @@ import torch
 from shiyi.config.settings import Config
 from shiyi.core.tags import TagSet
 from shiyi.core.tracks import TagSpan
-from shiyi.features.featurizer import Passage
+from shiyi.features.featurizer import EncodedText
 from shiyi.features.windows import Floats
 from shiyi.io.progress import Progress, no_progress
 from shiyi.nn.backend import Collate, TorchBackend
@@ -19,14 +19,14 @@ from shiyi.objective.anchor import Anchor
 from shiyi.objective.kinds import Kind
 from shiyi.objective.sources import Sources
 from shiyi.runtime.decoder import Transitions
-from shiyi.runtime.inference import decode_pieces, score_passages
+from shiyi.runtime.inference import decode_pieces, score_texts
 from shiyi.training.cache import FeatureCache
 from shiyi.training.checkpoints import Checkpoints
 from shiyi.training.corpus import Corpus
+from shiyi.training.initializers import Initializer, Network
+from shiyi.training.initializers.warm_start import WarmStart
 from shiyi.training.loop import Loop
 from shiyi.training.optimizer import epochs_for
-from shiyi.training.origins import Network, Origin
-from shiyi.training.origins.inheritance import Inheritance
 from shiyi.training.stage import Fit, Stage
 
 
@@ -39,7 +39,7 @@ class Fitter:
     """
 
     config: Config
-    origin: Origin
+    initializer: Initializer
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
     progress: Progress = no_progress
     tell: Callable[[str], None] = lambda _: None
@@ -48,8 +48,10 @@ class Fitter:
 
     def after(self, fit: Fit) -> "Fitter":
         """Return a fitter whose networks start from this one."""
-        origin = Inheritance(fit.network, self.origin.featurizer, self.origin.label_words)
-        return replace(self, origin=origin)
+        initializer = WarmStart(
+            fit.network, self.initializer.featurizer, self.initializer.label_words
+        )
+        return replace(self, initializer=initializer)
 
     def configured(self, config: Config) -> "Fitter":
         return replace(self, config=config)
@@ -69,7 +71,7 @@ class Fitter:
         `share` shortens it, even if the config gives the epochs.
         A hidden label comes last. It is there for `negatives`, or because the ancestor has one.
         """
-        known, settings = self.origin.known_tags, self.config.training
+        known, settings = self.initializer.known_tags, self.config.training
         hidden = negatives or (hidden_label(corpus) if known and known.hidden else None)
         labels = (*corpus.labels, hidden) if hidden else corpus.labels
         tagset = TagSet(labels, self.config.model.scheme, hidden, corpus.tracks)
@@ -77,24 +79,26 @@ class Fitter:
         sources = Sources(kinds, [example.answers for example in corpus.examples], tagset, known)
         steps = ceil(len(corpus.windows) / settings.batch_size)
         present = {number for example in corpus.examples for number in example.answers}
-        lasts = 1 if self.config.epochs else max(sources[number].lasts for number in present)
+        epoch_fraction = (
+            1 if self.config.epochs else max(sources[number].epoch_fraction for number in present)
+        )
         epochs = self.config.epochs or epochs_for(settings, steps, updates)
-        return Stage("training", corpus, sources, ceil((share or lasts) * epochs))
+        return Stage("training", corpus, sources, ceil((share or epoch_fraction) * epochs))
 
     @torch.enable_grad()
     def fit(self, stage: Stage) -> Fit:
         """Train a new network, or go on from this stage's checkpoint."""
         stage = replace(stage, name=f"{self.role} {stage.name}".strip())
         corpus, device = stage.corpus, choose_device(self.config.device)
-        labelled = [(example.passage.units, example.marks) for example in stage.examples(0)]
+        labelled = [(example.encoded.units, example.marks) for example in stage.examples(0)]
         with seeded(self.config.seed):
-            network = self.origin.new_network(self.config, stage.sources.tagset, labelled)
+            network = self.initializer.new_network(self.config, stage.sources.tagset, labelled)
         anchor, tagger, kept = None, network.tagger.to(device), stage.sources.unlabelled
         if kept.any():  # Copied before any checkpoint is restored.
             (ancestor := deepcopy(tagger)).tune_only(self.config.model.tuned_layers)
             anchor = Anchor(ancestor, network.tagset, kept)
         tagger.tune_only(self.config.model.tuned_layers)
-        collate = self._collate(network, corpus.passages + corpus.dev_passages)
+        collate = self._collate(network, corpus.encoded_texts + corpus.dev_encoded)
         loop = Loop(self.config, stage, network, collate, anchor, self.checkpoints)
         if loop.restore():
             self.tell(f"Resuming {stage.name} at step {loop.step:,} of {loop.total_steps:,}.")
@@ -104,7 +108,7 @@ class Fitter:
     def untrained(self, tagset: TagSet) -> Network:
         """Return a network as a stage would start it, for a head that needs no labels for that."""
         with seeded(self.config.seed):
-            network = self.origin.new_network(self.config, tagset, [])
+            network = self.initializer.new_network(self.config, tagset, [])
         network.tagger.tune_only(self.config.model.tuned_layers)
         return network
 
@@ -118,17 +122,19 @@ class Fitter:
         transitions = Transitions(*(old + share * (new - old) for old, new in pairs))
         return replace(heir, tagger=tagger, transitions=transitions)
 
-    def scores(self, network: Network, passages: Sequence[Passage]) -> list[Floats]:
-        """Return a trained network's (positions, tags) scores for each passage."""
-        backend = TorchBackend(network.tagger, self._collate(network, passages))
-        return score_passages(passages, backend, network.tagset)
+    def scores(self, network: Network, encoded_texts: Sequence[EncodedText]) -> list[Floats]:
+        """Return a trained network's (positions, tags) scores for each encoded."""
+        backend = TorchBackend(network.tagger, self._collate(network, encoded_texts))
+        return score_texts(encoded_texts, backend, network.tagset)
 
-    def entities(self, network: Network, passages: Sequence[Passage]) -> list[list[TagSpan]]:
-        """Return what a trained network finds in each passage, in positions."""
-        return decode_pieces(passages, self.scores(network, passages), network.decoder)
+    def entities(
+        self, network: Network, encoded_texts: Sequence[EncodedText]
+    ) -> list[list[TagSpan]]:
+        """Return what a trained network finds in each encoded, in positions."""
+        return decode_pieces(encoded_texts, self.scores(network, encoded_texts), network.decoder)
 
-    def _collate(self, network: Network, passages: Sequence[Passage]) -> Collate:
-        windows = [window for passage in passages for window in passage.windows]
+    def _collate(self, network: Network, encoded_texts: Sequence[EncodedText]) -> Collate:
+        windows = [window for encoded in encoded_texts for window in encoded.windows]
         int8 = self.config.training.int8_features
         return self.cache.collate(network.tagger.backbone, windows, self.progress, int8=int8)
 

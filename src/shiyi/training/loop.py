@@ -28,15 +28,15 @@ from shiyi.training import processes
 from shiyi.training.calibration import dev_tally, keep_latest, with_rate_bonus
 from shiyi.training.checkpoints import Checkpoints, Tensors
 from shiyi.training.corpus import Example
+from shiyi.training.initializers import Network
 from shiyi.training.optimizer import (
     DIVERGED,
     WeightAverage,
     epoch_batches,
     new_optimizer,
     schedule,
-    set_pace,
+    set_lr_scale,
 )
-from shiyi.training.origins import Network
 from shiyi.training.stage import Epoch, Fit, Stage
 
 _EARLIEST_END = 0.4
@@ -61,7 +61,7 @@ class Loop:
         self.stage, self.corpus, self.untrained = stage, stage.corpus, network
         self.collate, self.checkpoints = collate, checkpoints
         self.seed, self.settings = config.seed, config.training
-        has_set_length = config.epochs or any(source.lasts < 1 for source in stage.sources)
+        has_set_length = config.epochs or any(source.epoch_fraction < 1 for source in stage.sources)
         self.may_stop = stage.select and self.settings.stop_early and not has_set_length
         self.device = next(network.tagger.parameters()).device
         self.steps_per_epoch = ceil(len(self.corpus.windows) / self.settings.batch_size)
@@ -193,7 +193,7 @@ class Loop:
                 in_cores(rows, [roles[indices[r]][source] for r in rows]),
             )
         cut = [
-            (w.place.start > 0, w.place.stop < len(examples[i].passage.units)) for i, w in members
+            (w.place.start > 0, w.place.stop < len(examples[i].encoded.units)) for i, w in members
         ]
         return Batch(
             {name: tensor(array) for name, array in inputs.items()},
@@ -205,7 +205,7 @@ class Loop:
     def _update(self, batch: Batch | None) -> None:
         self.step += 1
         pace = schedule(self.step, self.total_steps, self.settings.warmup) * self.stage.pace
-        set_pace(self.optimizer, pace)
+        set_lr_scale(self.optimizer, pace)
 
         self.optimizer.zero_grad()
         with seeded(hash((self.seed, self.step)) ^ processes.rank(), self.device):
@@ -234,7 +234,7 @@ class Loop:
 
     def _score_dev(self) -> Tally:
         backend = TorchBackend(self.objective.tagger, self.collate)
-        found = find_entities(self.corpus.dev_passages, backend, self._network().decoder)
+        found = find_entities(self.corpus.dev_encoded, backend, self._network().decoder)
         return dev_tally(self.corpus.dev, found)
 
     def _network(self) -> Network:

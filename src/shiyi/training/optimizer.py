@@ -58,7 +58,7 @@ def epoch_batches(
     return [order[at : at + size] for at in random.permutation(np.arange(0, len(order), size))]
 
 
-def set_pace(optimizer: torch.optim.Optimizer, pace: float) -> None:
+def set_lr_scale(optimizer: torch.optim.Optimizer, pace: float) -> None:
     """`pace` is the share of each peak learning rate."""
     for group in optimizer.param_groups:
         group["lr"] = group["peak_lr"] * pace

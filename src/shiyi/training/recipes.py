@@ -12,14 +12,14 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, log
 from shiyi.evaluation.metrics import Pair, score
 from shiyi.objective import pu
+from shiyi.objective.aligned_labels import count_labels
 from shiyi.objective.kinds import Kind
-from shiyi.objective.marks import count_labels
 from shiyi.runtime.decoder import Transitions
 from shiyi.runtime.inference import in_text
 from shiyi.training.corpus import Corpus, Example
 from shiyi.training.fitter import Fitter, hidden_label
-from shiyi.training.origins import Network
-from shiyi.training.origins.inheritance import Inheritance
+from shiyi.training.initializers import Network
+from shiyi.training.initializers.warm_start import WarmStart
 from shiyi.training.stage import Fit, Stage
 from shiyi.training.summary import describe_removal
 
@@ -90,7 +90,7 @@ def _student(fitter: Fitter, teacher: Network, corpus: Corpus) -> Fit:
     relabelled = [
         example.marked(example.marks.replaced_by([span for span in spans if span.label in types]))
         for example, spans in zip(
-            others.examples, fitter.entities(teacher, others.passages), strict=True
+            others.examples, fitter.entities(teacher, others.encoded_texts), strict=True
         )
     ]
     kinds: list[Kind] = ["relabelled"] * len(corpus.datasets)
@@ -132,11 +132,11 @@ def _correcting_helps(fitter: Fitter, rough: Fit, checked: Corpus) -> bool:
         return False
 
     def judged(network: Network, held: Corpus) -> list[Pair]:
-        passages = held.passages
-        truths = in_text(passages, [example.marks.entities for example in held.examples])
-        found = in_text(passages, fitter.entities(network, passages))
-        rows = zip(passages, truths, found, strict=True)
-        return [(Document(passage.units.text, true), spans) for passage, true, spans in rows]
+        encoded_texts = held.encoded_texts
+        truths = in_text(encoded_texts, [example.marks.entities for example in held.examples])
+        found = in_text(encoded_texts, fitter.entities(network, encoded_texts))
+        rows = zip(encoded_texts, truths, found, strict=True)
+        return [(Document(encoded.units.text, true), spans) for encoded, true, spans in rows]
 
     pairs = []
     for fold in range(_FOLDS):
@@ -158,7 +158,9 @@ def two_steps(fitter: Fitter, corpus: Corpus) -> Fit:
     if share is None:
         share, rate = _estimate_share(fitter, corpus, sum(int(m.sum()) for m in candidates))
     early = warm_up(fitter, corpus)
-    values = pu.o_values(fitter.scores(early, corpus.passages), early.decoder, settings.o_value)
+    values = pu.o_values(
+        fitter.scores(early, corpus.encoded_texts), early.decoder, settings.o_value
+    )
     removed = pu.lowest_share(values, candidates, share)
     count = describe_removal(corpus, removed, values, settings.removed_file, fitter.tell)
     fit = fitter.fit(_stage_with_negatives(fitter, corpus, removed))
@@ -215,9 +217,9 @@ def with_partner(recipe: Recipe, fitter: Fitter, corpus: Corpus) -> Fit:
     They are about as good as each other, and wrong in different places.
     """
     fast = replace(fitter.configured(with_fast_network(fitter.config)), role="partner")
-    if isinstance(fitter.origin, Inheritance):
-        own, partners = fitter.origin.halves()
-        fitter, fast = replace(fitter, origin=own), replace(fast, origin=partners)
+    if isinstance(fitter.initializer, WarmStart):
+        own, partners = fitter.initializer.halves()
+        fitter, fast = replace(fitter, initializer=own), replace(fast, initializer=partners)
     partner = recipe(fast, corpus)
     if "pu" in partner.notes:  # Both networks would make the same estimate.
         share = {"removal_share": partner.notes["pu"]["removal_share"]}

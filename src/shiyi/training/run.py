@@ -26,9 +26,9 @@ from shiyi.training.consensus import Consensus
 from shiyi.training.corpus import Corpus
 from shiyi.training.data import Dataset, prepare_data
 from shiyi.training.fitter import Fitter
-from shiyi.training.origins import Network, Origin
-from shiyi.training.origins.blueprint import Blueprint
-from shiyi.training.origins.inheritance import Inheritance
+from shiyi.training.initializers import Initializer, Network
+from shiyi.training.initializers.fresh import FreshInit
+from shiyi.training.initializers.warm_start import WarmStart
 from shiyi.training.recipes import follow_recipe
 from shiyi.training.stage import Fit
 from shiyi.training.summary import announce, make_record, print_summary
@@ -82,17 +82,23 @@ def prepare(
     inherited = init.tagger.labels if init else ()
     datasets, dev_documents = prepare_data(datasets, dev, config, inherited)
     documents = [document for data in datasets for document in data.documents]
-    origin = origin_for(config, documents, init)
+    initializer = initializer_for(config, documents, init)
     corpus = Corpus.of(
-        datasets, dev_documents, origin.featurizer, origin.known_tags, nested=config.nested
+        datasets,
+        dev_documents,
+        initializer.featurizer,
+        initializer.known_tags,
+        nested=config.nested,
     )
-    return Fitter(config, origin, checkpoints, progress, tell), corpus
+    return Fitter(config, initializer, checkpoints, progress, tell), corpus
 
 
-def origin_for(config: Config, documents: Sequence[Document], init: Pipeline | None) -> Origin:
+def initializer_for(
+    config: Config, documents: Sequence[Document], init: Pipeline | None
+) -> Initializer:
     if init is None:
-        return Blueprint(config, documents)
-    return Inheritance.of_model(init.tagger, config, documents)
+        return FreshInit(config, documents)
+    return WarmStart.of_model(init.tagger, config, documents)
 
 
 def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: Pipeline | None) -> Pipeline:
@@ -102,7 +108,7 @@ def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: Pipeline | None) ->
         replace(fit.network, temperature=init.tagger.temperature if init else USUAL_TEMPERATURE),
         fit.sources,
         corpus,
-        fitter.scores(fit.network, corpus.dev_passages),
+        fitter.scores(fit.network, corpus.dev_encoded),
         tune=config.training.tune_decoder,
     )
     if not (dev and dev.predicted):
@@ -116,7 +122,7 @@ def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: Pipeline | None) ->
         network.tagger.architecture,
         network.tagset,
         config.types.model_copy(update={"ignore": ignored}),
-        fitter.origin.featurizer,
+        fitter.initializer.featurizer,
         network.transitions,
         network.temperature,
         network.cutoff,
@@ -124,7 +130,7 @@ def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: Pipeline | None) ->
         TorchBackend(network.tagger),
     )
     errors = Consensus(fitter, corpus, replace(fit, network=replace(network, cutoff=0))).errors()
-    record = make_record(config, corpus, fit, errors, dev, fitter.origin.label_words)
+    record = make_record(config, corpus, fit, errors, dev, fitter.initializer.label_words)
     if init and init.seen:
         seen = SeenHashes(seen.hashes | init.seen.hashes)
     return Pipeline(tagger, record=record, seen=seen)
@@ -136,10 +142,10 @@ def identity(fitter: Fitter, corpus: Corpus) -> dict[str, Any]:
     Files count by their content, wherever they lie.
     """
     settings = fitter.config.model_dump(exclude={"device", "read"})
-    inputs = {"data": corpus.fingerprint(), **fitter.origin.fingerprints()}
+    inputs = {"data": corpus.fingerprint(), **fitter.initializer.fingerprints()}
     whole = {"shiyi version": __version__} | settings | inputs
     # Derived vectors differ with the hardware. They are left out here, and copied later.
-    lexicon = fitter.origin.featurizer.lexicon
+    lexicon = fitter.initializer.featurizer.lexicon
     own = whole | {"lexicon": lexicon and lexicon.words}
     own |= {} if fitter.config.has_base_layers else {"base": None}
     main = processes.from_main(lambda: own)
@@ -153,7 +159,7 @@ def identity(fitter: Fitter, corpus: Corpus) -> dict[str, Any]:
 
 def _warn_if_silent(fitter: Fitter, corpus: Corpus, network: Network) -> None:
     labelled = [
-        example.passage
+        example.encoded
         for example in corpus.examples
         if any(m.entities for m in example.answers.values())
     ]

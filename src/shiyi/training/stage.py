@@ -8,7 +8,7 @@ from shiyi.evaluation.metrics import Tally
 from shiyi.features.windows import Floats
 from shiyi.objective.sources import Sources
 from shiyi.training.corpus import Corpus, Example
-from shiyi.training.origins import Network
+from shiyi.training.initializers import Network
 
 
 @dataclass(frozen=True)

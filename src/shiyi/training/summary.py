@@ -20,7 +20,7 @@ from shiyi.objective.sources import overall_rate
 from shiyi.runtime.pipeline import Pipeline
 from shiyi.training import processes
 from shiyi.training.corpus import Corpus
-from shiyi.training.origins import LabelWords
+from shiyi.training.initializers import LabelWords
 from shiyi.training.stage import Fit
 
 _CONTEXT = 10
@@ -33,7 +33,7 @@ def announce(corpus: Corpus, inherited: Sequence[str]) -> None:
     """Say what is trained on, and under --init what becomes of each type."""
     entities = counted(int(corpus.labelled.sum()), "entity", "entities")
     several = f", from {len(corpus.datasets)} sources" * (len(corpus.datasets) > 1)
-    count = len({p.units.text for p in corpus.passages}) if several else len(corpus.examples)
+    count = len({p.units.text for p in corpus.encoded_texts}) if several else len(corpus.examples)
     texts, types = counted(count, "text"), counted(len(corpus.labels), "type")
     tell(f"Training on {texts} with {entities} of {types}{several}.")
     if len(corpus.tracks) > 1:
@@ -212,7 +212,7 @@ def _runs(
     corpus: Corpus, removed: Sequence[Mask], values: Sequence[Floats]
 ) -> Iterator[dict[str, Any]]:
     for example, mask, unit_values in zip(corpus.examples, removed, values, strict=True):
-        units = example.passage.units
+        units = example.encoded.units
         by_track = mask.reshape(len(corpus.tracks), len(units))
         edges = np.argwhere(np.diff(by_track, prepend=False, append=False))
         for track, first, _, last in edges.reshape(-1, 4):

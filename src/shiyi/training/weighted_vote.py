@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from shiyi.core.span import SpanIndex
 from shiyi.core.tracks import TagSpan
-from shiyi.objective.marks import Marks
+from shiyi.objective.aligned_labels import AlignedLabels
 
 _MIN_SHARE = 0.4
 """Of the votes. Keeping a span raises the expected F1 if its chance is over half of that F1."""
@@ -26,7 +26,7 @@ class Ballot:
     """
 
     predicted: Sequence[TagSpan]
-    answers: Sequence[tuple[int, Marks]]
+    answers: Sequence[tuple[int, AlignedLabels]]
 
 
 class WeightedVote:

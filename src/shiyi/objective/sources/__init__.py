@@ -9,8 +9,8 @@ from torch import nn
 
 from shiyi.core.tags import TagSet
 from shiyi.features.windows import Floats
+from shiyi.objective.aligned_labels import AlignedLabels, Answers, by_source, count_labels, vote
 from shiyi.objective.kinds import Kind
-from shiyi.objective.marks import Answers, Marks, by_source, count_labels, vote
 from shiyi.objective.sources.distant import Distant
 from shiyi.objective.sources.noisy import Noisy, estimate_coverage
 from shiyi.objective.sources.partial import Source, Teacher, Trusted
@@ -33,7 +33,7 @@ class Sources(nn.Module):
         texts: Sequence[Answers],
         tagset: TagSet,
         known: TagSet | None,
-        truths: Sequence[Marks] | None = None,
+        truths: Sequence[AlignedLabels] | None = None,
     ) -> None:
         """`known` are the tags that the network has learned. `truths` default to a vote."""
         super().__init__()
@@ -70,7 +70,9 @@ class Sources(nn.Module):
         """Return a type's rate c, over all the sources."""
         return overall_rate(self.labelled[:, label], np.array([s.noticed[label] for s in self]))
 
-    def _count_confusions(self, texts: Sequence[Answers], truths: Sequence[Marks] | None) -> None:
+    def _count_confusions(
+        self, texts: Sequence[Answers], truths: Sequence[AlignedLabels] | None
+    ) -> None:
         noisy = {number: each for number, each in enumerate(self) if isinstance(each, Noisy)}
         if not noisy:
             return
@@ -85,7 +87,7 @@ class Sources(nn.Module):
                 vote([(own[n].entities, own[n].unknown) for n in order], [types[n] for n in order])
                 for own, order in zip(texts, orders, strict=True)
             )
-            truths = [Marks(entities, unknown, []) for entities, unknown in votes]
+            truths = [AlignedLabels(entities, unknown, []) for entities, unknown in votes]
         beside = [
             dict.fromkeys(answers, truth) for answers, truth in zip(texts, truths, strict=True)
         ]

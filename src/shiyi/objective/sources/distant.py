@@ -3,7 +3,7 @@
 import numpy as np
 
 from shiyi.core.document import RECOVERED
-from shiyi.objective.marks import Marks
+from shiyi.objective.aligned_labels import AlignedLabels
 from shiyi.objective.sources.partial import Role, Roles, Source
 
 _EXACT_TEXTS, _LARGEST_EXACT_SHARE = 100, 0.2
@@ -16,9 +16,9 @@ class Distant(Source):
     It also matches within longer names, so a label may stretch, at a price for each edge.
     """
 
-    known_rate, lasts = 0.4, 0.5
+    known_rate, epoch_fraction = 0.4, 0.5
 
-    def roles(self, marks: Marks, random: np.random.Generator | None = None) -> Roles:
+    def roles(self, marks: AlignedLabels, random: np.random.Generator | None = None) -> Roles:
         roles = super().roles(marks, random)
         if random is None or random.random() < min(
             _EXACT_TEXTS / max(self.texts, 1), _LARGEST_EXACT_SHARE

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from shiyi.core.tags import OUTSIDE
 from shiyi.features.windows import Floats
-from shiyi.objective.marks import Answers, Marks
+from shiyi.objective.aligned_labels import AlignedLabels, Answers
 from shiyi.objective.sources.partial import Role, Roles, Source
 
 _PRIOR_COUNT = 10
@@ -31,11 +31,11 @@ class Noisy(Source):
     rate would explain the network's own false entities as ones that everybody missed.
     """
 
-    known_rate, looks_for_all, lasts = 1.0, True, 0.3
+    known_rate, looks_for_all, epoch_fraction = 1.0, True, 0.3
     table: Tensor
     """(roles, tags) The chance of what it wrote."""
 
-    def count(self, answers: Sequence[Marks], truths: Sequence[Marks]) -> Floats:
+    def count(self, answers: Sequence[AlignedLabels], truths: Sequence[AlignedLabels]) -> Floats:
         """Return how often it wrote what, shape (within or not, written class, true class)."""
         classes = self._classes
         counts = np.zeros((2, classes.max() + 1, classes.max() + 1))
@@ -64,7 +64,7 @@ class Noisy(Source):
         fixed[Role.FORBIDDEN] = _NEVER
         self.register_buffer("table", torch.from_numpy(np.vstack([fixed, table])).float())
 
-    def roles(self, marks: Marks, random: np.random.Generator | None = None) -> Roles:
+    def roles(self, marks: AlignedLabels, random: np.random.Generator | None = None) -> Roles:
         written, within = self._written(marks)
         rows = np.where(
             marks.unknown, Role.FREE, _FIRST_WRITTEN + within * (self._classes.max() + 1) + written
@@ -85,7 +85,7 @@ class Noisy(Source):
         label_of = self.tagset.label_of
         return np.where(label_of < 0, 0, 1 + 2 * label_of + self.tagset.continues)
 
-    def _written(self, marks: Marks) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def _written(self, marks: AlignedLabels) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """(positions,) Each unit's class, and 1 where the unit before lies in a label."""
         written = self._classes[marks.path(self.tagset).clip(0)]
         within = (written > 0).reshape(len(self.tagset.tracks), -1).astype(np.int64)

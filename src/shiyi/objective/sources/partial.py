@@ -18,7 +18,7 @@ from torch.nn.functional import logsigmoid
 from shiyi.core.document import RECOVERED
 from shiyi.core.tags import TagSet
 from shiyi.features.windows import Floats
-from shiyi.objective.marks import Marks, count_labels
+from shiyi.objective.aligned_labels import AlignedLabels, count_labels
 
 Roles = NDArray[np.int16]
 """(positions, tags) Each is a row of its source's prices. Row 0 is free, which suits padding."""
@@ -62,7 +62,7 @@ class Source(nn.Module):
     looks_for_all: ClassVar[bool] = False
     """Otherwise, a type that it never labels is taken as not looked for, and has a rate of 0."""
 
-    lasts: ClassVar[float] = 1.0
+    epoch_fraction: ClassVar[float] = 1.0
     """The share of the usual epochs for which its labels teach more than their errors."""
 
     fixed_logits: Tensor
@@ -71,7 +71,7 @@ class Source(nn.Module):
     def __init__(
         self,
         tagset: TagSet,
-        answers: Sequence[Marks],
+        answers: Sequence[AlignedLabels],
         present: NDArray[np.bool_],
         untaught: NDArray[np.bool_],
     ) -> None:
@@ -82,7 +82,9 @@ class Source(nn.Module):
         self.tagset, self.texts = tagset, len(answers)
         self.labelled = count_labels(answers, tagset.labels)
         first = count_labels(answers, tagset.labels, lambda _, span: span.source != RECOVERED)
-        self._growth = 1 + count_labels(answers, tagset.labels, Marks.was_missed) / first.clip(1)
+        self._growth = 1 + count_labels(
+            answers, tagset.labels, AlignedLabels.was_missed
+        ) / first.clip(1)
         fixed = np.where(
             untaught,
             1,
@@ -94,7 +96,7 @@ class Source(nn.Module):
         self.register_buffer("fixed_logits", torch.from_numpy(fixed).float().logit())
         self.register_buffer("label_of", torch.from_numpy(tagset.label_of))
 
-    def roles(self, marks: Marks, random: np.random.Generator | None = None) -> Roles:
+    def roles(self, marks: AlignedLabels, random: np.random.Generator | None = None) -> Roles:
         """`random` is given in training, for a source whose roles vary by the epoch."""
         tagset = self.tagset
         roles = np.full((len(marks), len(tagset)), Role.FREE, dtype=np.int16)
@@ -120,7 +122,7 @@ class Source(nn.Module):
         return self._prices(trusting).gather(0, roles.flatten(0, -2).long()).view(roles.shape)
 
     @torch.no_grad()
-    def cost_of(self, marks: Marks) -> Floats:
+    def cost_of(self, marks: AlignedLabels) -> Floats:
         """(positions, tags) The costs of one text's labels, as they stand."""
         return self.costs(torch.from_numpy(self.roles(marks))).numpy()
 
@@ -146,7 +148,7 @@ class Source(nn.Module):
             return float(1 - self.shared.detach().sigmoid())
         return 0.0 if isnan(self.known_rate) else 1 - self.known_rate
 
-    def _forbid_rejected(self, roles: Roles, marks: Marks) -> None:
+    def _forbid_rejected(self, roles: Roles, marks: AlignedLabels) -> None:
         """Rule out a rejected span's type all along it, or it would come back a unit shorter."""
         tagset = self.tagset
         for span in marks.rejected:

@@ -19,14 +19,14 @@ from shiyi.core.document import SCORE_DECIMALS, Document
 from shiyi.core.tags import Scheme, TagSet
 from shiyi.core.tracks import FLAT, Tracks
 from shiyi.features.characters import Bigrams
-from shiyi.features.featurizer import Featurizer, Passage
-from shiyi.features.layout import Layout
+from shiyi.features.featurizer import EncodedText, Featurizer
 from shiyi.features.lexicon import Lexicon
+from shiyi.features.segmenter import Segmenter
 from shiyi.features.tokenizer import Tokenizer, TokenizerSettings
 from shiyi.features.windows import Arrays, Floats
 from shiyi.runtime.decoder import Decoder, Transitions
 from shiyi.runtime.files import write_arrays, write_json
-from shiyi.runtime.inference import Scorer, find_entities, score_passages
+from shiyi.runtime.inference import Scorer, find_entities, score_texts
 from shiyi.runtime.steps import Context, Step
 
 _TOKENIZER = "tokenizer.json"
@@ -50,7 +50,7 @@ class _Settings(BaseModel):
     types: TypeSettings
     window: int
     tokenizer: TokenizerSettings
-    layout: Layout | None = None
+    segmenter: Segmenter | None = None
     architecture: Architecture
 
 
@@ -75,10 +75,10 @@ class TaggerStep(Step):
     backend: Scorer | None = None
 
     def __call__(self, documents: Sequence[Document], context: Context) -> list[Document]:
-        passages = [self.featurizer(document.text) for document in documents]
+        encoded_texts = [self.featurizer(document.text) for document in documents]
         decoder = self.decoder.with_thresholds(context.thresholds)
         assert self.backend is not None
-        found = find_entities(passages, self.backend, decoder)
+        found = find_entities(encoded_texts, self.backend, decoder)
         return [
             document.without_labels().with_entities(
                 replace(span, score=round(span.score or 0, SCORE_DECIMALS)) for span in spans
@@ -86,10 +86,10 @@ class TaggerStep(Step):
             for document, spans in zip(documents, found, strict=True)
         ]
 
-    def scores(self, passages: Sequence[Passage]) -> list[Floats]:
+    def scores(self, encoded_texts: Sequence[EncodedText]) -> list[Floats]:
         """Return the tag scores of each text, shape (positions, tags)."""
         assert self.backend is not None
-        return score_passages(passages, self.backend, self.tagset)
+        return score_texts(encoded_texts, self.backend, self.tagset)
 
     @cached_property
     def decoder(self) -> Decoder:
@@ -135,7 +135,7 @@ class TaggerStep(Step):
             types=self.types,
             window=featurizer.window,
             tokenizer=featurizer.tokenizer.settings,
-            layout=featurizer.layout,
+            segmenter=featurizer.segmenter,
             architecture=self.architecture,
         ).model_dump()
 
@@ -170,4 +170,4 @@ def _load_featurizer(stored: _Settings, files: Mapping[str, Path]) -> Featurizer
         lexicon = Lexicon(json.loads(files[_LEXICON].read_bytes()))
     vocabulary = tokenizers.Tokenizer.from_buffer(files[_TOKENIZER].read_bytes())
     tokenizer = Tokenizer(vocabulary, stored.tokenizer)
-    return Featurizer(tokenizer, stored.window, bigrams, lexicon, stored.layout)
+    return Featurizer(tokenizer, stored.window, bigrams, lexicon, stored.segmenter)

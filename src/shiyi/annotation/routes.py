@@ -1,0 +1,118 @@
+"""The routes behind the annotation page. They are the page's own, and may change."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+
+from shiyi.annotation.session import AnnotationSession, ConflictError
+from shiyi.core.errors import ShiyiError
+from shiyi.io.versioned import StoredSpan
+from shiyi.pages.gate import Gate
+from shiyi.pages.rendering import render
+from shiyi.pages.replies import JsonReply, explain
+
+_MAX_BYTES = 4 * 2**20
+_PAGE_HEADERS = {"Content-Security-Policy": "frame-ancestors 'none'", "Cache-Control": "no-store"}
+
+_Short = Annotated[str, Body(embed=True, max_length=200)]
+_MaybeShort = Annotated[str | None, Body(embed=True, max_length=200)]
+_Long = Annotated[str, Body(embed=True, max_length=2000)]
+_Flag = Annotated[bool, Body(embed=True)]
+
+
+def create_annotation_app(desk: AnnotationSession, token: str | None) -> FastAPI:
+    app = FastAPI(
+        openapi_url=None,
+        exception_handlers={
+            ConflictError: _explain_conflict,
+            ShiyiError: explain,
+            RequestValidationError: explain,
+        },
+        telemetry={"logs": False},
+    )
+    app.add_middleware(Gate, token=token, hosts=(), max_bytes=_MAX_BYTES)
+    app.include_router(_desk_routes(desk))
+    page = render("shiyi.annotation", "annotate.html")  # It holds no data, so it needs no token.
+
+    @app.get("/")
+    async def show_page() -> Response:
+        return HTMLResponse(page, headers=_PAGE_HEADERS)
+
+    return app
+
+
+def _desk_routes(desk: AnnotationSession) -> APIRouter:
+    """None of these awaits anything, so the desk serves one request at a time."""
+
+    async def take_in_edits() -> None:
+        desk.refresh()
+
+    routes = APIRouter(prefix="/api", dependencies=[Depends(take_in_edits)])
+
+    def reply(**content: object) -> Response:
+        return JsonReply(content | {"status": desk.status()})
+
+    @routes.post("/status")
+    async def status() -> Response:
+        return reply()
+
+    @routes.post("/next")
+    async def next_text(browser: _Short) -> Response:
+        return reply(task=desk.next(browser))
+
+    @routes.post("/open")
+    async def open_text(id: _Short) -> Response:
+        return reply(task=desk.open(id))
+
+    @routes.post("/confirm")
+    async def confirm(
+        id: _Short,
+        entities: list[StoredSpan],
+        revision: _MaybeShort = None,
+        annotator: _Short = "",
+        drawn: _Flag = False,
+    ) -> Response:
+        spans = [entity.span for entity in entities]
+        return reply(revision=desk.confirm(id, spans, revision, annotator.strip(), drawn=drawn))
+
+    @routes.post("/withdraw")
+    async def withdraw(id: _Short, revision: _MaybeShort = None) -> Response:
+        desk.withdraw(id, revision)
+        return reply()
+
+    @routes.post("/skip")
+    async def skip(id: _Short) -> Response:
+        desk.skip(id)
+        return reply()
+
+    @routes.post("/unskip")
+    async def unskip(id: _MaybeShort = None) -> Response:
+        desk.unskip(id)
+        return reply()
+
+    @routes.post("/again")
+    async def look_again(id: _Short) -> Response:
+        desk.look_again(id)
+        return reply()
+
+    @routes.post("/search")
+    async def search(query: _Long) -> Response:
+        return reply(**desk.search(query))
+
+    @routes.post("/types")
+    async def add_type(name: _Short, description: _Long = "", again: _Flag = False) -> Response:
+        desk.add_type(name, description, again=again)
+        return reply()
+
+    @routes.post("/untype")
+    async def remove_type(name: _Short) -> Response:
+        desk.remove_type(name)
+        return reply()
+
+    return routes
+
+
+async def _explain_conflict(request: Request, error: Exception) -> Response:
+    return JsonReply({"detail": str(error)}, 409)

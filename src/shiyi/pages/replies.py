@@ -1,0 +1,25 @@
+"""The JSON replies of both servers."""
+
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from shiyi.io.json_stream import to_json
+
+
+class JsonReply(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return to_json(content).encode()  # It can write back half of a surrogate pair.
+
+
+async def explain(request: Request, error: Exception) -> Response:
+    if not isinstance(error, RequestValidationError):
+        return JsonReply({"detail": str(error)}, 422)
+    if "json" not in request.headers.get("content-type", ""):
+        return JsonReply(
+            {"detail": "send JSON, with the header 'Content-Type: application/json'"}, 422
+        )
+    first = error.errors()[0]
+    return JsonReply({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 422)

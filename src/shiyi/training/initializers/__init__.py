@@ -1,0 +1,55 @@
+"""Where a stage's network comes from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from shiyi.config.settings import Config
+from shiyi.core.tags import TagSet
+from shiyi.features.featurizer import Featurizer
+from shiyi.features.tokenizer import Units
+from shiyi.features.windows import Floats
+from shiyi.nn.tagger import Tagger
+from shiyi.objective.aligned_labels import AlignedLabels
+from shiyi.runtime.decoder import Decoder, Transitions
+
+Labelled = Sequence[tuple[Units, AlignedLabels]]
+LabelWords = dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Network:
+    tagger: Tagger
+    tagset: TagSet
+    transitions: Transitions
+    temperature: float = 1.0
+    cutoff: float = 0.0
+
+    @property
+    def decoder(self) -> Decoder:
+        return Decoder(self.tagset, self.transitions, self.temperature, self.cutoff)
+
+    def favouring(self, bonus: Floats) -> "Network":
+        """Return the network with a further `bonus` (labels,) for starting an entity."""
+        starts = bonus[self.tagset.label_of] * self.tagset.begins
+        return replace(self, transitions=self.transitions.favouring(starts))
+
+
+class Initializer(Protocol):
+    """A `FreshInit` builds untrained networks, and an `WarmStart` copies a trained one."""
+
+    @property
+    def featurizer(self) -> Featurizer: ...
+
+    @property
+    def label_words(self) -> LabelWords:
+        """Each tag's words and their weights, if the head has any."""
+
+    @property
+    def known_tags(self) -> TagSet | None:
+        """The tags that a new network already scores well."""
+
+    def new_network(self, config: Config, tagset: TagSet, labelled: Labelled) -> Network: ...
+
+    def fingerprints(self) -> dict[str, str]:
+        """Identify, by content, all that the networks are made from."""

@@ -1,0 +1,98 @@
+"""Going on from a trained network, which may have to learn new types."""
+
+import hashlib
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shiyi.config.settings import Config
+from shiyi.core.document import Document
+from shiyi.core.tags import OUTSIDE, TagSet
+from shiyi.features.featurizer import Featurizer
+from shiyi.features.segmenter import Segmenter
+from shiyi.nn.backend import torch_backend
+from shiyi.nn.heads import retag
+from shiyi.runtime.decoder import Transitions
+from shiyi.runtime.steps.tagger import TaggerStep
+from shiyi.training.initializers import Labelled, LabelWords, Network
+
+# A new tag starts as a copy of O that scores this much less, so no prediction changes at first.
+_NEW_TAG_HANDICAP = 3.0
+
+
+@dataclass(frozen=True)
+class WarmStart:
+    """The `Initializer` whose networks start as copies of a trained one."""
+
+    ancestor: Network
+    featurizer: Featurizer
+    label_words: LabelWords
+
+    @classmethod
+    def of_model(
+        cls, model: TaggerStep, config: Config, documents: Sequence[Document]
+    ) -> "WarmStart":
+        """Go on from a stored model, which will then know the segmenter of `documents` too."""
+        known, segmenter = model.featurizer.segmenter, Segmenter.of(documents)
+        featurizer = replace(model.featurizer, segmenter=known | segmenter if known else segmenter)
+        architecture = model.architecture.model_copy(update={"dropout": config.model.dropout})
+        tagger = torch_backend(replace(model, architecture=architecture), "--init").tagger
+        network = Network(tagger, model.tagset, model.transitions)
+        return cls(network, featurizer, {})
+
+    @property
+    def known_tags(self) -> TagSet:
+        return self.ancestor.tagset
+
+    def halves(self) -> tuple["WarmStart", "WarmStart"]:
+        """Return the origins of a network and of its partner, which then train apart."""
+        own = deepcopy(self.ancestor.tagger)
+        partner = own.partner
+        assert partner is not None
+        return (
+            replace(self, ancestor=replace(self.ancestor, tagger=own.joined_by(None))),
+            replace(self, ancestor=replace(self.ancestor, tagger=partner)),
+        )
+
+    def new_network(self, config: Config, tagset: TagSet, labelled: Labelled) -> Network:
+        old = self.ancestor
+        rows = _forebears(tagset, old.tagset)
+        outputs, is_new = _inherited_outputs(rows, tagset, old.tagset)
+        tagger = deepcopy(old.tagger)
+        tagger.head = retag(tagger.head.cpu(), outputs, -_NEW_TAG_HANDICAP * is_new)
+        tagger.tag_count = len(outputs)
+        start, matrix, end, bonus = old.transitions
+        transitions = Transitions(start[rows], matrix[np.ix_(rows, rows)], end[rows], bonus[rows])
+        return Network(tagger, tagset, transitions)
+
+    def fingerprints(self) -> dict[str, str]:
+        digest = hashlib.sha256(ascii(self.ancestor.tagset.names).encode())
+        for weight in self.ancestor.tagger.state_dict().values():
+            digest.update(weight.cpu().contiguous().numpy().data)
+        return {"init": digest.hexdigest()}
+
+
+def _forebears(new: TagSet, old: TagSet) -> NDArray[np.int64]:
+    """Return the old tag (tags,) that each new one starts from, which for a new type's is O."""
+    rows = np.full(len(new), OUTSIDE)
+    for index, label in enumerate(old.labels):
+        heir = new.hidden if label == old.hidden else label
+        if heir in new.labels:
+            rows[new.label_of == new.labels.index(heir)] = np.flatnonzero(old.label_of == index)
+    return rows
+
+
+def _inherited_outputs(
+    forebears: NDArray[np.int64], new: TagSet, old: TagSet
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Return the old output (tracks * tags,) that each new one starts from, and which had none.
+
+    A type that is new to a track starts there as O, and a new track's O as the first track's.
+    """
+    outputs = np.full((len(new.tracks), len(new)), OUTSIDE)
+    for track, off_track in enumerate(old.off_track):
+        outputs[track] = track * len(old) + np.where(off_track[forebears], OUTSIDE, forebears)
+    return outputs.ravel(), ((outputs % len(old) == OUTSIDE) & (new.label_of >= 0)).ravel()
