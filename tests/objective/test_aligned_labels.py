@@ -4,8 +4,9 @@ import numpy as np
 
 from shiyi import Document, Span
 from shiyi.core.tracks import FLAT, TagSpan, Tracks
+from shiyi.core.vote import vote
 from shiyi.features.tokenizer import Tokenizer
-from shiyi.objective.aligned_labels import Change, align_labels, vote
+from shiyi.objective.aligned_labels import Change, align_labels
 from tests.helpers import marked, tiny_tokenizer
 
 TOKENIZER = Tokenizer.suited_to(tiny_tokenizer().backend_tokenizer, split_tokens=False)

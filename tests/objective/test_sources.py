@@ -9,7 +9,8 @@ import torch
 
 from shiyi.core.tags import TagSet
 from shiyi.core.tracks import TagSpan
-from shiyi.objective.aligned_labels import AlignedLabels, vote
+from shiyi.core.vote import vote
+from shiyi.objective.aligned_labels import AlignedLabels
 from shiyi.objective.sources import Sources
 from shiyi.objective.sources.partial import Role
 

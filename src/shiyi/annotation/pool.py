@@ -1,6 +1,6 @@
 """The texts that there are to check, and what their sources say of them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ from shiyi.core.annotators import annotator_of
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted
 from shiyi.core.span import Span
+from shiyi.core.vote import vote
 from shiyi.io.terminal import tell
 from shiyi.training.data import Dataset
 
@@ -84,10 +85,10 @@ class TextPool:
         return list(dict.fromkeys([*(keys[index] for index in opening), *keys]))
 
     def labelled(self, key: str) -> list[Span]:
-        """Return the entities that at least half of a text's sources gave, commonest first."""
-        answers = [answer.entities for answer in self.answers.get(key, ())]
-        votes = Counter(span for answer in answers for span in dict.fromkeys(answer))
-        return [span for span, count in votes.most_common() if 2 * count >= len(answers)]
+        """Return the entities that at least half of a text's sources gave."""
+        answers = [(each.entities, each.unknown_mask()) for each in self.answers.get(key, ())]
+        types = {span.label for entities, _ in answers for span in entities}
+        return vote(answers, [types] * len(answers), nested=True)[0]
 
     def shortlisted(self, sources: Sequence[Dataset]) -> list[Dataset]:
         wanted = {self.documents[key].text for key in self.shortlist}

@@ -6,6 +6,9 @@ from dataclasses import KW_ONLY, dataclass, replace
 from operator import attrgetter
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from shiyi.core.errors import ShiyiError
 from shiyi.core.highlight import as_html
 from shiyi.core.span import Span
@@ -93,6 +96,13 @@ class Document:
             unknown=[(a, b) for a, b in unknown if a < b],
             rejected=within(self.rejected),
         )
+
+    def unknown_mask(self) -> NDArray[np.bool_]:
+        """Return, for each character, whether it lies in an unknown range."""
+        mask = np.zeros(len(self.text), dtype=np.bool_)
+        for start, end in self.unknown:
+            mask[start:end] = True
+        return mask
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain data, as in a line of the native format. What is not set is left out."""

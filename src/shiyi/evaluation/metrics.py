@@ -132,9 +132,7 @@ def judged(document: Document, predictions: Sequence[Span]) -> list[Span]:
     spans = list(dict.fromkeys(predictions))
     if not document.unknown:
         return spans
-    unknown, labelled = np.zeros(len(document.text), bool), SpanIndex(document.entities)
-    for start, end in document.unknown:
-        unknown[start:end] = True
+    unknown, labelled = document.unknown_mask(), SpanIndex(document.entities)
     rejected = SpanIndex(document.rejected)
     return [
         span

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shiyi.config.settings import Config
 from shiyi.core.annotators import unsigned
 from shiyi.core.document import SCORE_DECIMALS, Document
 from shiyi.core.span import Span
+from shiyi.core.vote import vote
 from shiyi.features.sentences import Range
-from shiyi.objective.aligned_labels import vote
 from shiyi.training.calibration import USUAL_TEMPERATURE
 from shiyi.training.checkpoints import Checkpoints
 from shiyi.training.consensus import Consensus
@@ -65,16 +64,10 @@ def voted(datasets: Sequence[Dataset], nested: bool = False) -> list[Document]:
         for document in data.documents:
             answers[document.text].append((document, types[number]))
 
-    def unknown_mask(document: Document) -> NDArray[np.bool_]:
-        unknown = np.zeros(len(document.text), dtype=np.bool_)
-        for start, end in document.unknown:
-            unknown[start:end] = True
-        return unknown
-
     documents = []
     for each in answers.values():
         copies, labelling = zip(*each, strict=True)
-        won, unseen = vote([(d.entities, unknown_mask(d)) for d in copies], labelling, nested)
+        won, unseen = vote([(d.entities, d.unknown_mask()) for d in copies], labelling, nested)
         edges = np.flatnonzero(np.diff(unseen, prepend=False, append=False)).tolist()
         unknown = list(zip(edges[::2], edges[1::2], strict=True))
         documents.append(_combined(copies, won, unknown) if len(copies) > 1 else copies[0])

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from torch import nn
 
 from shiyi.core.tags import TagSet
+from shiyi.core.vote import vote
 from shiyi.features.windows import Floats
-from shiyi.objective.aligned_labels import AlignedLabels, Answers, by_source, count_labels, vote
+from shiyi.objective.aligned_labels import AlignedLabels, Answers, by_source, count_labels
 from shiyi.objective.kinds import Kind
 from shiyi.objective.sources.distant import Distant
 from shiyi.objective.sources.noisy import Noisy, estimate_coverage
