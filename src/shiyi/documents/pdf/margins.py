@@ -1,0 +1,44 @@
+"""Taking page numbers, running heads and watermarks out of the flow of text."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from shiyi.documents.blocks import Block
+from shiyi.documents.pdf.lines import Line
+from shiyi.documents.pdf.pages import PAGE_NUMBER, Page
+from shiyi.documents.pdf.wrapping import STOP
+from shiyi.io.cursor import Cursor
+
+
+def take_repeated_text(pages: Sequence[Page], cursor: Cursor) -> list[Block]:
+    """Remove page numbers and running heads from the pages, and count what is left out.
+
+    Returns:
+        Each running head and each watermark once, on the page where it first occurs.
+    """
+    repeats = Counter(key for page in pages for key in set(map(_pattern, page.top + page.bottom)))
+    first_pages: dict[str, int] = {}
+    for page in pages:
+        cursor.at(page.number)
+        heads = []
+        for margin in page.top, page.bottom:
+            for line in list(margin):
+                count = repeats[_pattern(line)]
+                if PAGE_NUMBER.fullmatch(line.text):
+                    cursor.note("left out {page number}")
+                    margin.remove(line)
+                elif count > (max(2, len(pages) / 2) if STOP.search(line.text) else 1):
+                    heads.append(line.text)
+                    margin.remove(line)
+        for kind, texts in ("running head", heads), ("watermark", page.watermarks):
+            for text in texts:
+                if text in first_pages:
+                    cursor.note(f"left out {{repeat}} of a {kind}")
+                first_pages.setdefault(text, page.number)
+    return [Block(text, {"page": number}) for text, number in first_pages.items()]
+
+
+def _pattern(line: Line) -> tuple[str, int]:
+    """Return what a running head has in common from page to page."""
+    return re.sub(r"\d+", "0", line.text), round(line.baseline / 4)

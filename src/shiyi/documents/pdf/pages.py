@@ -1,0 +1,172 @@
+"""Sorting what a page draws into its body, its margins and its watermarks."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from shiyi.documents.pdf.columns import in_reading_order
+from shiyi.documents.pdf.geometry import Box, Character
+from shiyi.documents.pdf.grids import find_grids
+from shiyi.documents.pdf.lines import Line, Run, find_rows, find_runs, make_line
+from shiyi.documents.pdf.tables import Table, take_tables
+
+PAGE_NUMBER = re.compile(
+    r"[-–—\s]*(第|page\s)?\s*(\d{1,4}|[ivx]{1,5})\s*页?(\W*(of|共|/)\s*\d+\s*页?)?[-–—\s]*",
+    re.IGNORECASE,
+)
+
+_LONGEST_STAMP = 80
+"""The most characters of sideways text that count as a watermark."""
+
+_MOST_MARGIN_ROWS = 3
+_MARGIN_SHARE = 0.12
+"""How much of a page's height a header or footer of several lines may take."""
+
+
+class Page(NamedTuple):
+    """A page, turned so that most of its text is upright.
+
+    Attributes:
+        top: The lines that stand apart above the body. They may be a header, or ordinary text.
+        body: Lines and tables, in the order of reading.
+        bottom: The lines that stand apart below the body.
+        watermarks: Text that lies across or beside the rest, such as a stamp.
+        sideways: A longer text in another direction, such as a wide table, as a page of its own.
+    """
+
+    number: int
+    box: Box
+    top: list[Line]
+    body: list[Line | Table]
+    bottom: list[Line]
+    watermarks: list[str]
+    sideways: "Page | None" = None
+
+
+def lay_out(number: int, box: Box, characters: Sequence[Character], rules: Sequence[Box]) -> Page:
+    """Return a page's lines and tables, given what it draws."""
+    runs = find_runs(characters)
+    if not runs:
+        return Page(number, box, [], [], [], [])
+    angle = _main_angle(runs)
+    marks = _watermarks(runs, angle)
+    runs = [run for run in runs if run.order not in marks]
+    turned_rules = [rule.turned(angle) for rule in rules]
+    tables, runs = take_tables(runs, find_grids(turned_rules), angle)
+    page = _upright(number, box, runs, tables, turned_rules, angle)
+    others = [run for run in runs if run.angle != angle]
+    if sum(len(run.characters) for run in others) > _LONGEST_STAMP:
+        angle = _main_angle(others)
+        turned_rules = [rule.turned(angle) for rule in rules]
+        page = page._replace(sideways=_upright(number, box, others, [], turned_rules, angle))
+        others = [run for run in others if run.angle != angle]
+    return page._replace(watermarks=_texts_aside([*marks.values(), *others]))
+
+
+def _upright(
+    number: int,
+    box: Box,
+    runs: Sequence[Run],
+    tables: Sequence[Table],
+    rules: Sequence[Box],
+    angle: int,
+) -> Page:
+    """Return a page with the tables, and with the text that is written in this direction."""
+    box = box.turned(angle)
+    places = {table.place: table for table in tables}
+    rows = find_rows([*(run for run in runs if run.angle == angle), *places])
+    start, end = _body_rows(rows, box)
+    ordered = in_reading_order([run for row in rows[start:end] for run in row], rules)
+    body = [places[item] if isinstance(item, Run) else item for item in ordered]
+    top, bottom = ([make_line(row) for row in part] for part in (rows[:start], rows[end:]))
+    return Page(number, box, top, body, bottom, [])
+
+
+def _main_angle(runs: Sequence[Run]) -> int:
+    """Return the direction of most text. Slanted text counts only if there is no other."""
+    counts: Counter[int] = Counter()
+    for run in runs:
+        counts[run.angle] += len(run.characters)
+    return max(counts, key=lambda angle: (angle % 90 == 0, counts[angle]))
+
+
+def _watermarks(runs: Sequence[Run], angle: int) -> dict[int, Run]:
+    """Return the runs that are slanted, faint, or printed large across other text, by order."""
+    solid = [
+        run for run in runs if not (run.characters[0].is_pale or run.characters[0].is_translucent)
+    ]
+    usual_size = median(run.size for run in solid or runs)
+    repeats = Counter(run.text for run in runs)
+    large = [run for run in runs if run.size > 1.8 * usual_size]
+    small = [run for run in runs if run.size <= 1.2 * usual_size and run.angle == angle]
+    covering_sizes = {
+        run.size for run in large[:50] if sum(_covers(run, other) for other in small) > 1
+    }
+
+    def is_watermark(run: Run) -> bool:
+        first = run.characters[0]
+        is_tiled = len(run.text) > 3 and repeats[run.text] > 3
+        is_faint = first.is_translucent or (
+            first.is_pale and (is_tiled or run.size > 1.4 * usual_size)
+        )
+        is_slanted = (run.angle - angle) % 90 != 0
+        return (
+            is_slanted or run.size in covering_sizes or (is_faint and 2 * len(solid) > len(repeats))
+        )
+
+    return {run.order: run for run in runs if is_watermark(run)}
+
+
+def _covers(run: Run, other: Run) -> bool:
+    shared_width = min(run.right, other.right) - max(run.left, other.left)
+    return shared_width > run.size and run.top < other.baseline and other.top < run.baseline
+
+
+def _texts_aside(runs: Sequence[Run]) -> list[str]:
+    """Return the lines of text that is no part of the body, with each direction read separately."""
+    by_angle: dict[int, list[Run]] = {}
+    for run in runs:
+        by_angle.setdefault(run.angle, []).append(run)
+    rows = (row for own in by_angle.values() for row in find_rows(own))
+    return [text for row in rows for text in make_line(row).text.split("\t")]
+
+
+def _body_rows(rows: Sequence[Sequence[Run]], box: Box) -> tuple[int, int]:
+    """Return the first row of the body and its end, leaving out rows that stand apart from it."""
+    gaps = [
+        (lower[0].baseline - upper[0].baseline) / min(upper[0].size, lower[0].size)
+        for upper, lower in pairwise(rows)
+    ]
+    wide = min(max(1.4 * median(gaps), 1.5), 3) if gaps else 0
+    margin = _MARGIN_SHARE * box.height
+    start = _count_apart(rows, gaps, wide, box.top + margin, 1)
+    rest = rows[start:][::-1]
+    return start, len(rows) - _count_apart(rest, gaps[::-1], wide, box.bottom - margin, -1)
+
+
+def _count_apart(
+    rows: Sequence[Sequence[Run]], gaps: Sequence[float], wide: float, limit: float, inwards: int
+) -> int:
+    """Count the rows before a wide gap, from a page's edge. Only the first may be past `limit`."""
+    count = 0
+    for index, (row, gap) in enumerate(zip(rows[:-1][:_MOST_MARGIN_ROWS], gaps, strict=False)):
+        is_past_limit = (row[0].baseline - limit) * inwards > 0
+        if (index and (is_past_limit or len(row) > 2)) or not all(run.characters for run in row):
+            break
+        if _belongs_to_body(row, rows[index + 1 : index + 4], inwards):
+            break
+        is_set_off = not is_past_limit and row[0].left > rows[index + 1][0].left + 3 * row[0].size
+        if gap > wide or (is_set_off and PAGE_NUMBER.fullmatch(make_line(row).text)):
+            count = index + 1
+    return count
+
+
+def _belongs_to_body(row: Sequence[Run], inner_rows: Sequence[Sequence[Run]], inwards: int) -> bool:
+    """Return whether a row is part of the columns of text, or of the table, that it is next to."""
+    inner = [run for each in inner_rows for run in each]
+    orders, lefts = {run.order for run in inner}, {round(run.left) for run in inner}
+    drawn_together = sum(run.order + inwards in orders for run in row)
+    return drawn_together > 1 or sum(round(run.left) in lefts for run in row) > 2
