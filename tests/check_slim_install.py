@@ -16,6 +16,8 @@ assert shiyi.load(STORED / "onnx").predict(expected) == expected
 
 with TemporaryDirectory() as folder:
     Path(folder, "t.toml").write_text("[ID]\npattern = 'K\\d+'\nalways = ['K']")
+    Path(folder, "a.html").write_text("<html><p>a</p></html>")
+    Path(folder, "a.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\n<i>Ann</i>\n")
     for arguments, status, wanted in [
         (["export", STORED / "onnx", "--types", "t.toml", "-o", "ruled"], 0, "rules for ID"),
         (["predict", "ruled", "--text", "编号K12"], 0, '"K12", "score": 1.0, "source": "rule"'),
@@ -24,6 +26,8 @@ with TemporaryDirectory() as folder:
         (["predict", STORED / "bert", "--text", "好"], 2, "run `shiyi export`"),
         (["train", STORED / "onnx.jsonl", "-o", "model"], 2, "train needs torch"),
         (["label", "t.toml", "--types", "A", "--llm", "a", "-o", "-"], 2, 'pip install ".[llm]"'),
+        (["convert", "a.html", "-"], 2, "needs lxml"),
+        (["convert", "a.srt", "-"], 0, '"text": "Ann"'),
         (["serve", STORED / "onnx"], 2, 'pip install ".[serve]"'),
     ]:
         command = [sys.executable, "-m", "shiyi", *arguments]

@@ -78,7 +78,7 @@ def test_markdown_is_read_and_every_skipped_file_is_named(tmp_path, caplog, is_z
         (path := tmp_path / name).parent.mkdir(exist_ok=True)
         path.write_bytes(content.encode() if content else zipped(files))
     documents = shiyi.read(path if is_zipped else tmp_path)
-    assert [document.text for document in documents] == ["岑望舒", "# 青禾镇"]
+    assert [document.text for document in documents] == ["岑望舒", "青禾镇"]
     assert "skipped 2 hidden files or folders: .env, .git\n" in caplog.text
     assert "skipped 12 READMEs, scripts or other files" in caplog.text
     assert all(name in caplog.text for name in ["README.md", "LICENSE", *scripts])

@@ -153,6 +153,6 @@ def test_other_keys_are_only_meta(read, keys):
     assert read(jsonl(**keys)) == [(TEXT, [])]
 
 
-def test_a_web_page_is_read_with_a_warning(read, caplog):
-    assert len(read("<html>\n<p>甲<b>乙</b></p>\n<p><a href='x'>丙</a></p>\n</html>")) == 4
+def test_texts_with_html_tags_in_them_are_read_with_a_warning(read, caplog):
+    assert len(read("甲<b>乙</b>\n见<a href='x'>丙</a>\n丁<i>戊</i>")) == 3
     assert "kept the HTML tags" in caplog.text

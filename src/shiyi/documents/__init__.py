@@ -1,1 +1,1 @@
-"""What a person sees in a Word, Excel or PDF file, and where in the file it is."""
+"""Readers of the text that a person sees in a file, such as a PDF, a web page or an e-mail."""

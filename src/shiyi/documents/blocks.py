@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from shiyi.io.cursor import Cursor
 
+Location = Mapping[str, int | str]
+
 
 class Block(NamedTuple):
-    """A paragraph, or the like.
+    """A paragraph, a caption or a table cell.
 
     Attributes:
         location: Where it starts, from the largest unit to the smallest and counting from 1, such
@@ -15,15 +17,21 @@ class Block(NamedTuple):
     """
 
     text: str
-    location: Mapping[str, int | str]
+    location: Location
 
 
 BlockReader = Callable[[Cursor], Iterable[Block]]
 
 
+def inside(outer: Location, blocks: Iterable[Block]) -> Iterator[Block]:
+    """Yield the blocks with a larger unit, such as their chapter, added to their locations."""
+    for text, location in blocks:
+        yield Block(text, {**outer, **location})
+
+
 def joined(blocks: Iterable[Block]) -> Iterator[str]:
     """Yield a file's whole text, with a tab between a row's cells and a line break elsewhere."""
-    before: Mapping[str, int | str] | None = None
+    before: Location | None = None
     for text, location in blocks:
         if before is not None:
             differing = {key for key, _ in location.items() ^ before.items()}

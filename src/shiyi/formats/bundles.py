@@ -75,6 +75,13 @@ def zip_bundle(source: Input, encoding: str | None, notes: Notes) -> Iterator[Bu
                 "this is an office file of an unknown kind; save it as .xlsx, .docx or PDF",
                 path=source.name,
             )
+        if "OFD.xml" in archive.namelist():
+            raise ShiyiError("this is an OFD file; open it, and export it as PDF", path=source.name)
+        if "META-INF/container.xml" in archive.namelist():
+            raise ShiyiError(
+                "this is an EPUB that was packed in an unusual way; pass --from epub",
+                path=source.name,
+            )
         check_unpacked(source.name, file.seek(0, 2), sum(member.file_size for member in members))
         bundle: Bundle = {}
         hidden, replaced = set(), []
@@ -100,6 +107,7 @@ def data_files(bundle: Bundle, notes: Notes) -> list[str]:
 
     own = {name for name in bundle if not _is_companion(PurePosixPath(name), bundle)}
     names = (name for name in own if not _NOT_DATA.fullmatch(PurePosixPath(name).name))
+    names = (name for name in names if not _is_part_of_saved_page(name, bundle))
     found = {*names, *filter(is_annotation_file, bundle)}
     for folder, shards in _saved_datasets(bundle):
         found = {name for name in found if PurePosixPath(name).parent != folder} | shards
@@ -137,6 +145,12 @@ def _is_companion(path: PurePosixPath, bundle: Bundle) -> bool:
     if path.name == "state.json":
         return str(path.with_name("dataset_info.json")) in bundle
     return bool(_COMPANION.fullmatch(path.name))
+
+
+def _is_part_of_saved_page(name: str, bundle: Bundle) -> bool:
+    """A browser saves the pictures and scripts of a.html in a_files, beside any frames."""
+    page = re.match(r"(.+)[_.]files/(?!.*\.html?$)", name)
+    return page is not None and (f"{page[1]}.html" in bundle or f"{page[1]}.htm" in bundle)
 
 
 def _member_name(member: ZipInfo) -> str:

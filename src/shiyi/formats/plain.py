@@ -1,9 +1,12 @@
-"""Plain text, one document a line."""
+"""Plain text, one document a line, or a paragraph if the text is hard-wrapped."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from shiyi.core.document import Document
+from shiyi.documents.blocks import Block
+from shiyi.documents.wrapping import Wrapping, find_wrapping, unwrapped
+from shiyi.formats import unlabelled
 from shiyi.formats.context import Reading
 from shiyi.io.notes import Notes
 
@@ -14,10 +17,14 @@ def read(reading: Reading) -> Iterator[Document]:
         reading.note(
             "took each single character for a document; if this is a column file, add its tags"
         )
+    wants_lines = reading.settings.format or reading.settings.split == "lines"
+    if not wants_lines and (wrapping := find_wrapping(reading.source.preview)):
+        yield from unlabelled.read(lambda _: _paragraphs(reading, wrapping), reading)
+        return
     if reading.settings.split == "none":
         yield from _whole(reading)
         return
-    # In a single file that is read line by line, the order of the documents tells where they were.
+    # A single file's lines need no location, since the nth document is its nth line.
     is_traced = reading.member or reading.settings.split == "sentences"
     for line, text in reading.source.lines():
         if reading.for_prediction or text.strip():
@@ -29,8 +36,19 @@ def render(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
     for document in documents:
         text, breaks = re.subn("\r\n?|\n", " ", document.text)
         notes.add("replaced {line break} with spaces", count=breaks)
-        notes.add("wrote {blank document}, which reading passes over", count=not text.strip())
+        notes.add(
+            "wrote {blank document}, which reading passes over",
+            count=not text.strip(),
+        )
         yield text + "\n"
+
+
+def _paragraphs(reading: Reading, wrapping: Wrapping) -> Iterator[Block]:
+    reading.notes.add(
+        "joined the hard-wrapped lines of {file}; to keep each line as it is, pass --from text",
+        reading.member,
+    )
+    return unwrapped(reading.source.lines(), wrapping)
 
 
 def _whole(reading: Reading) -> Iterator[Document]:

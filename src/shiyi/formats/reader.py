@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from io import BytesIO
 from itertools import groupby, pairwise
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
@@ -14,7 +15,9 @@ from typing import IO
 from shiyi.config.reading import ReadSettings
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
-from shiyi.formats import sidecar
+from shiyi.documents.blocks import Block, Location
+from shiyi.documents.mail import note_unread
+from shiyi.formats import sidecar, unlabelled
 from shiyi.formats.bundles import (
     Bundle,
     data_files,
@@ -34,6 +37,11 @@ from shiyi.io.guard import is_earlier_output
 from shiyi.io.notes import Notes
 from shiyi.io.textio import Input, open_source, source_name
 
+MAX_MAIL_DEPTH = 3
+"""Mail files that are attached to one another."""
+
+_LOCATION_KEYS = {"part", "page", "chapter", "frame", "chat", "message", "sheet", "table"}
+_LOCATION_KEYS |= {"row", "column", "paragraph", "line"}
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
@@ -89,7 +97,12 @@ def read_documents(
 
 @dataclass
 class _PathReader:
-    """`place` is that of the document that was yielded last."""
+    """Reads one path.
+
+    Attributes:
+        place: The file and line of the document that was yielded last.
+        mail_depth: How many mails this file is attached within.
+    """
 
     settings: ReadSettings
     notes: Notes
@@ -99,6 +112,7 @@ class _PathReader:
     skip_bad: bool
     formats: set[str] = field(default_factory=set)
     place: str = ""
+    mail_depth: int = 0
 
     def read(self, path: str, stream: IO[bytes] | None) -> Iterator[Document]:
         encoding = self.settings.encoding
@@ -117,8 +131,10 @@ class _PathReader:
             if stream
             else open_source(path, encoding=encoding)
         ) as source:
-            if signed_as(source.head) or not is_zip(source.head):
-                yield from self._file(source, partial(_beside, path, encoding))
+            if not _is_archive(source, self.settings):
+                # An attachment's name is the sender's choice, and is never used as a path.
+                near = "-" if self.mail_depth else path
+                yield from self._file(source, partial(_beside, near, encoding))
                 return
             with zip_bundle(source, encoding, self.notes) as bundle:
                 yield from self._bundle(bundle, source.name)
@@ -132,10 +148,18 @@ class _PathReader:
         reading.with_labels, reading.dialects = self.with_labels, DIALECTS
         if source.head.startswith(_LFS_POINTER) and self.settings.format != "text":
             raise reading.error("this is a Git LFS pointer, not the data; run git lfs pull")
-        name = reading.format = format_of(reading)
+        name = format_of(reading)
+        if self.mail_depth and name in ("csv", "xlsx", "html-table"):
+            # Nobody can name the text column of each attached sheet, so whole rows are read.
+            reading.settings = self.settings.overridden(format="text")
+            name = format_of(reading)
+        reading.format = name
         # A brat pair may be named by either of its files.
         owner = f"{reading.file_name.stem}.ann" if name == "brat" else PurePath(source.name).name
-        documents = watched(FORMATS[name].read(reading), reading)
+        read = FORMATS[name].read
+        if name == "mail":
+            read = partial(unlabelled.read_mail, read_attachment=partial(self._attachment, reading))
+        documents = watched(read(reading), reading)
         beside = sidecar.opened_beside(owner, reading)
         for document in sidecar.restored(documents, beside, self.notes):
             self.place = source.name if name == "brat" else reading.full_place
@@ -143,6 +167,23 @@ class _PathReader:
         while name in reading.variants:
             name = reading.variants.pop(name)
         self.formats.add(name)
+
+    def _attachment(self, mail: Reading, name: str, content: bytes) -> Iterator[Block]:
+        """Yield the text of a file that is attached to a mail, or name the file in a warning."""
+        reader = _PathReader(ReadSettings(), self.notes, True, False, False, False)
+        reader.mail_depth = self.mail_depth + 1
+        number, reason = 0, "it has no text"
+        try:
+            if reader.mail_depth > MAX_MAIL_DEPTH:
+                raise ShiyiError(f"past the limit of {MAX_MAIL_DEPTH} mails within one another")
+            for document in reader.read(name, BytesIO(content)):
+                if document.text.strip():
+                    number += 1
+                    yield Block(document.text, _location(document, name, number))
+        except ShiyiError as error:
+            number, reason = 0, str(error).partition(";")[0].rpartition(": ")[2]
+        if not number:
+            note_unread(mail, f"{name} ({reason})")
 
     def _bundle(self, bundle: Bundle, path: str) -> Iterator[Document]:
         found = data_files(bundle, self.notes)
@@ -191,6 +232,23 @@ class _PathReader:
         for name in names:
             with bundle[name]() as source:
                 yield from self._file(source, partial(_in_bundle, bundle, name), name)
+
+
+def _is_archive(source: Input, settings: ReadSettings) -> bool:
+    """Return whether this is a zip archive of data files, and not one document in that form."""
+    is_book = settings.format == "epub" or source.name.lower().endswith(".epub")
+    return is_zip(source.head) and not (is_book or signed_as(source.head))
+
+
+def _location(document: Document, attachment: str, number: int) -> Location:
+    """Return where in an attachment its nth document is."""
+    meta = document.meta if isinstance(document.meta, dict) else {}
+    location = {key: value for key, value in meta.items() if key in _LOCATION_KEYS}
+    inner = [meta["file"]] if meta.get("file") not in (None, PurePath(attachment).name) else []
+    inner += [meta["attachment"]] if "attachment" in meta else []
+    if not isinstance([None, *location.values()][-1], int):  # Such as a record of JSON.
+        location = {"record": number}
+    return {"attachment": "/".join(map(str, inner)), **location} if inner else location
 
 
 def _stem(name: str) -> str:

@@ -1,5 +1,6 @@
 """The table of formats: how each is recognised, read and written, and what it can hold."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,7 @@ from typing import IO, Any
 
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
-from shiyi.documents import files, pdf, word
+from shiyi.documents import chats, epub, files, mail, markdown, pdf, rtf, subtitles, web, word
 from shiyi.formats import plain, unlabelled
 from shiyi.formats.columns import conll
 from shiyi.formats.columns.tags import FileScheme
@@ -27,7 +28,7 @@ from shiyi.formats.records import (
 )
 from shiyi.formats.records.fields import one_by_one
 from shiyi.formats.records.offsets import INCLUSIVE
-from shiyi.formats.sheets import entity_rows, spreadsheet, type_columns, workbook
+from shiyi.formats.sheets import entity_rows, html_tables, spreadsheet, type_columns, workbook
 from shiyi.formats.standoff import ccks, pipes
 from shiyi.formats.tools import brat, docbin, doccano, label_studio, prodigy, webanno
 from shiyi.io.json_stream import json_array, json_lines
@@ -79,15 +80,29 @@ _IN_COLUMNS = ("entities", "id", "meta as columns", "score", "overlaps", "blanks
 _TOKENS = ("entities", "id", "unknown", "zero characters")
 _JSON_LINES = (".jsonl", ".ndjson")
 _UNPACK = "unpack it first"
-_FOREIGN = {
-    b"\xfd7zXZ": ("an xz file", _UNPACK),
-    b"7z\xbc\xaf": ("a 7z archive", _UNPACK),
-    b"Rar!\x1a": ("a RAR archive", _UNPACK),
-    b"\x28\xb5\x2f\xfd": ("a Zstandard file", _UNPACK),
-    b"BZh91AY&SY": ("a bzip2 file", _UNPACK),
-    b"\x1f\x8b": ("compressed twice", _UNPACK),
-    b"PK\x03\x04": ("an archive within an archive or folder", "name it on its own"),
+# What shiyi cannot read: a pattern of its first bytes, what it is, and what to do about it.
+_UNREADABLE = {
+    rb"\xfd7zXZ": ("an xz file", _UNPACK),
+    rb"7z\xbc\xaf": ("a 7z archive", _UNPACK),
+    rb"Rar!\x1a": ("a RAR archive", _UNPACK),
+    rb"\x28\xb5\x2f\xfd": ("a Zstandard file", _UNPACK),
+    rb"BZh91AY&SY": ("a bzip2 file", _UNPACK),
+    rb"\x1f\x8b": ("compressed twice", _UNPACK),
+    rb"(?=.{0,256}\0).{257}ustar": ("a tar archive", _UNPACK),
+    rb"PK\x03\x04.{26}(OFD\.xml|Doc_0/)": ("an OFD file", "open it, and export it as PDF"),
+    rb"PK\x03\x04": ("an archive within an archive or folder", "name it on its own"),
+    rb"!BDN": ("an Outlook mailbox (.pst)", "save its messages as .eml"),
+    rb"\x78\x9f\x3e\x22": ("Outlook's winmail.dat", "ask for the mail to be sent as HTML"),
+    rb".{60}BOOKMOBI": ("a Kindle book", "convert it to EPUB"),
+    rb"bplist00.*WebMainResource": ("a Safari web archive", "save the page as HTML or PDF"),
+    rb".{0,3}<\?xml[^>]*>\s*<\?mso-application": ("Office XML", "save it as .docx or .xlsx"),
+    rb'\[\s*\{(?:(?!"text").){0,500}"create_time".{0,200}"mapping"\s*:': (
+        "an export of ChatGPT's conversations",
+        "save each conversation as a web page or as text",
+    ),
 }
+_OUTLOOK_STREAM = "__substg1.0_".encode("utf-16-le")
+_OFFICE_STREAMS = [name.encode("utf-16-le") for name in ("Workbook\0", "WordDocument\0")]
 
 
 def _named(*suffixes: str) -> Callable[[Reading], bool]:
@@ -137,8 +152,39 @@ def _read_workbook(reading: Reading) -> Iterator[Document]:
     return workbook.read(reading, None if reading.settings.format == "text" else spreadsheet.read)
 
 
+def _is_page(reading: Reading) -> bool:
+    if web.is_page(reading):
+        return not elements.labels_html(reading, is_whole_page=True)
+    is_fragment = web.is_fragment(reading) and not reading.is_named(*markdown.SUFFIXES)
+    return is_fragment and not elements.labels_html(reading, is_whole_page=False)
+
+
+def _is_markdown(reading: Reading) -> bool:
+    """Markdown comes before CSV, which would take its tables, but labels in the text come first."""
+    if reading.settings.text_column and spreadsheet.recognises(reading):
+        return False
+    if not markdown.recognises(reading):
+        return False
+    is_columns = not reading.is_named(*markdown.SUFFIXES) and conll.recognises(reading)
+    return not (is_columns or brackets.recognises(reading) or elements.recognises(reading))
+
+
 # The first to recognise a file or a record takes it, so the more particular shapes come first.
+# Those that decode a file themselves lead, since looking at its lines would guess its encoding.
 FORMATS = {
+    "html-table": Format(html_tables.read, (), recognises=html_tables.recognises),
+    "mht": Format(
+        partial(unlabelled.read_encoded, mail.read_saved_page), (), recognises=mail.is_saved_page
+    ),
+    "mail": Format(unlabelled.read_mail, (), recognises=mail.recognises),
+    "rtf": Format(partial(unlabelled.read_encoded, rtf.read), (), recognises=rtf.recognises),
+    "chat-export": Format(
+        partial(unlabelled.read_encoded, chats.read), (), recognises=chats.recognises
+    ),
+    "html": Format(partial(unlabelled.read_encoded, web.read), (), recognises=_is_page),
+    "subtitles": Format(
+        partial(unlabelled.read, subtitles.read), (), recognises=subtitles.recognises
+    ),
     "brat": Format(
         brat.read,
         ("entities", "id", "overlaps"),
@@ -191,6 +237,12 @@ FORMATS = {
     "chat": _read_only(Dialect(chat.recognises, chat.parse, in_groups=True)),
     "spans": _read_only(Dialect(spans.recognises, spans.parse)),
     "type-columns": Format(_read_type_columns, ()),
+    "markdown": Format(
+        partial(unlabelled.read, markdown.read),
+        (),
+        recognises=_is_markdown,
+        suspects=_named(*markdown.SUFFIXES),
+    ),
     "chip2020": Format(pipes.read, (), recognises=pipes.recognises),
     "csv": _sheet(",", ".csv", recognises=spreadsheet.recognises, suspects=spreadsheet.suspects),
     "tsv": _sheet("\t", ".tsv"),
@@ -236,6 +288,7 @@ FORMATS = {
     "pdf": Format(
         partial(unlabelled.read, pdf.read), (), signature=pdf.recognises, suspects=_named(".pdf")
     ),
+    "epub": Format(partial(unlabelled.read, epub.read), (), signature=epub.recognises),
     "spacy": Format(
         docbin.read,
         (*_SPANS, "unknown"),
@@ -273,19 +326,32 @@ def format_of(reading: Reading) -> str:
     named, signed = reading.settings.format, signed_as(reading.source.head)
     if signed in ("xlsx", "docx", "pdf") and named in ("text", "csv", "tsv"):
         return signed
+    if named in ("text", "csv", "tsv", "xlsx") and html_tables.is_workbook(reading):
+        return "html-table"
     return named or detect(reading)
+
+
+def _is_outlook_message(reading: Reading) -> bool:
+    head = reading.source.head
+    has_streams = _OUTLOOK_STREAM in head and not any(name in head for name in _OFFICE_STREAMS)
+    return head.startswith(files.COMPOUND_FILE) and (has_streams or reading.is_named(".msg"))
 
 
 def detect(reading: Reading) -> str:
     """Return the name of the format to read with. The file's name only breaks ties."""
     head = reading.source.head
+    if _is_outlook_message(reading):
+        raise ShiyiError(
+            "this is an Outlook message (.msg); save it as .eml, HTML or PDF",
+            path=reading.source.name,
+        )
     if signed := signed_as(head):
         return signed
-    for mark, (kind, remedy) in _FOREIGN.items():
-        if head.startswith(mark):
+    if head.startswith(b"PK") and reading.is_named(".epub"):  # Packed again, without its signature.
+        return "epub"
+    for pattern, (kind, remedy) in _UNREADABLE.items():
+        if re.match(pattern, head, re.DOTALL):
             raise ShiyiError(f"this is {kind}; {remedy}", path=reading.source.name)
-    if head[257:262] == b"ustar" and b"\0" in head[:257]:
-        raise ShiyiError(f"this is a tar archive; {_UNPACK}", path=reading.source.name)
     recognised = (name for name, entry in FORMATS.items() if entry.recognises(reading))
     suspected = (name for name, entry in FORMATS.items() if entry.suspects(reading))
     return next(recognised, None) or next(suspected, "text")

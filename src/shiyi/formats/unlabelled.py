@@ -1,19 +1,35 @@
-"""Making Documents of the text in a file that has no labels, such as a Word file or a PDF."""
+"""Making Documents of the text in a file that has no labels, such as a Word file or a web page."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from shiyi.core.document import Document
+from shiyi.documents import mail
 from shiyi.documents.blocks import Block, BlockReader, joined
 from shiyi.formats.context import Reading
 
 
 def read(read_blocks: BlockReader, reading: Reading) -> Iterator[Document]:
     """Yield a Document for each block, or for the whole file, with its location in `meta`."""
-    blocks = list(read_blocks(reading))
-    if reading.settings.split == "none" and blocks:
+    blocks = read_blocks(reading)
+    if reading.settings.split == "none" and (blocks := list(blocks)):
         page = {key: value for key, value in blocks[0].location.items() if key == "page"}
         blocks = [Block("".join(joined(blocks)), page)]
     for text, location in blocks:
         *outer, (unit, number) = location.items() or [("paragraph", 1)]
         reading.unit = ", ".join([*(f"{key} {value}" for key, value in outer), unit])
         yield reading.at(int(number)).traced(Document(text), **location)
+
+
+def read_encoded(
+    read_blocks: Callable[..., Iterable[Block]], reading: Reading
+) -> Iterator[Document]:
+    """The same for a reader that decodes the file itself, and so is told of `--encoding`."""
+    return read(partial(read_blocks, encoding=reading.settings.encoding), reading)
+
+
+def read_mail(
+    reading: Reading, read_attachment: mail.AttachmentReader = lambda *_: ()
+) -> Iterator[Document]:
+    """The same for mail. Attachments can be in any format, so `reader` supplies their reader."""
+    return read_encoded(partial(mail.read, read_attachment=read_attachment), reading)

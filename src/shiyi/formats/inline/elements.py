@@ -2,14 +2,21 @@
 
 import html
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from shiyi.core.document import Document
 from shiyi.formats.columns.tokens import has_unspaced_script
 from shiyi.formats.context import Reading
-from shiyi.formats.inline.marks import is_convincing, note_columns, sample, trimmed
+from shiyi.formats.inline.marks import (
+    SAMPLE_CHARACTERS,
+    is_convincing,
+    note_columns,
+    sample,
+    trimmed,
+)
 from shiyi.formats.type_names import is_usual_type
+from shiyi.io.encoding import codec_for
 
 TAG = re.compile(
     r"<(?P<closes>/?)(?P<name>[^\W\d][\w.:-]{0,59})(?P<attributes>\s[^<>]{0,1000}?)?(?P<empty>/?)>"
@@ -26,6 +33,13 @@ _STRUCTURE = re.compile(
     + "|(sub)?corpus|doc(ument)?s?|te?xt|root|data|para(graph)?|headline|hl|content|abstract|item"
     "|record|line"
 )
+_OTHER_WEB_TAG = re.compile(
+    r"[a-z]\w*[:-].*|(?i:acronym|aside|bd[io]|blink|caption|details|dfn|fig(caption|ure)|kbd|legend"
+    "|marquee|nobr|noscript|q|r[bpt]c?|ruby|samp|strike|summary|textarea|tt|var)"
+    "|address|audio|canvas|g|m[ino]|m(ath|frac|row|su[bp]|text)|object|output|path|picture|svg|time"
+    "|tspan|use|video|wbr"
+)
+"""The web's tags that `HTML` lacks, and custom ones such as a filing's <ix:nonNumeric>."""
 _HEADERS = ("docno", "docid", "doctype", "teiheader", "script", "style")
 _ALSO_TYPES = re.compile(
     "(?i:abstract|body|content|document|item|line|record|title)"
@@ -38,14 +52,31 @@ _TYPE = re.compile(
     r"""\s*=\s*(?:"([^"]+)"|'([^']+)'|“([^”]+)”|([^\s"']+))"""
 )
 _DECLARATION = re.compile(r"<\?[^<>]*\?>|<!DOCTYPE[^<>]*>|<!\[CDATA\[|\]\]>")
+_SCRIPT = re.compile(r"(?is)<(script|style)\b.*?(</\1|\Z)")
 _REFERENCE = re.compile(r"&#?\w{1,32};")
 
 
 def recognises(reading: Reading) -> bool:
-    some = [line for line in sample(reading) if TAG.sub("", line).strip()]
-    counts = [len(entities_in(line)) for line in some]
-    is_dense = sum(counts) > 2 and 2 * sum(map(bool, counts)) >= len(some)
-    return is_dense or is_convincing([_weight(line) for line in some])
+    return _has_labels(sample(reading), lambda tag, label: True)
+
+
+def labels_html(reading: Reading, *, is_whole_page: bool) -> bool:
+    """Return whether HTML has entity labels in it, once the web's own tags are set aside."""
+
+    def is_label(tag: re.Match[str], label: str) -> bool:
+        if "data-entity" in tag[0]:
+            return True
+        if _FORMATTING.fullmatch(tag["name"].lower()):
+            if is_whole_page:  # Ordinary pages have class="company" too.
+                return is_usual_type(label) and not label.islower()
+            return is_usual_type(label) or "data-label" in tag[0]
+        return is_usual_type(tag["name"]) or not _OTHER_WEB_TAG.fullmatch(tag["name"])
+
+    # This decodes a copy, since the reader of pages needs the file's bytes unread.
+    head = reading.source.head
+    text = head.decode(codec_for(head) or "utf-8", "replace")
+    lines = _SCRIPT.sub("", text).splitlines()[:2000]
+    return _has_labels([line[:SAMPLE_CHARACTERS] for line in lines], is_label)
 
 
 def read(reading: Reading) -> Iterator[Document]:
@@ -70,11 +101,16 @@ def entities_in(line: str) -> list[tuple[re.Match[str], str]]:
     ]
 
 
-def _weight(line: str) -> int:
-    return sum(
-        _is_muc(tag) + is_usual_type(label) + (label != tag["name"] or not label.islower())
-        for tag, label in entities_in(line)
-    )
+def _has_labels(lines: list[str], is_label: Callable[[re.Match[str], str], bool]) -> bool:
+    texts = [line for line in lines if TAG.sub("", line).strip()]
+    found = [[each for each in entities_in(line) if is_label(*each)] for line in texts]
+    is_dense = sum(map(len, found)) > 2 and 2 * sum(map(bool, found)) >= len(texts)
+    return is_dense or is_convincing([sum(_weight(*each) for each in own) for own in found])
+
+
+def _weight(tag: re.Match[str], label: str) -> int:
+    """Return how strongly a tag suggests a label, from 0 to 3."""
+    return _is_muc(tag) + is_usual_type(label) + (label != tag["name"] or not label.islower())
 
 
 def _is_muc(tag: re.Match[str]) -> bool:

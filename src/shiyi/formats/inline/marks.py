@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from shiyi.core.span import Span
 from shiyi.formats.context import Reading
 
-_SAMPLE_CHARACTERS = 20_000
+SAMPLE_CHARACTERS = 20_000
 _BEYOND_CHANCE = 10
 
 
 def sample(reading: Reading) -> list[str]:
-    return [line[:_SAMPLE_CHARACTERS] for line in reading.source.preview if line.strip()]
+    return [line[:SAMPLE_CHARACTERS] for line in reading.source.preview if line.strip()]
 
 
 def is_convincing(weights: Sequence[int]) -> bool:

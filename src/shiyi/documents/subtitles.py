@@ -1,0 +1,87 @@
+"""Subtitles in SRT, WebVTT, ASS and SSA: each caption, without its times and style tags."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+
+from shiyi.documents.blocks import Block
+from shiyi.documents.wrapping import FIELD, UNSPACED, join_lines
+from shiyi.io.cursor import Cursor
+
+_TIME = r"(\d+:)?\d+:\d+([,.]\d+)?"
+_TIMES = re.compile(rf"\s*{_TIME} *--> *{_TIME}")
+_TAG = re.compile(
+    r"(?i)<rt>[^<]*(</rt>)?|</?([bicsuv]|font|lang|ruby|span)([\s.][^<>]*)?>|<[\d:.]{9,}>"
+    r"|\{\\[^{}]*\}"
+)
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]+)>")
+_DRAWING = re.compile(r"\{[^{}]{0,500}\\p[1-9][^{}]{0,500}\}[^{]*")
+_ASS_FIELDS = "layer,start,end,style,name,marginl,marginr,marginv,effect,text"
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+
+
+def recognises(cursor: Cursor) -> bool:
+    lines = [line.strip() for line in cursor.source.preview if line.strip()]
+    if lines and re.match(r"WEBVTT(\s|$)|(?i:\[Script Info\]$)", lines[0]):
+        return True
+    return any(map(_TIMES.match, lines[:2]))
+
+
+def read(cursor: Cursor) -> Iterator[Block]:
+    """Yield each caption with the line of its times, and its speaker if the file names one."""
+    is_ass = "\n".join(cursor.source.preview).lstrip().startswith("[")
+    for number, speaker, lines in (_dialogues if is_ass else _cues)(cursor):
+        if text := _caption(line.replace("\xa0", " ").strip() for line in lines):
+            cursor.source.check_length(len(text), "caption", number)
+            yield Block(text, {"speaker": speaker, "line": number} if speaker else {"line": number})
+
+
+def _cues(cursor: Cursor) -> Iterator[tuple[int, str, list[str]]]:
+    """Yield the line, the speaker and the lines of text of each cue in SRT or WebVTT."""
+    is_vtt = "\n".join(cursor.source.preview).lstrip().startswith("WEBVTT")
+    for _, group in groupby(cursor.source.lines(), lambda line: bool(line[1])):
+        numbers, lines = zip(*group, strict=True)
+        starts = [index for index, line in enumerate(lines) if _TIMES.match(line)]
+        if not starts and not is_vtt:  # Text after a stray blank line. In WebVTT it is a comment.
+            yield numbers[0], "", [_TAG.sub("", line) for line in lines if not line.isdigit()]
+        for start, end in pairwise([*starts, len(lines)]):
+            own = list(lines[start + 1 : end])
+            if end < len(lines) and own and own[-1].strip().isdigit():
+                own.pop()  # The next cue's number, where no blank line comes before it.
+            speakers = dict.fromkeys(name for line in own for name in _VOICE.findall(line))
+            own = [_TAG.sub("", line).replace("\\h", " ") for line in own]
+            own = [html.unescape(line) if ";" in line else line for line in own]
+            yield numbers[start], ", ".join(speakers), "\\N".join(own).split("\\N")
+
+
+def _dialogues(cursor: Cursor) -> Iterator[tuple[int, str, list[str]]]:
+    """Yield the line, the speaker and the lines of text of each dialogue in ASS or SSA."""
+    names = _ASS_FIELDS.split(",")
+    for number, line in cursor.source.lines():
+        kind, _, rest = line.strip().partition(":")
+        if kind.lower() == "format" and rest.lower().endswith("text"):
+            names = rest.lower().replace(" ", "").split(",")
+        elif kind.lower() == "dialogue":
+            fields = dict(zip(names, rest.split(",", len(names) - 1), strict=False))
+            if "text" not in fields:
+                raise cursor.at(number).error(
+                    f"this Dialogue has {len(fields)} fields, not {len(names)}; repair the line"
+                )
+            text = re.sub(r"\{[^{}]*\}", "", _DRAWING.sub("", fields["text"]))
+            lines = re.split(r"\\[Nn]", text.replace("\\h", " "))
+            yield number, fields.get("name", "").strip(), lines
+
+
+def _caption(lines: Iterable[str]) -> str:
+    """Join a caption's lines, except where another speaker or a translation starts."""
+    runs: list[list[str]] = []
+    for line in filter(None, lines):
+        is_same_script = runs and bool(_UNSPACED.search(runs[-1][-1])) == bool(
+            _UNSPACED.search(line)
+        )
+        if is_same_script and not (line.startswith(("-", "–", "—", "－")) or FIELD.match(line)):
+            runs[-1].append(line)
+        else:
+            runs.append([line])
+    return "\n".join(map(join_lines, runs))

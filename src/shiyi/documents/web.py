@@ -1,0 +1,75 @@
+"""Web pages: recognising them, decoding them as they declare, and reading their visible text."""
+
+import re
+
+from shiyi.documents import visible
+from shiyi.documents.blocks import Block
+from shiyi.documents.decoding import decoded, first_bytes, whole_file
+from shiyi.io.cursor import Cursor
+
+# Before <html> there may be comments, scripts, or the envelope of a filing from EDGAR.
+_PAGE = re.compile(rb"(?i)<(!doctype\s+html|html|head)[\s>]|<meta\s[^<>]{0,200}charset")
+_TAG = re.compile(
+    rb"(?i)<(a|article|b|body|br|center|div|font|h[1-6]|img|li|link|meta|[ou]l|p|pre|script"
+    rb"|section|span|strong|style|table|t[dhr]|title)[\s/>]"
+)
+_FIRST_TAG = re.compile(rb"(?is)(<!--.*?-->\s*)*+" + _TAG.pattern.removeprefix(b"(?i)"))
+_ENVELOPE = re.compile(rb"(?is)(<\?.*?>\s*|<!--.*?-->\s*)*+(<(SEC-)?DOCUMENT>|<XBRL>|(?=<html|<!))")
+_CHARSET = re.compile(
+    rb"""(?i)<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,50}?encoding)\s*=\s*["']?\s*([\w.:-]+)"""
+)
+_EXCEL_MARK = re.compile(rb"""(?i)ProgId["']?\s+content=(3D)?["']?Excel\.Sheet|<x:ExcelWorkbook""")
+
+
+def is_page(cursor: Cursor) -> bool:
+    """Return whether this is a whole page, or has HTML tags and a name that pages are given."""
+    head = first_bytes(cursor)
+    has_prelude = _FIRST_TAG.match(head) or _ENVELOPE.match(head)
+    if _PAGE.match(head) or (has_prelude and _PAGE.search(head)):
+        return True
+    if cursor.is_named(".doc", ".xls", ".xlsx"):
+        return head.startswith(b"<") and bool(_TAG.search(head))
+    is_named = cursor.is_named(".html", ".htm", ".xhtml", ".shtml")
+    return is_named and not head.startswith((b"{", b"[")) and bool(_TAG.search(head))
+
+
+def is_fragment(cursor: Cursor) -> bool:
+    """Return whether this starts with an HTML tag, and many of its tags are HTML's."""
+    head = first_bytes(cursor)
+    tags = len(re.findall(rb"<[A-Za-z]", head))
+    lines = [line.lstrip() for line in head.splitlines() if line.strip()]
+    # Posts and reviews, one a line, may have a few tags in them too.
+    is_markup = 3 * sum(line.startswith(b"<") for line in lines) >= len(lines)
+    return bool(_FIRST_TAG.match(head)) and is_markup and 4 * len(_TAG.findall(head)) > tags
+
+
+def is_workbook(cursor: Cursor) -> bool:
+    """Return whether a page, or a page in MHT, is meant to be opened in Excel."""
+    is_marked = _EXCEL_MARK.search(first_bytes(cursor)) and not cursor.is_named(".html", ".htm")
+    return cursor.is_named(".xls", ".xlsx") or bool(is_marked)
+
+
+def read(cursor: Cursor, encoding: str | None = None) -> list[Block]:
+    """Return the paragraphs and cells, after the title unless the page repeats it."""
+    [page] = pages(cursor, encoding)
+    return with_title(page)
+
+
+def pages(cursor: Cursor, encoding: str | None = None) -> list[visible.Page]:
+    """Return the file's one page, in the form in which an MHT file gives its several."""
+    return [visible.parse(decoded_page(whole_file(cursor), cursor, encoding), cursor)]
+
+
+def with_title(page: visible.Page) -> list[Block]:
+    if page.title and all(block.text != page.title for block in page.blocks):
+        return [Block(page.title, {"part": "title", "paragraph": 1}), *page.blocks]
+    return page.blocks
+
+
+def decoded_page(
+    content: bytes, cursor: Cursor, encoding: str | None, declared: str | None = None
+) -> str:
+    """Return a page's source. What its mail header has `declared` overrules its own <meta>."""
+    if not declared and (found := _CHARSET.search(content)):
+        declared = found[1].decode()
+    return decoded(content, cursor, declared, encoding)
