@@ -174,7 +174,9 @@ def _if_evident(
     endings = [
         (line, following)
         for before, line, following in zip(lines, lines[1:], [*lines[2:], ""], strict=False)
-        if wrapping.continues(before, line)
+        if wrapping.is_full(before, line)
+        and not _starts_anew(before, line)
+        and not (_STOP.search(before) and following)
         and (not wrapping.is_full(line, following) or _starts_anew(line, following))
     ]
     marked = _share(endings, lambda line, after: not after or _indent(after) > _indent(line))

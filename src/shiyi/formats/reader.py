@@ -246,7 +246,7 @@ def _location(document: Document, attachment: str, number: int) -> Location:
     location = {key: value for key, value in meta.items() if key in _LOCATION_KEYS}
     inner = [meta["file"]] if meta.get("file") not in (None, PurePath(attachment).name) else []
     inner += [meta["attachment"]] if "attachment" in meta else []
-    if not isinstance([None, *location.values()][-1], int):  # Such as a record of JSON.
+    if not location:  # Such as a record of JSON.
         location = {"record": number}
     return {"attachment": "/".join(map(str, inner)), **location} if inner else location
 

@@ -16,9 +16,12 @@ def read(read_blocks: BlockReader, reading: Reading) -> Iterator[Document]:
         page = {key: value for key, value in blocks[0].location.items() if key == "page"}
         blocks = [Block("".join(joined(blocks)), page)]
     for text, location in blocks:
-        *outer, (unit, number) = location.items() or [("paragraph", 1)]
-        reading.unit = ", ".join([*(f"{key} {value}" for key, value in outer), unit])
-        yield reading.at(int(number)).traced(Document(text), **location)
+        # Messages name the smallest numbered unit last, as in "table 1, row 2".
+        numbered = [(key, value) for key, value in location.items() if isinstance(value, int)]
+        unit, number = numbered[-1] if numbered else ("paragraph", 1)
+        outer = (f"{key} {value}" for key, value in location.items() if key != unit)
+        reading.unit = ", ".join([*outer, unit])
+        yield reading.at(number).traced(Document(text), **location)
 
 
 def read_encoded(
