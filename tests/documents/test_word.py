@@ -128,3 +128,89 @@ def test_only_a_page_number_is_left_out_of_a_footer(read, footer, is_kept):
     document.add_paragraph("正文")
     document.sections[0].footer.paragraphs[0].text = footer
     assert ((footer, []) in read(saved(document))) == is_kept
+
+
+def with_body(xml):
+    document = docx.Document()
+    for name, kind, base in ("Secret", 2, None), ("Note", 1, None), ("SubNote", 1, "Note"):
+        style = document.styles.add_style(name, kind)
+        if base:
+            style.base_style = document.styles[base]
+        else:
+            style.font.hidden = True
+    for element in reversed(parse_xml(f"<w:body {nsdecls('w')}>{xml}</w:body>")):
+        document.element.body.insert(0, element)
+    return saved(document)
+
+
+def field(*code, result=None, settings=""):
+    def mark(kind, inner=""):
+        return f'<w:r><w:fldChar w:fldCharType="{kind}">{inner}</w:fldChar></w:r>'
+
+    xml = mark("begin", f"<w:ffData>{settings}</w:ffData>" if settings else "")
+    for each in code:
+        xml += each if each[0] == "<" else f"<w:r><w:instrText>{each}</w:instrText></w:r>"
+    return xml + (mark("separate") + run(result) if result is not None else "") + mark("end")
+
+
+def styled(properties, text):
+    return f"<w:r><w:rPr>{properties}</w:rPr><w:t>{text}</w:t></w:r>"
+
+
+ENTRIES = '<w:listEntry w:val="甲"/><w:listEntry w:val="乙"/>'
+INLINE = [
+    (field(r'EQ \* jc2 \* "Font:宋体" \* hps10 \o\ad(\s\up 9(', "yūn", "),赟)"), "赟"),
+    (field(r" eq \* jc0 \* hps12 \o(\s\do 11(ㄩㄣ);赟) "), "赟"),
+    (field(r"EQ \o\ad(\s\up 9(a\,b),1\,2)"), "1,2"),
+    (r'<w:fldSimple w:instr="EQ \o\ac(\s\up 9(yūn),赟)"/>', "赟"),
+    (field(r"eq \o\ac(○,印)"), "印"),
+    (field(r"eq \o(\s\up 6(青禾),\s\do 2(镇))"), "青禾镇"),
+    (field(r"eq \f(1,2)"), "1/2"),
+    (field("FORMDROPDOWN", settings=f'<w:ddList><w:result w:val="1"/>{ENTRIES}</w:ddList>'), "乙"),
+    (field("FORMDROPDOWN", result="", settings=f"<w:ddList>{ENTRIES}</w:ddList>"), "甲"),
+    (field("FORMCHECKBOX", settings="<w:checkBox><w:checked/></w:checkBox>"), "☒"),
+    (field("FORMCHECKBOX", settings='<w:checkBox><w:default w:val="0"/></w:checkBox>'), "☐"),
+    (field("FORMTEXT", result="青禾"), "青禾"),
+    (field("IF ", field("MERGEFIELD a", result="女"), " = 女 女士 先生", result="女士"), "女士"),
+    (field("MACROBUTTON NoMacro 青禾 镇"), "青禾 镇"),
+    (field(r'SYMBOL 97 \f "Symbol" \s 12'), "α"),
+    (field('XE "索引"'), ""),
+    ('<w:r><w:fldChar w:fldCharType="begin"/></w:r>' + run("未完"), "未完"),
+    ('<w:r><w:sym w:font="Wingdings 2" w:char="0052"/></w:r>', "☑"),
+    ('<w:r><w:sym w:font="宋体" w:char="8D5F"/></w:r>', "赟"),
+    (styled('<w:rFonts w:ascii="Symbol"/>', "\uf062"), "β"),
+    (styled('<w:vanish w:val="0"/><w:rStyle w:val="Secret"/>', "显"), "显"),
+    (styled("<w:rPrChange><w:rPr><w:vanish/></w:rPr></w:rPrChange>", "显"), "显"),
+]
+
+
+def test_fields_and_symbols_read_as_word_shows_them(read):
+    body = "".join(f"<w:p>{run('王')}{xml}{run('。')}</w:p>" for xml, _ in INLINE)
+    assert [text for text, _ in read(with_body(body))] == [f"王{text}。" for _, text in INLINE]
+    [document] = shiyi.read(FIXTURES.parent / "cases/documents/word-dropdown.docx")
+    assert document.text == "争议提交海棠湾仲裁委员会仲裁。"
+
+
+def test_hidden_text_is_counted_and_a_deleted_or_hidden_mark_joins_paragraphs(read, caplog):
+    hidden = styled("<w:vanish/>", "一") + styled('<w:rStyle w:val="Secret"/>', "二三")
+    body = f"""<w:p><w:pPr><w:rPr><w:del/></w:rPr></w:pPr>{run("岑")}{hidden}</w:p>
+      <w:p><w:pPr><w:rPr><w:vanish/></w:rPr></w:pPr>{run("望")}</w:p><w:p>{run("舒")}</w:p>
+      <w:p><w:pPr><w:pStyle w:val="SubNote"/></w:pPr>{run("四")}</w:p><w:p>{run("完")}</w:p>"""
+    assert read(with_body(body)) == [("岑望舒", []), ("完", [])]
+    assert "left out 4 characters of hidden text" in caplog.text
+
+
+def test_columns_allow_for_merged_cells_and_rows_for_deleted_ones(tmp_path):
+    def cell(text, properties=""):
+        return f"<w:tc><w:tcPr>{properties}</w:tcPr><w:p>{run(text)}</w:p></w:tc>"
+
+    rows = [
+        cell("a", '<w:gridSpan w:val="2"/><w:vMerge w:val="restart"/>') + cell("b"),
+        cell("被盖住", '<w:gridSpan w:val="2"/><w:vMerge/>') + cell("c"),
+        "<w:trPr><w:del/></w:trPr>" + cell("已删"),
+        '<w:trPr><w:gridBefore w:val="1"/></w:trPr>' + cell("d") + cell("e"),
+    ]
+    table = "".join(f"<w:tr>{row}</w:tr>" for row in rows)
+    (path := tmp_path / "a.docx").write_bytes(with_body(f"<w:tbl>{table}</w:tbl>"))
+    found = [(d.text, d.meta["row"], d.meta["column"]) for d in shiyi.read(path)]
+    assert found == [("a", 1, 1), ("b", 1, 3), ("c", 2, 3), ("d", 3, 2), ("e", 3, 3)]

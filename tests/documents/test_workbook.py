@@ -66,9 +66,9 @@ def test_each_row_says_where_it_was_and_keeps_its_other_cells(tmp_path, caplog):
     path.write_bytes(book(说明=[["请填写"]], 一月=rows, hidden=rows, 空=[], 二月=[header, ["三"]]))
     others = {"日期 (年月日)": "2024-01-02", "金额": "0.3", "急": "TRUE"}
     assert [(document.text, document.meta) for document in shiyi.read(path)] == [
-        ("一\n二", {"file": "a.xlsx", "sheet": "一月", "row": 3} | others),
-        ("13800138000", {"file": "a.xlsx", "sheet": "一月", "row": 5}),
-        ("三", {"file": "a.xlsx", "sheet": "二月", "row": 2}),
+        ("一\n二", {"file": "a.xlsx", "sheet": "一月", "row": 3, "column": "A"} | others),
+        ("13800138000", {"file": "a.xlsx", "sheet": "一月", "row": 5, "column": "A"}),
+        ("三", {"file": "a.xlsx", "sheet": "二月", "row": 2, "column": "A"}),
     ]
     assert "1 hidden sheet: hidden" in caplog.text
     assert "1 sheet with no column of text: 说明" in caplog.text
@@ -191,9 +191,10 @@ def test_a_workbook_past_a_limit_is_refused(read, monkeypatch, module, limit):
 
 
 def test_a_slim_install_is_told_what_it_lacks(read, monkeypatch):
-    monkeypatch.setitem(sys.modules, "python_calamine", None)
-    with pytest.raises(ShiyiError, match="needs python_calamine"):
-        read(book(a=COMPLAINTS))
+    content = book(a=COMPLAINTS)
+    monkeypatch.setitem(sys.modules, "lxml", None)
+    with pytest.raises(ShiyiError, match="needs lxml"):
+        read(content)
 
 
 def test_the_text_column_may_be_a_key_or_be_meant_for_one_file_of_a_folder(tmp_path, caplog):
@@ -226,3 +227,54 @@ def test_the_same_documents_give_the_same_bytes_at_any_time(tmp_path, monkeypatc
         return (tmp_path / name).read_bytes()
 
     assert written("early.xlsx", 1e9) == written("late.xlsx", 2e9)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_offsets_scores_and_ids_read_rightly_in_any_format(suffix, caplog):
+    documents = shiyi.read(FIXTURES / f"office/formatted-labels.{suffix}")
+    assert [(d.id, d.text, d.meta["区号"], d.meta["column"]) for d in documents] == [
+        (1001, "岑望舒住在雾溪镇", "0571", "B"),
+        ("007", "去青禾", "0571", "B"),
+    ]
+    spans = [(s.start, s.end, s.score) for d in documents for s in d.entities]
+    assert spans == [(0, 3, 0.987654), (5, 8, 0.5), (1, 3, 0.25)]
+    assert {type(d.meta["区号"]) for d in documents} == {str}
+    assert "1 hidden sheet: 旧" in caplog.text
+
+
+def test_merged_cells_count_for_their_rows_also_in_a_header(tmp_path):
+    rows = [
+        ["单位", "内容", "金额"],
+        [None, None, "本金", "利息"],
+        ["甲", "一", 1, 2],
+        [None, "二", 3],
+    ]
+    made = openpyxl.load_workbook(io.BytesIO(book(a=rows)))
+    for merged in "A1:A2", "B1:B2", "C1:D1", "A3:A9":
+        made.active.merge_cells(merged)
+    made.save(path := tmp_path / "a.xlsx")
+    found = [(d.text, d.meta["单位"], d.meta["本金"]) for d in shiyi.read(path)]
+    assert found == [("一", "甲", "1"), ("二", "甲", "3")]
+    assert [d.meta["column"] for d in shiyi.read(path, text_column=["内容", "单位"])] == [*"BABA"]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "csv"])
+@pytest.mark.parametrize(
+    ("corrected", "place"),
+    [("青禾镇", (6, 9)), ("在青禾 ", (5, 8)), ("青", (6, 7)), ("李明", (10, 12)), ("王五", None)],
+)
+def test_correcting_an_entity_cell_moves_its_offsets(tmp_path, caplog, suffix, corrected, place):
+    spans = [Span(3, 5, "PER"), Span(6, 8, "LOC")]
+    shiyi.write([Document("青禾镇李明在青禾镇见李明", spans)], path := tmp_path / f"a.{suffix}")
+    if suffix == "csv":
+        path.write_text(path.read_text("utf-8").replace(",青禾,", f",{corrected},"), "utf-8")
+    else:
+        made = openpyxl.load_workbook(path)
+        made.active["G3"] = corrected
+        made.save(path)
+    if place is None:
+        with pytest.raises(ShiyiError, match="3: the entity from 6 to 8 says '王五'"):
+            shiyi.read(path)
+    else:
+        assert [(s.start, s.end) for s in shiyi.read(path)[0].entities] == [(3, 5), place]
+        assert "moved the offsets of 1 entity" in caplog.text

@@ -1,11 +1,12 @@
-"""Telling office files apart, opening them within limits, and saying why one cannot be read."""
+"""Recognises office files, opens them within size limits, and says why one cannot be read."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Any
 from zipfile import ZipFile
 
 from shiyi.core.errors import FULL_INSTALL, ShiyiError, brief_cause, needing_packages
@@ -13,17 +14,17 @@ from shiyi.io.cursor import Cursor
 from shiyi.io.textio import MAX_RATIO, RATIO_FREE_BYTES
 
 MAX_FILE = 2**30
-"""Bytes in one file, pictures and all."""
+"""Bytes in one file, including its pictures."""
 
 MAX_ELEMENTS = 200_000
-"""XML elements that any Word file, or any workbook's sheets, may hold."""
+"""XML elements that a Word file or a workbook may hold, however little text it has."""
 
-# A file may hold more in proportion to both its text and its packed size.
+# A file may hold more elements, in proportion to both its text and its packed size.
 _ELEMENTS_PER_TEXT, _ELEMENTS_PER_BYTE = 50, 5
 _TEXT_OR_VALUE = re.compile(rb'>\s*+[^<]|:value="')
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
-# A zip member's name follows 30 bytes of header. Only the first member tells an office file from
-# an archive of them, in which their own headers can show through.
+# A zip member's name follows 30 bytes of header. Only the first member is looked at, because an
+# archive of office files may hold their headers uncompressed further on.
 _FIRST_PART = re.compile(
     rb"PK\x03\x04.{26}(\[Content_Types\]\.xml|(_rels|docProps|docMetadata|customXml|\[trash\])/"
     rb"|(xl|word|ppt)/(media/|_rels/|[\w/]+\.(xml|bin))|mimetypeapplication/vnd\.oasis)",
@@ -36,6 +37,7 @@ _OTHER_KINDS = {
     "EncryptedPackage".encode("utf-16-le"): _PROTECTED,
     "WordDocument".encode("utf-16-le"): f"in Word's old format; {_SAVE_AS_DOCX}",
     "PowerPoint Document".encode("utf-16-le"): "a presentation; export it as PDF",
+    b"xl/workbook.bin": "a binary workbook (.xlsb); open it, and save it as .xlsx",
     b"ppt/presentation.xml": "a presentation; export it as PDF",
     b"opendocument.presentation": "a presentation; export it as PDF",
     b"opendocument.text": f"an OpenDocument text; {_SAVE_AS_DOCX}",
@@ -43,24 +45,26 @@ _OTHER_KINDS = {
 
 
 def is_word_file(head: bytes) -> bool:
+    """Tell whether a file that starts with these bytes is a .docx file."""
     folder = _MAIN_FOLDER.search(head) if _FIRST_PART.match(head) else None
     return folder is not None and folder[1] == b"word"
 
 
 def is_other_office_file(head: bytes) -> bool:
-    """Most are workbooks, and trying to read the rest as one shows what they are."""
+    """Tell whether this is any other office file. It is then read as a workbook, or refused."""
     return head.startswith(COMPOUND_FILE) or (
         bool(_FIRST_PART.match(head)) and not is_word_file(head)
     )
 
 
 def needing_library(kind: str) -> AbstractContextManager[None]:
+    """Report a missing package as one that this kind of file needs."""
     return needing_packages(f"a {kind}", FULL_INSTALL)
 
 
 @contextmanager
 def opened(cursor: Cursor) -> Iterator[IO[bytes]]:
-    """Yield the input as a file that can be read from its end."""
+    """Yield the input as a temporary file, for libraries that need to seek."""
     with TemporaryFile() as file:
         for block in cursor.source.blocks:
             file.write(block)
@@ -70,6 +74,7 @@ def opened(cursor: Cursor) -> Iterator[IO[bytes]]:
 
 
 def check_limit(cursor: Cursor, amount: float, limit: int, unit: str) -> None:
+    """Refuse the file if it holds more than `limit` of something."""
     if amount > limit:
         raise ShiyiError(
             f"this holds more than the limit of {limit:,} {unit}; split it into smaller files",
@@ -78,7 +83,7 @@ def check_limit(cursor: Cursor, amount: float, limit: int, unit: str) -> None:
 
 
 def check_xml_size(cursor: Cursor, archive: ZipFile, limit: int) -> None:
-    """Refuse by the sizes that the archive declares, before anything is unpacked."""
+    """Refuse an archive whose declared sizes are too large, before anything is unpacked."""
     parts = [part for part in archive.infolist() if "/media/" not in part.filename]
     size = sum(part.file_size for part in parts)
     check_limit(cursor, size / 2**20, limit // 2**20, "MiB when unpacked")
@@ -97,7 +102,7 @@ class MarkupLimit:
     def read(self, part: str) -> bytes:
         """Return a part's XML, after counting it towards the limit."""
         xml = self._archive.read(part)
-        # A sheet's numbered rows and cells are cheap to pass over, and formatting leaves millions.
+        # A sheet's numbered rows and cells do not count, since formatting can leave millions.
         elements = xml.count(b"<") - xml.count(b"</") - xml.count(b' r="')
         texts = islice(_TEXT_OR_VALUE.finditer(xml), max(elements, 0) // _ELEMENTS_PER_TEXT + 1)
         self._allowance -= elements - min(
@@ -113,11 +118,31 @@ class MarkupLimit:
         return xml
 
 
+def xml_root(xml: bytes) -> Any:
+    """Parse XML. Nothing that it refers to is loaded."""
+    from lxml import etree
+
+    return etree.fromstring(xml, etree.XMLParser(resolve_entities=False, remove_comments=True))
+
+
+def xml_elements(xml: bytes, *names: str) -> Iterator[Any]:
+    """Parse XML piece by piece, and yield the elements with these names. Each is then freed."""
+    from lxml import etree
+
+    tags = [f"{{*}}{name}" for name in names]
+    options = {"resolve_entities": False, "remove_comments": True}
+    for _, element in etree.iterparse(io.BytesIO(xml), tag=tags, **options):
+        yield element
+        element.clear()
+        if (previous := element.getprevious()) is not None:
+            element.getparent().remove(previous)
+
+
 @contextmanager
 def explaining_faults(
     cursor: Cursor, file: IO[bytes], kind: str, *faults: type[Exception]
 ) -> Iterator[None]:
-    """Report a library's `faults` as what the file really is, or else as damage."""
+    """Turn a library's `faults` into an error that names the file's real kind, or its damage."""
     try:
         yield
     except ShiyiError:
@@ -125,10 +150,8 @@ def explaining_faults(
     except faults as error:
         file.seek(0)
         content, cause = file.read(), brief_cause(error)
-        if "password" in cause.lower():
+        if re.search("(?i)password|encrypted", cause):
             reason = _PROTECTED
-        elif cause.startswith("Cell limit exceeded"):
-            reason = f"past the limit of a sheet's size ({cause}); delete the far-off cells"
         else:
             damaged = f"damaged, or is no {kind} ({cause}); save it again, with no password"
             reason = next((why for mark, why in _OTHER_KINDS.items() if mark in content), damaged)

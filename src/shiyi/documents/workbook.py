@@ -1,17 +1,26 @@
-"""The cells of a workbook's visible sheets, as text."""
+"""Reads the visible sheets of a workbook, with each cell as the text that it shows."""
 
-from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
-from functools import partial
-from typing import Any, NamedTuple
-from zipfile import ZipFile, is_zipfile
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import IO, NamedTuple
+from zipfile import ZipFile
 
-from shiyi.documents import files, sparse
+from shiyi.documents import files, ods, xls, xlsx
+from shiyi.documents.grid import Grid
+from shiyi.documents.number_formats import stored_value
 from shiyi.io.cursor import Cursor
-from shiyi.io.textio import ZIP_FAULTS
 
 MAX_UNPACKED = 2**30
 """Bytes of XML in a workbook."""
+
+MAX_EMPTY_CELLS = 3_000_000
+"""Empty cells that may lie between the filled ones, besides `EMPTY_PER_FILLED` for each."""
+
+EMPTY_PER_FILLED = 50
+
+_FEW_CELLS = 100_000
+_ROUNDED_NUMBER = re.compile(r"\d\.\d{10,14}E\+(1[5-9]|2\d)")
 
 Cells = list[str]
 
@@ -21,7 +30,8 @@ class Sheet(NamedTuple):
 
     Attributes:
         rows: Yields the number and the cells of each row. A long gap may come as one blank row.
-        columns: For each cell of a row, its column in the sheet, from 0. Empty ones may be missing.
+            `number_formats.stored_value` gives a cell's value without its format.
+        columns: For each cell of a row, its column in the sheet, from 0. Empty ones are left out.
     """
 
     title: str
@@ -30,46 +40,69 @@ class Sheet(NamedTuple):
 
 
 def read_sheets(cursor: Cursor) -> list[Sheet]:
-    with files.needing_library("workbook"):
-        from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
-    sheets = []
+    """Return the visible sheets that have any cells."""
+    sheets, filled, empty = [], 0, 0
     with (
         files.opened(cursor) as file,
-        files.explaining_faults(cursor, file, "workbook", CalamineError, *ZIP_FAULTS),
+        # On a damaged file, xlrd raises errors of every kind.
+        files.explaining_faults(cursor, file, "workbook", Exception),
+        files.needing_library("workbook"),
     ):
-        if cursor.source.head.startswith(b"PK") and is_zipfile(file):
-            files.check_xml_size(cursor, ZipFile(file), MAX_UNPACKED)
-        compact = sparse.compacted(file, cursor)
-        book = CalamineWorkbook.from_filelike(compact.file)
-        for about in book.sheets_metadata:
-            if about.visible != SheetVisibleEnum.Visible:
-                cursor.notes.add("skipped {hidden sheet}", names=[about.name])
-            elif about.typ == SheetTypeEnum.WorkSheet:
-                sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
-                if sheet.start is not None and sheet.end is not None:
-                    rows = partial(_rows, sheet, compact.rows)
-                    columns = compact.columns[sheet.start[1] : sheet.end[1] + 1]
-                    sheets.append(Sheet(about.name, rows, columns))
+        for grid in _grids(file, cursor):
+            if grid.is_hidden:
+                cursor.notes.add("skipped {hidden sheet}", names=[grid.title])
+            elif grid.rows:
+                columns = sorted(set().union(*grid.rows.values()))
+                count = sum(map(len, grid.rows.values()))
+                filled, empty = filled + count, empty + len(grid.rows) * len(columns) - count
+                limit = MAX_EMPTY_CELLS + EMPTY_PER_FILLED * filled
+                files.check_limit(cursor, empty, limit, "empty cells between its filled ones")
+                _note_rounded_numbers(grid, cursor)
+                _fill_merged(grid)
+                sheets.append(_as_sheet(grid, columns, count))
     return sheets
 
 
-def _rows(sheet: Any, original_rows: Sequence[int]) -> Iterator[tuple[int, Cells]]:
-    """Yield each row with its number in the user's file, and a blank row for each closed gap."""
-    last = 0
-    for index, row in zip(original_rows, sheet.iter_rows(), strict=False):
-        if index > last:
-            yield last + 1, [""] * len(row)
-        last = index + 1
-        yield last, [cell if type(cell) is str else _as_text(cell) for cell in row]
+def _grids(file: IO[bytes], cursor: Cursor) -> Iterable[Grid]:
+    if cursor.source.head.startswith(files.COMPOUND_FILE):
+        return xls.read(file.read())
+    archive = ZipFile(file)
+    files.check_xml_size(cursor, archive, MAX_UNPACKED)
+    return (ods if "mimetype" in archive.namelist() else xlsx).read(archive, cursor)
 
 
-def _as_text(value: object) -> str:
-    match value:
-        case bool():
-            return str(value).upper()
-        case float():  # Excel keeps 15 digits, and stores a whole number as a float too.
-            return str(int(value)) if value.is_integer() else f"{value:.15g}"
-        case datetime():
-            return value.isoformat(" ", "seconds")
-    return str(value)
+def _note_rounded_numbers(grid: Grid, cursor: Cursor) -> None:
+    values = (stored_value(cell) for cells in grid.rows.values() for cell in cells.values())
+    cursor.notes.add(
+        "found {long number} that the workbook has rounded to 15 digits; to keep every digit of "
+        "an ID number, format its cell as text and enter it again",
+        cursor.member,
+        count=sum(1 for value in values if _ROUNDED_NUMBER.fullmatch(value)),
+    )
+
+
+def _fill_merged(grid: Grid) -> None:
+    """Copy each merged cell to the other rows of its range, unless such a row is empty."""
+    numbers = sorted(grid.rows)
+    filled_to: dict[int, int] = {}
+    for rows, column in sorted(grid.merged, key=lambda merged: merged[0].start):
+        cell = grid.rows.get(rows.start, {}).get(column)
+        if cell is not None and rows.start >= filled_to.get(column, 0):  # Ranges cannot overlap.
+            filled_to[column] = rows.stop
+            for row in numbers[bisect_left(numbers, rows.start) : bisect_left(numbers, rows.stop)]:
+                grid.rows[row].setdefault(column, cell)
+
+
+def _as_sheet(grid: Grid, columns: list[int], filled: int) -> Sheet:
+    # Blank rows keep results in line with their input, but a stray cell can leave a million.
+    keeps_gaps = max(grid.rows) * len(columns) <= _FEW_CELLS + 10 * filled
+
+    def rows() -> Iterator[tuple[int, Cells]]:
+        done = 0
+        for row in sorted(grid.rows):
+            for blank in range(done, row if keeps_gaps else min(row, done + 1)):
+                yield blank + 1, [""] * len(columns)
+            cells, done = grid.rows[row], row + 1
+            yield done, [cells.get(column, "") for column in columns]
+
+    return Sheet(grid.title, rows, columns)

@@ -89,7 +89,7 @@ def test_a_long_text_is_written_once(tmp_path):
         (TOKENS + "2,了\n", "line 6: the token '了' has no tag"),
         ("text,start,end,label,entity\n去青禾,0,2,LOC,青禾\n", "line 2: .* says '青禾'"),
         ("去,\n青,B-LOC\n禾,I-LOC\n", "line 1: the token '去' has no tag"),
-        ("a,b\n1,2\n", "line 1: no header names the columns"),
+        ("a,b\n1,2\n", "line 1: cannot tell which column holds the text"),
     ],
 )
 def test_faults_are_named(read, content, message):

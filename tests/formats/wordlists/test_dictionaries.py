@@ -1,6 +1,8 @@
+import csv
 import gzip
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from shiyi import ShiyiError
@@ -134,7 +136,7 @@ def test_words_may_be_numbers_or_the_names_of_columns(read):
 @pytest.mark.parametrize(
     ("content", "label", "warning"),
     [
-        (rows("{word}\t{type}"), "LOC", "in place of the own type of 2 words: PER, ORG"),
+        (rows("{word}\t{type}"), "LOC", "for 2 words listed with another type: PER, ORG"),
         ("波音 737\n空客 320", None, "cut a frequency or part of speech from 2 entries"),
         ("雾溪镇 3\n和平 0", None, "left out 1 word of frequency 0 (line 2)"),
         ("雾溪镇、砚川县、青禾镇", "LOC", "took each line for one entry"),
@@ -169,7 +171,7 @@ def test_guesses_and_losses_are_reported(read, caplog, content, label, warning):
         ("PER,LOC\n岑望舒,雾溪镇", "line 1: this seems to have a column for each type"),
         ("".join(f"镇{n}\t村{n}\n" for n in range(30)), "too many different values"),
         ('{\n  "LOC": ["雾溪镇"]\n}', "this is JSON"),
-        (b"PK\x03\x04\0\0", "an Excel file"),
+        (b"PK\x03\x04\0\0", "an archive"),
         ("青禾\n" + "长" * 501, "line 2: the entry is longer than the limit of 500"),
     ],
     ids=lambda value: ascii(value)[:30],
@@ -242,3 +244,48 @@ def test_a_title_is_no_entry(read, caplog, title, pattern):
 )
 def test_a_gap_among_entries_makes_no_title(read, content):
     assert read(content) == [(f"{name}村", "LOC") for name in "甲乙丙丁戊"]
+
+
+def saved(path, **sheets):
+    """Save rows as a workbook or, if the name says so, as CSV."""
+    if path.suffix == ".csv":
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(*sheets.values())
+        return path
+    book = openpyxl.Workbook(write_only=True)
+    for title, table in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in table:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def entries(argument):
+    return list(read_entries([WordList.parse(argument)]))
+
+
+@pytest.mark.parametrize("header", [[], [["我的词表"], [], ["词语", "类型"]]])
+def test_a_workbook_is_a_word_list(tmp_path, header):
+    assert entries(saved(tmp_path / "a.xlsx", Sheet1=header + ENTRIES)) == ENTRIES
+
+
+def test_a_cell_is_one_word_and_named_sheets_are_types(tmp_path):
+    path = saved(tmp_path / "a.xlsx", 药品=[["A; B"], ["C, D 5"]], Sheet2=[["雾溪镇"]])
+    assert entries(path) == [("A; B", "药品"), ("C, D 5", "药品"), ("雾溪镇", "a")]
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a#1.csv"])
+def test_a_column_may_be_named(tmp_path, name):
+    table = [
+        ["客户"],
+        ["姓名", "客户", "LOC"],
+        ["岑望舒", "青禾, 书局", "雾溪镇"],
+        ["李明", "", "白鹭湾"],
+    ]
+    path = saved(tmp_path / name, Sheet1=table)
+    assert entries(f"ORG={path}#客户") == [("青禾, 书局", "ORG")]
+    assert entries(f"{path}#LOC") == [("雾溪镇", "LOC"), ("白鹭湾", "LOC")]
+    with pytest.raises(ShiyiError, match="no column is called '电话'; choose from '姓名', '客户'"):
+        entries(f"{path}#电话")
+    assert entries(f"X={saved(path, Sheet1=table[2:])}#C") == [("雾溪镇", "X"), ("白鹭湾", "X")]

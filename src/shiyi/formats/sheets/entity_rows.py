@@ -1,4 +1,4 @@
-"""Writing a table with a row for each entity, which keeps the text whole and lets them overlap."""
+"""Writes a table with a row for each entity. The text stays whole, and entities may overlap."""
 
 import csv
 import io
@@ -17,13 +17,14 @@ from shiyi.io.notes import Notes
 Cell = str | int | float
 
 LONGEST_CELL = 32_767
-"""In Excel, which counts UTF-16 units."""
+"""The most that a cell of Excel holds, in UTF-16 units."""
 
 _LONGEST_REPEATED = 1000
 _MAX_META_COLUMNS = 1000
 
 
 def render(documents: Iterable[Document], notes: Notes, *, delimiter: str) -> Iterator[str]:
+    """Yield the table as CSV or TSV."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=delimiter)
     yield "\ufeff"  # Without it, Excel reads UTF-8 in the system's code page.
@@ -45,7 +46,7 @@ def entity_table(
 ) -> Iterator[tuple[Cells, Iterator[list[list[Cell]]]]]:
     """Yield the header and the rows of each document. Each key of `meta` gets a column.
 
-    The header comes first but depends on every document, so the rows wait on disk.
+    The header comes first but depends on every document, so the rows are kept on disk until then.
     """
     keys: dict[str, None] = {}
     with TemporaryFile("w+", encoding="utf-8", newline="\n") as waiting:
@@ -77,6 +78,7 @@ def entity_table(
 
 
 def fits_a_cell(text: str) -> bool:
+    """Tell whether a text is short enough for a cell of Excel."""
     return 2 * len(text) <= LONGEST_CELL or len(text.encode("utf-16-le")) <= 2 * LONGEST_CELL
 
 

@@ -1,6 +1,6 @@
-"""Texts from a table or a column in memory: pandas, polars, Arrow, Hugging Face or NumPy.
+"""Reads texts from a table or a column in memory: pandas, polars, Arrow, Hugging Face or NumPy.
 
-They are known by their public attributes, so none of those libraries is imported.
+They are recognised by their public attributes, so none of those libraries is imported.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The cells of a CSV file or a worksheet: its delimiter, its header, and what each column means."""
+"""Finds the delimiter and header of a CSV file or a worksheet, and what each column holds."""
 
 import csv
 import io
@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 from typing import Any
 
-from shiyi.documents.positions import column_letters
+from shiyi.documents.grid import column_letters
+from shiyi.documents.number_formats import stored_value
 from shiyi.formats.columns.tags import is_tag, tag_list
 from shiyi.formats.context import Reading
 from shiyi.formats.records.synonyms import SHEET_HEADERS, key_called, named_columns
@@ -18,7 +19,7 @@ from shiyi.io.textio import MAX_LINE, Input
 Cells = list[str]
 
 ENTITY_COLUMNS = ("document", "id", "text", "start", "end", "label", "entity", "score")
-"""Those of a sheet with a row for each entity, as it is written."""
+"""The columns that shiyi writes, with a row for each entity."""
 
 _DELIMITERS = "\t,;|"
 _LOWEST_HEADER = 30
@@ -26,6 +27,7 @@ _PREVIEW_ROWS, _PREVIEW_CELL = 250, 1000
 _META_PREFIX = "meta."
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r\n])")
+_TIME = re.compile(r"\d[-/:年月]\d")
 _GUARD = re.compile(f"^'(?={_FORMULA.pattern})")
 
 
@@ -50,8 +52,7 @@ class Worksheet(Input):
         self.title, self.rows, self.columns = title, rows, columns
         lines = io.StringIO()
         csv.writer(lines).writerows(
-            [re.sub("[\0\t\r\n]", " ", cell[:_PREVIEW_CELL]) for cell in cells]
-            for _, cells in islice(rows(), _PREVIEW_ROWS)
+            map(_previewed, cells) for _, cells in islice(rows(), _PREVIEW_ROWS)
         )
         super().__init__(io.BytesIO(lines.getvalue().encode()), name, "utf-8")
 
@@ -67,8 +68,8 @@ class Sheet:
 
     Attributes:
         first_line: Where the data starts, below any title and the header.
-        columns: The index of the column for each meaning, out of the keys of `SHEET_HEADERS`.
-        titles: How many of the lines above that are passed over unread.
+        columns: The index of the column for each key of `SHEET_HEADERS`, such as "text".
+        titles: How many lines of titles above the header are skipped.
         is_padded: Whether a space follows each delimiter.
         chosen: The index of the column for each `--text-column` that was found.
         offsets: How far each column is from the first, in a worksheet that leaves some out.
@@ -88,13 +89,14 @@ class Sheet:
         return self.columns.keys() >= {"token", "label"}
 
     def cell(self, cells: Cells, meaning: str) -> str:
+        """Return a row's cell for a key such as "text", or "" if there is no such column."""
         return cells[self.columns[meaning]] if meaning in self.columns else ""
 
 
 def find_sheet(
     preview: Sequence[str], *, expected: bool = False, text_column: Sequence[str] | None = None
 ) -> Sheet | None:
-    """Work out the layout. Unless a sheet is `expected`, a single column does not make one."""
+    """Return the layout, if this is a table. A single column counts only if one is `expected`."""
     lines = list(enumerate(preview[:_LOWEST_HEADER]))
     candidates = [(index, each) for index, line in lines for each in _DELIMITERS if each in line]
     candidates += [(index, ",") for index, _ in lines if expected]
@@ -105,13 +107,13 @@ def find_sheet(
 
 
 def is_grid(preview: Sequence[str]) -> bool:
-    """Tell whether one delimiter parts each of the first rows into the same number of cells."""
+    """Tell whether one delimiter splits each of the first rows into the same number of cells."""
     widths = (_widths(preview[:_LOWEST_HEADER], delimiter) for delimiter in _DELIMITERS)
     return any(len(own) > 1 and min(own) == max(own) > 1 for own in widths)
 
 
 def sheet_of_texts(reading: Reading) -> Sheet:
-    """Lay out a sheet whose header says nothing: it has one column, or the user gave a letter."""
+    """Return the layout of a sheet with no header: it has one column, or a letter names one."""
     source, wanted = reading.source, reading.settings.text_column
     lines = [line for line in source.preview[:_LOWEST_HEADER] if line.strip()]
     bare = [_QUOTED.sub("", line) for line in lines]
@@ -134,10 +136,9 @@ def sheet_of_texts(reading: Reading) -> Sheet:
     if wanted:
         raise reading.error(no_such_column(wanted[0], header))
     raise reading.error(
-        f"no header names the columns in a way that shows which holds the text: they are "
-        f"{listed_columns(header)}; pass --text-column with its name, or its letter if there is no "
-        "header, or --from text to read whole rows. Columns of labels are called token and tag, or "
-        "start, end and label"
+        f"cannot tell which column holds the text: the columns are {listed_columns(header)}; pass "
+        "--text-column with its name, or its letter if there is no header, or --from text to read "
+        "whole rows. Columns of labels are called token and tag, or start, end and label"
     )
 
 
@@ -179,22 +180,44 @@ def guarded(cell: str) -> str:
 
 
 def meta_column(key: str) -> str:
-    """Name the column of a key of `meta`, with a prefix if it could pass for one of the labels."""
+    """Name the column of a key of `meta`, with a prefix if it could be read as a label column."""
     name = re.sub("[\0\t\r\n]", " ", key)
     return _META_PREFIX + name if _is_reserved(name) else name
 
 
 def meta_key(column: str) -> str:
+    """Return the key of `meta` for a column, without any prefix that `meta_column` added."""
     key = column.removeprefix(_META_PREFIX)
     return key if _is_reserved(key) else column
 
 
 def split_row(line: str, delimiter: str) -> Cells:
-    """Split a line of the preview. If it is broken, reading the row will name the fault."""
+    """Split a line of the preview. A broken line gives no cells, and is reported when read."""
     try:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
         return []
+
+
+def _previewed(cell: str) -> str:
+    if len(stored := stored_value(cell)) < 5 and _TIME.search(cell):
+        return stored  # So small a number is an offset, in a cell that is formatted as a date.
+    return re.sub("[\0\t\r\n]", " ", cell[:_PREVIEW_CELL])
+
+
+def _without_formats(cells: Cells, sheet: Sheet) -> Cells:
+    """Return a worksheet's row as it is shown, but with the stored values of offsets and such."""
+    plain, meanings = list(map(str, cells)), ["document", "start", "end", "score", "count"]
+    if "start" in sheet.columns:
+        meanings += ["text", "entity"]  # Offsets count in the stored text.
+    stored = stored_value(name := sheet.cell(cells, "id"))
+    # An id keeps its format where that adds a prefix or zeros (No.007), or makes it a date.
+    is_padded = name.endswith(stored) and re.fullmatch(r"\D*0*", name.removesuffix(stored))
+    if not is_padded and not (len(stored) > 4 and _TIME.search(name)):
+        meanings.append("id")
+    for meaning in sheet.columns.keys() & meanings:
+        plain[sheet.columns[meaning]] = stored_value(sheet.cell(cells, meaning))
+    return plain
 
 
 def _is_reserved(name: str) -> bool:
@@ -232,6 +255,8 @@ def _with_header(
         return None
 
     below = [split_row(line, delimiter) for line in preview[index + 1 : index + 200]]
+    if below and _continues_header(below[0], header, columns):
+        return None
     for meaning in "start", "end":
         if meaning in columns and _holds_times(below, columns[meaning]):
             del columns[meaning]
@@ -252,16 +277,22 @@ def _with_header(
         columns.setdefault("id", columns["text"])
     if sheet.has_token_rows:
         return sheet
-    # Prose can begin with "Text, ..." too, but its lines do not go on to fill the same columns.
+    # Prose can also begin with "Text, ...", but its later lines have other numbers of commas.
     widths = _widths(preview[index + 1 : index + 200], delimiter)
     is_regular = len(columns) > 1 or 2 * widths.count(len(header)) >= len(widths) > 0
     return sheet if columns.keys() & {"text", "tokens"} and is_regular else None
 
 
+def _continues_header(row: Cells, header: Cells, columns: dict[str, int]) -> bool:
+    """Tell whether a row is the lower one of a header with merged cells, and so the one to use."""
+    is_same = (row[at : at + 1] == header[at : at + 1] for at in columns.values())
+    return len(row) == len(header) and row != header and all(is_same)
+
+
 def _holds_times(rows: Sequence[Cells], index: int) -> bool:
-    """A column called "start" may hold dates or times of day, and not offsets."""
+    """Tell whether a column, such as one called "start", holds dates or times of day."""
     cells = [row[index] for row in rows if len(row) > index and row[index].strip()]
-    return 2 * sum(bool(re.search(r"\d[-/:年月]\d", cell)) for cell in cells) > len(cells)
+    return 2 * sum(bool(_TIME.search(cell)) for cell in cells) > len(cells)
 
 
 def _widths(lines: Sequence[str], delimiter: str) -> list[int]:
@@ -300,7 +331,7 @@ def _bare_token_rows(preview: Sequence[str], delimiter: str) -> Sheet | None:
     for meanings in (["id", "token", "label"], ["token", "label"]):
         if _tag_column(rows, len(meanings)) == len(meanings) - 1:
             columns = {meaning: index for index, meaning in enumerate(meanings)}
-            # A first row of other words is a header. One that only lacks its tag is a fault.
+            # A first row with another word in place of a tag is a header. An empty tag is an error.
             last = "".join(split_row(preview[0], delimiter)[len(meanings) - 1 :]).strip()
             titles = int(bool(last) and not is_tag(last))
             return Sheet(delimiter, 1 + titles, meanings, columns, titles)
@@ -309,13 +340,14 @@ def _bare_token_rows(preview: Sequence[str], delimiter: str) -> Sheet | None:
 
 def _parsed(sheet: Sheet, reading: Reading) -> Iterator[tuple[int, Cells]]:
     if isinstance(reading.source, Worksheet):
-        yield from islice(reading.source.rows(), sheet.first_line - 1, None)
+        for number, cells in islice(reading.source.rows(), sheet.first_line - 1, None):
+            yield number, _without_formats(cells, sheet)
         return
     lines = islice(reading.source.verbatim_lines(), sheet.first_line - 1, None)
     if sheet.delimiter == "\t" and (
         sheet.has_token_rows or _has_bare_quotes(reading.source.preview)
     ):
-        # Scripts write TSV without quoting, where a lone quote mark must not swallow rows.
+        # Scripts write TSV without quoting, so a lone quote mark is a token and starts no cell.
         for number, line in enumerate(lines, sheet.first_line):
             cells = line.rstrip("\r\n").split("\t")
             yield number, [] if set(cells) == {'""'} else [_unquoted(cell) for cell in cells]

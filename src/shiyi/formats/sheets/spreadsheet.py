@@ -1,4 +1,4 @@
-"""CSV and TSV, with a row for each token, for each entity or for each document."""
+"""Reads CSV, TSV and worksheets, with a row for each token, each entity or each document."""
 
 import re
 from collections import Counter
@@ -7,15 +7,16 @@ from contextlib import suppress
 from dataclasses import replace
 from unicodedata import normalize
 
-from shiyi.core.document import Document
+from shiyi.core.document import Document, with_meta
 from shiyi.core.errors import ShiyiError
+from shiyi.documents.grid import column_letters
 from shiyi.formats.columns.sentences import Row, as_id, read_sentences
 from shiyi.formats.columns.tags import tag_list
 from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records import dialects, text_columns
 from shiyi.formats.records.dialects import with_usual_keys
 from shiyi.formats.records.literals import literal
-from shiyi.formats.records.offsets import Mark, SpanReader
+from shiyi.formats.records.offsets import Mark, SpanReader, whole_number
 from shiyi.formats.records.strings import aligned
 from shiyi.formats.records.synonyms import plain_key
 from shiyi.formats.sheets.layout import (
@@ -41,11 +42,12 @@ _LIST_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\d++|\})(\s+(
 
 
 def recognises(reading: Reading) -> bool:
+    """Tell whether the file is a table with a known layout."""
     return find_sheet(reading.source.preview, text_column=reading.settings.text_column) is not None
 
 
 def suspects(reading: Reading) -> bool:
-    """Claim a table that lacks the `--text-column`, so that its rows do not pass for plain text."""
+    """Tell whether this is a table of unknown layout, which must not be read as plain text."""
     wants_column = reading.settings.text_column and not reading.member
     return reading.is_named(".csv", ".tsv") or bool(
         wants_column and is_grid(reading.source.preview)
@@ -53,6 +55,7 @@ def suspects(reading: Reading) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Document]:
+    """Yield a table's documents. Those of a worksheet get their location in `meta`."""
     source, text_column = reading.source, reading.settings.text_column
     sheet = find_sheet(source.preview, expected=True, text_column=text_column)
     # The option may be meant for another file of the folder.
@@ -61,10 +64,25 @@ def read(reading: Reading) -> Iterator[Document]:
     sheet = sheet or sheet_of_texts(reading)
     if isinstance(source, Worksheet):
         sheet = replace(sheet, offsets=[column - source.columns[0] for column in source.columns])
+        return _located(_documents(sheet, reading), sheet, source, reading)
     documents = _documents(sheet, reading)
-    if reading.member and not isinstance(source, Worksheet):
+    if reading.member:
         return (reading.traced(document, line=reading.line) for document in documents)
     return documents
+
+
+def _located(
+    documents: Iterable[Document], sheet: Sheet, source: Worksheet, reading: Reading
+) -> Iterator[Document]:
+    """Add the file, the sheet, the row and the letter of the text's column to each `meta`."""
+    keys = ["token"] if sheet.has_token_rows else ["text", "tokens"]
+    usual = next((sheet.columns[key] for key in keys if key in sheet.columns), 0)
+    for document in documents:
+        index = usual
+        if len(sheet.chosen) > 1:
+            index = sheet.chosen[with_meta(document.meta, {})["text_column"]]
+        column = column_letters(source.columns[index])
+        yield reading.traced(document, sheet=source.title, row=reading.line, column=column)
 
 
 def _documents(sheet: Sheet, reading: Reading) -> Iterator[Document]:
@@ -122,7 +140,7 @@ def _read_several_columns(
 
 
 def _other_columns(sheet: Sheet, *meanings: str, taken: Iterable[str] = ()) -> dict[int, str]:
-    """Return the key of `meta` for each. A name that is `taken`, or repeated, gets a number."""
+    """Return each other column's key in `meta`. A name that is `taken` or repeated is numbered."""
     used, others = {sheet.columns.get(meaning) for meaning in meanings}, {}
     seen = Counter(taken)
     for index, name in enumerate(sheet.header):
@@ -146,8 +164,8 @@ def _token_rows(
         token = sheet.cell(cells, "token").strip(" ") or " "
         if token in _FORMULA_ERRORS or "\n" in token.strip():
             raise reading.at(line).error(
-                f"the token is {quoted(token)}, from a cell taken for a formula or an unclosed "
-                "quote; type the token again, as text"
+                f"the token is {quoted(token)}, because its cell was taken for a formula or has an "
+                "unclosed quote; type the token again, as text"
             )
         if filled := [name for index, name in others.items() if cells[index].strip()]:
             reading.at(line).note("left out other columns of {row}", names=filled)
@@ -161,18 +179,23 @@ def _read_entity_rows(
         raise reading.error('no column is called "text"; name the one that the offsets count in')
     reader = SpanReader(reading)
     others = _other_columns(sheet, *ENTITY_COLUMNS)
-    # The sheet may have been sorted by any column, which parts a document's rows.
+    # In another program's file, offsets that miss their entity are counted in some other way.
+    is_own_output = sheet.columns.keys() >= {"document", "entity"}
+    # The sheet may have been sorted by any column, which separates a document's rows.
     for group in gathered(_filled_down(rows, sheet), lambda row: _owner(row[1], sheet)):
         first_line, first = group[0]
         text = max((sheet.cell(cells, "text") for _, cells in group), key=len)
         spans, strings, meta = [], [], dict[str, str]()
-        for line, cells in group:
+        marks = [_mark(cells, sheet) for _, cells in group]
+        if is_own_output and not reading.settings.offsets:
+            marks = _following_corrections(marks, text, reading.at(first_line))
+        for (line, cells), mark in zip(group, marks, strict=True):
             with reading.at(line):
                 if sheet.cell(cells, "text") not in (text, ""):
                     raise ShiyiError(
                         "another row gives this document another text; make them agree"
                     )
-                if (mark := _mark(cells, sheet)) and (mark.start + mark.end).strip():
+                if mark and (mark.start + mark.end).strip():
                     spans += reader.spans(text, [mark])
                 elif mark:
                     strings.append(mark)
@@ -187,6 +210,38 @@ def _read_entity_rows(
         yield Document(text, spans, id=as_id(sheet.cell(first, "id")), meta=meta or None)
 
 
+def _following_corrections(
+    marks: list[Mark | None], text: str, reading: Reading
+) -> list[Mark | None]:
+    """Move each mark whose `entity` cell was corrected to the nearest place with that text."""
+    places = {}
+    for index, mark in enumerate(marks):
+        with suppress(ShiyiError):  # Missing or bad offsets are dealt with later.
+            if mark and mark.quote.strip():
+                places[index] = whole_number(mark.start, "start"), whole_number(mark.end, "end")
+    taken, moved = set(places.values()), list(marks)
+    for index, (start, end) in places.items():
+        if (mark := marks[index]) is None or text[start:end] == mark.quote:
+            continue
+        quote = mark.quote.strip()
+        starts = [found.start() for found in re.finditer(f"(?={re.escape(quote)})", text)]
+        # Prefer a place that overlaps the old one, then one that no other row has.
+        ranked = [
+            (at >= end or at + len(quote) <= start, (at, at + len(quote)) in taken, abs(at - start))
+            for at in starts
+        ]
+        if starts:
+            at = starts[ranked.index(min(ranked))]
+            taken.add((at, at + len(quote)))
+            moved[index] = mark._replace(start=str(at), end=str(at + len(quote)), quote=quote)
+            reading.note(
+                "moved the offsets of {entity|entities} to the text in the entity column; to "
+                "correct the offsets instead, clear that cell",
+                names=[quote],
+            )
+    return moved
+
+
 def _owner(cells: Cells, sheet: Sheet) -> object:
     """Return what the rows of one document have in common."""
     document, name = (
@@ -196,7 +251,7 @@ def _owner(cells: Cells, sheet: Sheet) -> object:
 
 
 def _filled_down(rows: Iterable[tuple[int, Cells]], sheet: Sheet) -> Iterator[tuple[int, Cells]]:
-    """Merged cells, and people who type a text only once, leave it blank in the later rows."""
+    """Copy a document's text and id to its later rows, where they were typed only once."""
     shared = [sheet.columns[name] for name in ("document", "id", "text") if name in sheet.columns]
     above: Cells = []
     for line, cells in rows:
@@ -234,7 +289,7 @@ def _counting_blank_texts(
 def _with_every_column(
     rows: Iterable[tuple[int, Cells]], sheet: Sheet, reading: Reading
 ) -> Iterator[Document]:
-    """Keep the other cells just as they are, blank ones too, to be written beside the results."""
+    """Yield a document for each row, with all other cells in `meta` for writing with results."""
     others = _other_columns(sheet, "text", "id")
     for line, cells in rows:
         text, name = sheet.cell(cells, "text").replace("\x02", " "), as_id(sheet.cell(cells, "id"))
@@ -278,7 +333,7 @@ def _as_value(cell: str) -> object:
         return tag_list(cell) or cell
     with suppress(ShiyiError):
         return parse_json(cell)
-    # Python's spelling, or NumPy's, which has no commas.
+    # A list as Python prints it, or as NumPy does, without commas.
     with_commas = _LIST_ITEM.sub(lambda item: item[1] + ("," if item[2] else ""), cell.strip())
     try:
         return literal(with_commas)

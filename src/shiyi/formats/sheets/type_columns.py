@@ -1,4 +1,4 @@
-"""A column for each type, whose cells list that type's strings."""
+"""Reads a table with a column for each type, whose cells list the entities of that type."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -14,6 +14,7 @@ _SAMPLE_ROWS = 500
 
 
 def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
+    """Yield a document for each row, with the listed strings marked in its text."""
     records = iter(records)
     head = list(islice(records, _SAMPLE_ROWS))
     sample = []
@@ -21,7 +22,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
         with reading.at(line, number):
             text, cells = _row(record)
             sample += [(name, cell, text) for name, cell in cells.items()]
-    separators = "".join(s for s in SEPARATORS if any(_parts(s, *each[1:]) for each in sample))
+    separators = "".join(s for s in SEPARATORS if any(_separates(s, *each[1:]) for each in sample))
     others = _other_columns(sample)
     if sample and others == {name for name, *_ in sample}:
         raise reading.error("no column lists strings of the text; leave out --from type-columns")
@@ -51,15 +52,15 @@ def _strings(cell: object, text: str, separators: str | None = None) -> list[str
     return [] if cell is None else listed(str(cell), text, separators)
 
 
-def _parts(separator: str, cell: object, text: str) -> bool:
-    """Return whether a cell shows that this file parts strings by a separator."""
+def _separates(separator: str, cell: object, text: str) -> bool:
+    """Tell whether splitting a cell at a separator gives strings that are all in the text."""
     if not isinstance(cell, str) or separator not in cell or cell.strip() in text:
         return False
     return all(piece in text for piece in split_at(separator, cell))
 
 
 def _other_columns(sample: list[tuple[str, object, str]]) -> set[str]:
-    """Return the columns, such as a date or a source, of which few cells are in their text."""
+    """Return the columns, such as a date or a source, whose cells are seldom found in the text."""
     found: dict[str, list[bool]] = {}
     for name, cell, text in sample:
         spans = align(text, [(string, name) for string in _strings(cell, text)]).spans

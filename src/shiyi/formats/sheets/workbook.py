@@ -1,4 +1,4 @@
-"""Workbooks. Each sheet reads as it would if it were saved as CSV."""
+"""Reads and writes workbooks. Each sheet reads as it would if it were saved as CSV."""
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +10,7 @@ from typing import IO, Any
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.documents import files
+from shiyi.documents.grid import column_letters
 from shiyi.documents.workbook import read_sheets
 from shiyi.formats.context import Reading
 from shiyi.formats.pieces import cut, runs_of_sentences
@@ -19,7 +20,7 @@ from shiyi.io.notes import Notes, quoted
 
 ROWS_OF_A_SHEET = 1_048_576
 
-_CREATED = datetime(2000, 1, 1)  # Not the present, so that the same documents give the same bytes.
+_CREATED = datetime(2000, 1, 1)  # Fixed, so that the same documents give the same bytes.
 _EXACT_IN_EXCEL = 10**15
 _PIECE = 15_000
 _TEXT_WIDTH, _ENTITY_WIDTH = 60, 20
@@ -28,7 +29,7 @@ _TEXT_WIDTH, _ENTITY_WIDTH = 60, 20
 def read(
     reading: Reading, read_sheet: Callable[[Reading], Iterator[Document]] | None
 ) -> Iterator[Document]:
-    """Read every visible sheet by `read_sheet`, or without it take each row for a text."""
+    """Read every visible sheet with `read_sheet`. If that is None, each whole row is a text."""
     source = reading.source
     sheets = [Worksheet(source.name, *sheet) for sheet in read_sheets(reading)]
     if read_sheet:
@@ -44,8 +45,7 @@ def read(
     for sheet in sheets:
         sheet.is_one_of_several = len(sheets) > 1
         reading.source, reading.unit, reading.line = sheet, f"sheet {quoted(sheet.title)}, row", 1
-        for document in read_sheet(reading) if read_sheet else _rows_as_texts(sheet, reading):
-            yield reading.traced(document, sheet=sheet.title, row=reading.line)
+        yield from read_sheet(reading) if read_sheet else _rows_as_texts(sheet, reading)
     reading.source = source
     reading.variants.pop("csv", None)
 
@@ -64,7 +64,7 @@ def save(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
             sheet, row = _new_sheet(book, header), 1
             for rows in groups:
                 if row + len(rows) > ROWS_OF_A_SHEET:
-                    notes.add("went on to {more sheet}, as one holds no more rows")
+                    notes.add("added {sheet}, because one sheet cannot hold all the rows")
                     sheet, row = _new_sheet(book, header), 1
                 for cells in rows:
                     for column, cell in enumerate(cells):
@@ -80,9 +80,10 @@ def _has_header(sheet: Worksheet, text_column: Sequence[str] | None) -> bool:
 
 def _rows_as_texts(sheet: Worksheet, reading: Reading) -> Iterator[Document]:
     for row, cells in sheet.rows():
-        if text := "\t".join(cell for cell in cells if cell.strip()):
-            reading.at(row)
-            yield Document(text)
+        if filled := [index for index, cell in enumerate(cells) if cell.strip()]:
+            document = Document("\t".join(cells[index] for index in filled))
+            column = column_letters(sheet.columns[filled[0]])
+            yield reading.at(row).traced(document, sheet=sheet.title, row=row, column=column)
 
 
 def _cut_to_fit(document: Document, notes: Notes) -> Iterable[Document]:
@@ -103,7 +104,7 @@ def _new_sheet(book: Any, header: Cells) -> Any:
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Cell) -> None:
-    """Never through XlsxWriter's `write`, which makes formulas and links of some strings."""
+    """Write a number or a text. XlsxWriter's `write` would turn some texts into formulas."""
     if not isinstance(cell, str) and abs(cell) < _EXACT_IN_EXCEL:
         sheet.write_number(row, column, cell)
     elif not fits_a_cell(text := str(cell)):

@@ -1,4 +1,4 @@
-"""Word lists that say which type each word is: a file for each type, or word and type columns."""
+"""Reads word lists and their types: a file for each type, or columns of words and types."""
 
 import io
 import os
@@ -10,10 +10,20 @@ from typing import NamedTuple
 
 from shiyi.config.reading import ReadSettings
 from shiyi.core.errors import ShiyiError
+from shiyi.documents.files import is_other_office_file
+from shiyi.documents.workbook import read_sheets
 from shiyi.formats.bundles import data_files, folder_bundle, is_zip
 from shiyi.formats.context import Reading
-from shiyi.formats.sheets.layout import Sheet, sheet_rows
-from shiyi.formats.wordlists.layout import COMMENT, COUNTED_WORD, NUMBER, Lines, find_layout
+from shiyi.formats.sheets.layout import Sheet, Worksheet, sheet_rows
+from shiyi.formats.wordlists.layout import (
+    COMMENT,
+    COUNTED_WORD,
+    NUMBER,
+    Lines,
+    find_layout,
+    has_column,
+    is_type,
+)
 from shiyi.io.atomic import StrPath
 from shiyi.io.encoding import codec_for
 from shiyi.io.notes import Notes, quoted
@@ -21,11 +31,11 @@ from shiyi.io.textio import Input, open_source, source_name
 
 MAX_BYTES = 128 * 2**20
 MAX_LINES = 5_000_000
-"""Both are for all the lists together, unpacked."""
+"""Both limits are for all the lists together, once unpacked."""
 
 MAX_ENTRY_LENGTH = 500
 
-_OLD_OFFICE_MARK = b"\xd0\xcf\x11\xe0"
+_DEFAULT_SHEET_NAME = re.compile(r"(?i)(sheet|工作表)\s*\d*( \(\d+\))?")
 _JSON_LIST = re.compile(r"""\s*(\{\s*["']|\[\s*["'{\[])""")
 
 
@@ -41,20 +51,30 @@ class _Row(NamedTuple):
     frequency: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class WordList:
-    """A file or a folder of files, and the type of its words if the user gave one."""
+    """A file or a folder of files, with the type and the column of its words if they were given.
+
+    A path of the form FILE#COLUMN is split, unless a file has that whole name.
+    """
 
     path: str
     label: str | None = None
+    column: str | None = None
+
+    def __post_init__(self) -> None:
+        for mark in reversed([*re.finditer("#|$", self.path)]):
+            if os.path.exists(file := self.path[: mark.start()]):  # noqa: PTH110 - it never raises.
+                self.path, self.column = file, self.path[mark.end() :] or self.column
+                return
 
     @classmethod
     def parse(cls, argument: StrPath) -> "WordList":
-        """Read [TYPE=]FILE. The = belongs to the path if that exists, or a folder comes first."""
+        """Read [TYPE=]FILE. An = is part of the path if that exists, or if a slash is before it."""
         text = os.fspath(argument)
         label, equals, path = text.partition("=")
         is_path = not isinstance(argument, str) or re.search(r"[/\\]", label)
-        if not equals or is_path or os.path.exists(text):  # noqa: PTH110 - it never raises.
+        if not equals or is_path or os.path.exists(cls(text).path):  # noqa: PTH110
             return cls(text)
         if not label.strip() or not path:
             raise ShiyiError(f"--dict cannot be {quoted(text)}; write it as TYPE=FILE or FILE")
@@ -63,17 +83,20 @@ class WordList:
 
 
 def read_entries(word_lists: Iterable[WordList], encoding: str | None = None) -> Iterator[Entry]:
-    """Yield every word with its type: the one given, or else its row's, or else its file's name.
+    """Yield every word with its type: the one given, or else its row's, or else its list's name.
 
     `encoding` is for the lists that are not UTF-8, so that one option can serve text and lists.
     """
+    count = 0
     for word_list, content in _loaded(word_lists):
-        name = source_name(word_list.path)
+        name, column = source_name(word_list.path), word_list.column
         is_utf8 = encoding and codec_for(content) == "utf-8"
         source = Input(io.BytesIO(content), name, None if is_utf8 else encoding)
         reading = Reading(source, Notes(name), settings=ReadSettings())
-        stem = reading.file_name.stem
-        for row in _rows(reading, word_list.label, needs_types=word_list.label is None):
+        stem = column if column and is_type(column) else reading.file_name.stem
+        for row in _rows(reading, word_list.label, column, needs_types=word_list.label is None):
+            if (count := count + 1) > MAX_LINES:  # A workbook's rows were not counted as lines.
+                raise _too_large(name)
             yield Entry(row.word, _type_of(row.word, row.label, word_list, stem, reading))
 
 
@@ -81,7 +104,7 @@ def word_counts(source: Input) -> dict[str, float]:
     """Return a list's words in order, whatever their types, with any frequencies that it gives."""
     counts = dict[str, float]()
     reading = Reading(source, Notes(source.name), settings=ReadSettings())
-    for row in _rows(reading, None, needs_types=False):
+    for row in _rows(reading, None, None, needs_types=False):
         count = NUMBER.match(row.frequency.replace(",", ""))
         counts[row.word] = counts.get(row.word, 0) + (float(count[0]) if count else 0)
     return counts
@@ -97,14 +120,18 @@ def _loaded(word_lists: Iterable[WordList]) -> list[tuple[WordList, bytes]]:
                 size += len(block)
                 lines += block.count(b"\n") or block.count(b"\r")
                 if size > MAX_BYTES or lines > MAX_LINES:
-                    raise ShiyiError(
-                        f"the word lists pass the limit of {MAX_LINES:,} lines or "
-                        f"{MAX_BYTES / 2**20:,.0f} MiB in all; leave out the rarest words",
-                        path=source.name,
-                    )
+                    raise _too_large(source.name)
                 blocks.append(block)
         loaded.append((file, b"".join(blocks)))
     return loaded
+
+
+def _too_large(name: str) -> ShiyiError:
+    return ShiyiError(
+        f"the word lists pass the limit of {MAX_LINES:,} lines or {MAX_BYTES / 2**20:,.0f} MiB in "
+        "all; leave out the rarest words",
+        path=name,
+    )
 
 
 def _files(word_list: WordList) -> list[WordList]:
@@ -118,25 +145,24 @@ def _files(word_list: WordList) -> list[WordList]:
     notes.report()
     if not names:
         raise ShiyiError("there are no word lists in this folder; check the path", path=folder)
-    return [WordList(str(folder / name), word_list.label) for name in names]
+    return [WordList(str(folder / name), word_list.label, word_list.column) for name in names]
 
 
-def _rows(reading: Reading, given_type: str | None, *, needs_types: bool) -> Iterator[_Row]:
-    """Yield the rows that hold a word, and then report whatever was guessed or passed over."""
+def _rows(
+    reading: Reading, given_type: str | None, column: str | None, *, needs_types: bool
+) -> Iterator[_Row]:
+    """Yield the rows that hold a word, and then report whatever was guessed or skipped."""
     source, is_empty = reading.source, True
-    if is_zip(source.head) or source.head.startswith(_OLD_OFFICE_MARK):
+    if is_other_office_file(source.head):
+        rows = _workbook_rows(reading, given_type, column, needs_types)
+    elif is_zip(source.head):
         raise ShiyiError(
-            'this is an Excel file or an archive; save it as "CSV UTF-8", or unpack it',
-            path=source.name,
+            "this is an archive or a Word file; unpack it, or save it as text", path=source.name
         )
-    if _JSON_LIST.match("\n".join(source.preview[:5])):
+    elif _JSON_LIST.match("\n".join(source.preview[:5])):
         raise reading.error("this is JSON; give one word a line, or word and type columns")
-    layout, first_line = find_layout(reading, given_type, needs_types)
-    rows = (
-        _cells(layout, reading)
-        if isinstance(layout, Sheet)
-        else _lines(layout, first_line, reading)
-    )
+    else:
+        rows = _listed(reading, given_type, column, needs_types)
     for row in rows:
         if not row.word:
             reading.note("skipped {row} without a word")
@@ -158,10 +184,37 @@ def _rows(reading: Reading, given_type: str | None, *, needs_types: bool) -> Ite
     reading.notes.report()
 
 
+def _workbook_rows(
+    reading: Reading, given_type: str | None, column: str | None, needs_types: bool
+) -> Iterator[_Row]:
+    """Read each sheet as a list. Where there are several, a sheet's name is its words' type."""
+    sheets = [Worksheet(reading.source.name, *sheet) for sheet in read_sheets(reading)]
+    wanted = [sheet for sheet in sheets if column and has_column(sheet, column)] or sheets
+    skipped = [sheet.title for sheet in sheets if sheet not in wanted]
+    reading.notes.add("skipped {sheet} without that column", count=len(skipped), names=skipped)
+    for sheet in wanted:
+        reading.source, reading.unit = sheet, f"sheet {quoted(sheet.title)}, row"
+        is_named = len(wanted) > 1 and not _DEFAULT_SHEET_NAME.fullmatch(sheet.title)
+        names_type = is_type(sheet.title) or (is_named and needs_types)
+        for row in _listed(reading, given_type, column, needs_types):
+            if names_type and row.label is None and not (column and is_type(column)):
+                row = row._replace(label=sheet.title.strip())
+            yield row
+
+
+def _listed(
+    reading: Reading, given_type: str | None, column: str | None, needs_types: bool
+) -> Iterator[_Row]:
+    layout, first_line = find_layout(reading, given_type, column, needs_types)
+    if isinstance(layout, Sheet):
+        return _cells(layout, reading)
+    return _lines(layout, first_line, reading)
+
+
 def _type_of(word: str, own: str | None, word_list: WordList, stem: str, reading: Reading) -> str:
     if word_list.label:
         if own and own != word_list.label:
-            reading.note("put the given type in place of the own type of {word}", names=[own])
+            reading.note("used the given type for {word} listed with another type", names=[own])
         return word_list.label
     if own:
         return own

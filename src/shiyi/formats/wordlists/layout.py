@@ -1,17 +1,20 @@
-"""Working out, from its first lines, where a word list keeps its words and their types."""
+"""Finds where a word list keeps its words and their types, from its first lines."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from enum import Enum
 
+from shiyi.documents.grid import column_letters
 from shiyi.formats.context import Reading
-from shiyi.formats.records.synonyms import WORD_LIST_HEADERS, named_columns
-from shiyi.formats.sheets.layout import Cells, Sheet, split_row
+from shiyi.formats.records.synonyms import WORD_LIST_HEADERS, key_called, named_columns
+from shiyi.formats.sheets.layout import Cells, Sheet, Worksheet, no_such_column, split_row
 from shiyi.formats.type_names import is_usual_type
+from shiyi.io.textio import Input
 
 COMMENT = re.compile(r"#+(\s|$)")
-"""With the space, so that a hashtag can be an entry."""
+"""A comment needs the space, so that a hashtag can be an entry."""
 
 NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
@@ -29,11 +32,12 @@ _CELL_BREAKS = "\t,;|，；"
 _PADDING = f'{_CELL_BREAKS}" \u3000\x1a'
 _SEPARATOR = re.compile(r"[,;|，；、]|\s[0-9]+$")
 _TITLE = re.compile(r"(?i)(词表|詞表|列表|\blist|[:：])$")
+_IGNORED = "ignored {column}; to take the words from one of them, write FILE#COLUMN"
 _MAX_TITLE_LINES = 10
 _MAX_UNMARKED_TITLES = 3
 _SAMPLED_LENGTH = 1000
 _FEW_ROWS = 20
-"""In fewer rows than this, types need not repeat."""
+"""In a list with fewer rows than this, a column may hold types though none repeats."""
 
 
 class Lines(Enum):
@@ -46,31 +50,84 @@ class Lines(Enum):
 
 
 def find_layout(
-    reading: Reading, given_type: str | None, needs_types: bool
+    reading: Reading, given_type: str | None, column: str | None, needs_types: bool
 ) -> tuple[Sheet | Lines, int]:
-    """Return a Sheet of "entity" and perhaps "label" and "count", or what each line holds.
+    """Return the layout, and the number of the line on which the entries start.
 
-    With it comes the number of the line on which the entries start.
+    The layout is what each line holds, or a Sheet with "entity" and perhaps "label" and "count".
+    `column` is the name or the letter of the column of words, if the user gave one.
     """
-    lines = {
-        number: line[:_SAMPLED_LENGTH]
-        for number, line in enumerate(reading.source.preview, 1)
-        if line.strip(_PADDING) and not COMMENT.match(line) and not line.startswith("sep=")
-    }
-    if sheet := _with_header(lines, reading):
+    source, lines = reading.source, _first_lines(reading.source)
+    if column:
+        sheet = _with_named_column(source, column) or _with_lettered_column(lines, column, reading)
+        return sheet, sheet.first_line
+    if sheet := _with_header(reading):
         return sheet, sheet.first_line
     count = _title_lines(lines, reading.source.preview)
     titles = [lines.pop(number).strip(_PADDING) for number in list(lines)[:count]]
     reading.notes.add("took {line} for a header or title", count=len(titles), names=titles)
+    if not lines and isinstance(source, Worksheet):
+        return Sheet(",", len(source.preview), [""] * len(source.columns), {"entity": 0}), 0
     if not lines:
-        return Lines.WORD, len(reading.source.preview) + 1
+        return Lines.WORD, len(source.preview) + 1
     if delimiter := _delimiter(list(lines.values()), reading, given_type):
         return _without_header(lines, delimiter, reading, needs_types), min(lines)
     return _line_layout([line.strip() for line in lines.values()], reading, given_type), min(lines)
 
 
+def has_column(source: Input, name: str) -> bool:
+    """Tell whether a list has a header with this name in it."""
+    return _with_named_column(source, name) is not None
+
+
+def _first_lines(source: Input) -> dict[int, str]:
+    return {
+        number: line
+        for number, whole in enumerate(source.preview, 1)
+        if (line := whole if isinstance(source, Worksheet) else whole[:_SAMPLED_LENGTH])
+        if line.strip(_PADDING) and not COMMENT.match(line) and not line.startswith("sep=")
+    }
+
+
+def _headers(source: Input) -> Iterator[Sheet]:
+    """Yield each way to take one of the first lines for the header."""
+    lines = list(_first_lines(source).items())[:_MAX_TITLE_LINES]
+    for titles, (number, line) in enumerate(lines):
+        for delimiter in "," if isinstance(source, Worksheet) else _CELL_BREAKS:
+            header = _split(line, delimiter)
+            columns = named_columns(header, WORD_LIST_HEADERS)
+            columns = {key: at for key, at in columns.items() if key not in ("id", "note")}
+            yield Sheet(delimiter, number + 1, header, columns, titles, delimiter != "\t")
+
+
+def _with_named_column(source: Input, name: str) -> Sheet | None:
+    found = [sheet for sheet in _headers(source) if key_called(name, sheet.header) is not None]
+    # A title may repeat the column's name, but it has fewer cells than the header.
+    sheet = max(found, key=lambda each: sum(map(bool, each.header)), default=None)
+    if sheet is None or (at := key_called(name, sheet.header)) is None:
+        return None
+    others = {key: index for key, index in sheet.columns.items() if index != at}
+    # In a list with one column of a type's name, any "type" column describes another column.
+    if is_type(name):
+        others.pop("label", None)
+    return replace(sheet, columns=others | {"entity": at})
+
+
+def _with_lettered_column(lines: dict[int, str], letter: str, reading: Reading) -> Sheet:
+    """Return the layout of a list with no header, whose words are in a column such as B."""
+    source, delimiter = reading.source, _delimiter(list(lines.values()), reading, None) or "\t"
+    rows = [_split(line, delimiter) for line in lines.values()] or [[]]
+    width = max(map(len, rows))
+    letters = [
+        *map(column_letters, source.columns if isinstance(source, Worksheet) else range(width))
+    ]
+    if letter not in letters:
+        raise reading.error(no_such_column(letter, max(rows, key=lambda row: sum(map(bool, row)))))
+    return Sheet(delimiter, 1, [""] * len(letters), {"entity": letters.index(letter)})
+
+
 def _title_lines(lines: dict[int, str], preview: Sequence[str]) -> int:
-    """Count the first lines that stand apart from the entries, by place, shape or wording."""
+    """Count the title lines: those set apart by a blank line, their shape or their wording."""
     numbers, texts = list(lines), [line.strip(_PADDING) for line in lines.values()]
     if len(texts) < 2 or lines[numbers[0]].count('"') % 2:  # A quoted cell may span lines.
         return int(len(texts) == 1 and _is_heading(texts[0]))
@@ -78,7 +135,7 @@ def _title_lines(lines: dict[int, str], preview: Sequence[str]) -> int:
     count = int(
         bool(_TITLE.search(texts[0])) or (not breaks[0] and len(texts) > 2 and all(breaks[1:]))
     )
-    # Where blank lines come throughout, they only part groups of entries.
+    # Where blank lines come throughout, they only separate groups of entries.
     gaps = [i for i, number in enumerate(numbers[:-1], 1) if not preview[number].strip(_PADDING)]
     if gaps and gaps[-1] <= _MAX_UNMARKED_TITLES and 2 * gaps[-1] < len(texts):
         has_entry = any(
@@ -91,7 +148,7 @@ def _title_lines(lines: dict[int, str], preview: Sequence[str]) -> int:
 
 def _is_heading(text: str) -> bool:
     """Tell whether a line names the list below it, as "word" or "PER" would."""
-    return "entity" in named_columns([text], WORD_LIST_HEADERS) or _is_type(text)
+    return "entity" in named_columns([text], WORD_LIST_HEADERS) or is_type(text)
 
 
 def _is_column_name(cell: str) -> bool:
@@ -107,30 +164,26 @@ def _split(line: str, delimiter: str) -> Cells:
     return [cell.strip() for cell in split_row(line, delimiter) or [line]]
 
 
-def _with_header(lines: dict[int, str], reading: Reading) -> Sheet | None:
-    for titles, (number, line) in enumerate(list(lines.items())[:_MAX_TITLE_LINES]):
-        for delimiter in _CELL_BREAKS:
-            header = _split(line, delimiter)
-            known = sum(map(_is_column_name, header))
-            # "Word,PRODUCT" is an entry.
-            if known < 2 and (titles or len(header) < 2 or any(map(_is_type, header))):
-                continue
-            columns = named_columns(header, WORD_LIST_HEADERS)
-            columns.pop("id", None)
-            columns.pop("note", None)
-            unnamed = [index for index, name in enumerate(header) if not _is_column_name(name)]
-            if known and unnamed:
-                columns.setdefault("entity", unnamed[0])
-            if "entity" in columns:
-                unused = [
-                    name for i, name in enumerate(header) if name and i not in columns.values()
-                ]
-                reading.notes.add("ignored {column}", count=len(unused), names=unused)
-                return Sheet(delimiter, number + 1, header, columns, titles, delimiter != "\t")
+def _with_header(reading: Reading) -> Sheet | None:
+    for sheet in _headers(reading.source):
+        header, columns = sheet.header, sheet.columns
+        known = sum(map(_is_column_name, header))
+        # "Word,PRODUCT" is an entry.
+        if known < 2 and (sheet.titles or len(header) < 2 or any(map(is_type, header))):
+            continue
+        unnamed = [index for index, name in enumerate(header) if not _is_column_name(name)]
+        if known and unnamed:
+            columns.setdefault("entity", unnamed[0])
+        if "entity" in columns:
+            unused = [name for i, name in enumerate(header) if name and i not in columns.values()]
+            reading.notes.add(_IGNORED, count=len(unused), names=unused)
+            return sheet
     return None
 
 
 def _delimiter(lines: Sequence[str], reading: Reading, given_type: str | None) -> str | None:
+    if isinstance(reading.source, Worksheet):
+        return ","
     suffix = reading.file_name.suffix.lower()
     # Outside CSV, where a cell may hold one, a single tab shows that there are columns.
     if (_mostly if suffix == ".csv" else any)("\t" in line.strip() for line in lines):
@@ -139,7 +192,7 @@ def _delimiter(lines: Sequence[str], reading: Reading, given_type: str | None) -
         rows = [_split(line, delimiter) for line in lines]
         if not _mostly(len(row) > 1 for row in rows):
             continue
-        if suffix == ".csv" or _mostly(any(_is_type(c, given_type) for c in row) for row in rows):
+        if suffix == ".csv" or _mostly(any(is_type(c, given_type) for c in row) for row in rows):
             return delimiter
         # In a list of one type, "Portland, OR" is a name.
         has_counts = _mostly(not row[-1] or _FIGURE.fullmatch(row[-1]) for row in rows)
@@ -159,17 +212,17 @@ def _without_header(
 ) -> Sheet:
     rows = [_split(line, delimiter) for line in lines.values()]
     reading.at(min(lines))
-    if sum(map(_is_type, set(rows[0]))) > 1:
+    if sum(map(is_type, set(rows[0]))) > 1:
         raise reading.error(
-            "this seems to have a column for each type; save each column as a file of its own, or "
-            "put the words in one column and their types in the next"
+            "this seems to have a column for each type; name each one as FILE#COLUMN, or put the "
+            "words in one column and their types in the next"
         )
     widths = Counter(map(len, rows))
     # A row with more commas than the others has a comma in a word, which reading will refuse.
     width = max(widths) if delimiter == "\t" else widths.most_common(1)[0][0]
     values = [[row[i] for row in rows if len(row) > i and row[i]] for i in range(width)]
     word, *others = _ranked_columns(values)
-    if width > 1 and _mostly(map(_is_type, values[word])):
+    if width > 1 and _mostly(map(is_type, values[word])):
         raise reading.error("the rows have types but no words; add a column of words")
     columns = {"entity": word}
     counts = [i for i in range(word + 1, width) if _mostly(map(_FIGURE.fullmatch, values[i]))]
@@ -179,7 +232,7 @@ def _without_header(
         columns["label"] = others.pop(0)
         _check_types(values[columns["label"]], columns["label"] + 1, reading)
     unused = [f"column {index + 1} ({values[index][0]}, ...)" for index in others]
-    reading.notes.add("ignored {column}", count=len(unused), names=unused)
+    reading.notes.add(_IGNORED, count=len(unused), names=unused)
     return Sheet(delimiter, min(lines), [""] * width, columns, is_padded=delimiter != "\t")
 
 
@@ -207,22 +260,22 @@ def _check_types(types: Cells, number: int, reading: Reading) -> None:
             "type as TYPE=FILE",
             count=len(types),
         )
-    elif types.count(types[0]) == 1 and not _is_type(types[0]):
+    elif types.count(types[0]) == 1 and not is_type(types[0]):
         reading.note(
             "took {row} with a type of its own for an entry; if it is a header, name the columns "
             "word and type"
         )
 
 
-def _is_type(cell: str, given_type: str | None = None) -> bool:
-    """In a word list, "nr" is a part of speech, and 姓名 heads the column of words."""
+def is_type(cell: str, given_type: str | None = None) -> bool:
+    """Tell whether a cell names a type. Here "nr" is a part of speech, and 姓名 is a header."""
     is_other = re.fullmatch(_PART_OF_SPEECH, cell) or _is_column_name(cell)
     return cell == given_type or (is_usual_type(cell) and not is_other)
 
 
 def _type_likeness(column: Sequence[str]) -> tuple[bool, bool]:
-    """Types have familiar names, or at least they repeat."""
-    return _mostly(map(_is_type, column)), 2 * len(set(column)) <= len(column)
+    """Return two signs of a column of types: its cells are usual types, and they repeat."""
+    return _mostly(map(is_type, column)), 2 * len(set(column)) <= len(column)
 
 
 def _are_types(column: Sequence[str]) -> bool:
@@ -230,7 +283,7 @@ def _are_types(column: Sequence[str]) -> bool:
 
 
 def _line_layout(lines: Sequence[str], reading: Reading, given_type: str | None) -> Lines:
-    """Names hold spaces too, so a space ends a word only where most lines show that it does."""
+    """Return what each line holds. A space ends the word only if it does so in most lines."""
     if _mostly(map(_is_counted, lines)):
         return Lines.COUNTED
     look_like_cells = _mostly(map(_SEPARATOR.search, lines))
@@ -238,7 +291,7 @@ def _line_layout(lines: Sequence[str], reading: Reading, given_type: str | None)
     if 2 * len(pairs) > len(lines):
         heads, tails = zip(*pairs, strict=True)
         are_counted = _mostly(_is_counted(head) for head in heads)
-        are_named = _mostly(_is_type(tail, given_type) for tail in tails)
+        are_named = _mostly(is_type(tail, given_type) for tail in tails)
         # Chinese names seldom hold a space, where "Ltd" may end every line of an English list.
         follow_chinese = are_counted or _mostly(not head[-1].isascii() for head in heads)
         may_be_types = given_type is None and (len(tails) < _FEW_ROWS or _are_types(tails))
@@ -254,7 +307,7 @@ def _line_layout(lines: Sequence[str], reading: Reading, given_type: str | None)
 
 
 def _is_counted(line: str) -> bool:
-    """Tell 雾溪镇 820 and Orla Venwick 3 nr from iPhone 15."""
+    """Tell whether a line ends in a frequency, as 雾溪镇 820 does and iPhone 15 does not."""
     match = COUNTED_WORD.fullmatch(line)
     rest = line[match.end("word") :].split() if match else []
     return len(rest) > 1 or bool(match and rest and not match["word"][-1].isascii())

@@ -1,4 +1,4 @@
-"""Lexicons: text vectors (word2vec, fastText, Tencent, GloVe), a word list, or jieba's words."""
+"""Reads a lexicon: vectors as text (word2vec, fastText, GloVe), a word list, or jieba's words."""
 
 import re
 from array import array

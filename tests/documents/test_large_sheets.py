@@ -1,18 +1,18 @@
-"""Far-off cells and empty markup. What calamine is given shows the cost, so nothing is timed."""
+"""Far-off cells, empty markup, and the other ways in which programs write a sheet."""
 
 import io
-import random
-import struct
 import zipfile
 from pathlib import Path
 
 import openpyxl
 import pytest
-import python_calamine
 
 import shiyi
 from shiyi import ShiyiError
-from shiyi.documents import sparse
+from shiyi.documents.workbook import read_sheets
+from shiyi.io.cursor import Cursor
+from shiyi.io.notes import Notes
+from shiyi.io.textio import Input
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "office"
 SHEET = "xl/worksheets/sheet1.xml"
@@ -58,32 +58,6 @@ def ods(*rows):
     )
 
 
-def xlsb(cells):
-    def record(kind, data=b""):
-        name = [kind] if kind < 128 else [kind & 127 | 128, kind >> 7]
-        return bytes([*name, len(data)]) + data
-
-    def string(text):
-        return struct.pack("<I", len(text)) + text.encode("utf-16-le")
-
-    sheet = record(0x81) + record(0x94, bytes(16)) + record(0x91)
-    for (row, column), text in cells.items():
-        sheet += record(0, struct.pack("<I", row) + bytes(13))
-        sheet += record(6, struct.pack("<2I", column, 0) + string(text))
-    listed = record(0x9C, struct.pack("<2I", 0, 1) + string("rId1") + string("far"))
-    link = '<Relationships><Relationship Id="rId1" Target="{}" Type="{}"/></Relationships>'
-    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
-    return packed(
-        {
-            "[Content_Types].xml": "<Types/>",
-            "_rels/.rels": link.format("xl/workbook.bin", kind + "officeDocument"),
-            "xl/workbook.bin": record(0x83) + listed + record(0x90) + record(0x84),
-            "xl/_rels/workbook.bin.rels": link.format("worksheets/sheet1.bin", kind + "worksheet"),
-            "xl/worksheets/sheet1.bin": sheet + record(0x92),
-        }
-    )
-
-
 @pytest.fixture
 def documents(tmp_path):
     def run(content, **options):
@@ -98,7 +72,6 @@ def documents(tmp_path):
     [
         (lambda: xlsx({"A1": "text", "A2": "岑望舒", "CM1048576": "x"}), 1048576),
         (lambda: xlsx({"A1": "text", "A2": "岑望舒", "XFD1048576": "x"}), 1048576),
-        (lambda: xlsb({(0, 0): "text", (1, 0): "岑望舒", (1048575, 90): "x"}), 1048576),
         ((FIXTURES / "stray.xls").read_bytes, 65536),
         (
             lambda: ods(
@@ -110,24 +83,14 @@ def documents(tmp_path):
             1048576,
         ),
     ],
-    ids=["xlsx", "xlsx-last-cell", "xlsb", "xls", "ods"],
+    ids=["xlsx", "xlsx-last-cell", "xls", "ods"],
 )
-def test_a_stray_cell_is_read_in_its_place_at_no_cost(documents, monkeypatch, make, last_row):
-    areas, compacted = [], sparse.compacted
-
-    def measured(*arguments):
-        compact = compacted(*arguments)
-        book = python_calamine.CalamineWorkbook.from_filelike(compact.file)
-        sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
-        areas.extend(sheet.height * sheet.width for sheet in sheets)
-        compact.file.seek(0)
-        return compact
-
-    monkeypatch.setattr(sparse, "compacted", measured)
+def test_a_stray_cell_is_read_in_its_place_at_no_cost(documents, make, last_row):
     *_, name, stray = documents(make(), format="text")
     assert (name.text[:3], name.meta["row"]) == ("岑望舒", 2)
     assert (stray.text, stray.meta["row"]) == ("x", last_row)
-    assert max(areas) < 100
+    sheet = read_sheets(Cursor(Input(io.BytesIO(make()), "a"), Notes("a")))[-1]
+    assert sum(len(cells) for _, cells in sheet.rows()) < 100
 
 
 def test_a_stray_cell_leaves_a_list_without_a_header_readable(documents):
@@ -138,18 +101,38 @@ def test_a_stray_cell_leaves_a_list_without_a_header_readable(documents):
     assert documents(content, text_column="CM")[-1].text == "x"
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_closing_gaps_changes_nothing_that_is_read(documents, monkeypatch, seed):
-    chance = random.Random(seed)
-    cells = {f"{chance.choice('BCFZ')}{chance.randrange(3, 90)}": f"t{n}" for n in range(20)}
-    rows = [(chance.randint(1, 3), [(chance.randint(1, 4), t) for t in ("", "a", "", "b")])]
-    rows = [(5, [(9, "")]), *rows, (chance.randint(1, 30), [(3, "")]), *rows]
-    saved = [(FIXTURES / f"libreoffice.{kind}").read_bytes() for kind in ("xls", "ods", "xlsx")]
-    for content in [xlsx(cells), ods(*rows), *saved]:
-        monkeypatch.setattr(sparse, "_LEFT_AS_IT_IS", 10**9)
-        expected = documents(content, format="text")
-        monkeypatch.setattr(sparse, "_LEFT_AS_IT_IS", -(10**9))
-        assert documents(content, format="text") == expected != []
+def test_repeated_rows_and_cells_of_ods_keep_their_places(documents):
+    content = ods((5, [(9, "")]), (2, [(2, ""), (2, 'a<text:s text:c="2"/>b')]))
+    found = [(d.text, d.meta["row"], d.meta["column"]) for d in documents(content, format="text")]
+    assert found[-2:] == [("a  b\ta  b", 6, "C"), ("a  b\ta  b", 7, "C")]
+
+
+def test_faulty_styles_and_strict_open_xml_are_read(read):
+    content = edited(xlsx({"A1": "好"}), "xl/styles.xml", b"<fill>", b"<fill/><fill>")
+    usual = b"schemas.openxmlformats.org/spreadsheetml/2006/main"
+    for part in SHEET, "xl/workbook.xml":
+        content = edited(content, part, usual, b"purl.oclc.org/ooxml/spreadsheetml/main")
+    assert read(content) == [("好", [])]
+
+
+def test_a_binary_workbook_is_refused_by_name(read):
+    with pytest.raises(ShiyiError, match=r"\(\.xlsb\); open it, and save it as \.xlsx"):
+        read(packed({"[Content_Types].xml": "<Types/>", "xl/workbook.bin": ""}))
+
+
+@pytest.mark.parametrize(
+    ("cell", "shown"),
+    [
+        ("><v>330106199001011234</v>", "330106199001011234"),
+        ("><v>3.3010619900101101E+17</v>", "3.30106199001011E+17"),
+        (' t="e"><v>#N/A</v>', "#N/A"),
+        (' t="str"><f>A2</f><v>a_x000A_b</v>', "a\nb"),
+        (' t="inlineStr"><is><r><t>王</t></r><r><t>赟</t></r><rPh><t>yūn</t></rPh></is>', "王赟"),
+    ],
+)
+def test_kinds_of_cell(read, cell, shown):
+    row = f'<row r="2"><c r="A2"{cell}</c></row></sheetData>'.encode()
+    assert read(edited(xlsx({"A1": "text"}), SHEET, b"</sheetData>", row)) == [(shown, [])]
 
 
 def test_rows_and_cells_need_no_numbers(documents):
