@@ -107,7 +107,7 @@ class _PartReader:
     def _table(self, table: Element) -> Iterator[Block]:
         """Yield a table's paragraphs. A merged cell is read once, at its first row and column."""
         self._tables += 1
-        number, merging = self._tables, set()
+        number, merging = self._tables, set[int]()
         rows = (row for row in _children(table, "tr") if setting(row, "trPr/del") is None)
         for row_number, row in enumerate(rows, 1):
             column = 1 + int(setting(row, "trPr/gridBefore") or 0)

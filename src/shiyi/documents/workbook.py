@@ -68,7 +68,8 @@ def _grids(file: IO[bytes], cursor: Cursor) -> Iterable[Grid]:
         return xls.read(file.read())
     archive = ZipFile(file)
     files.check_xml_size(cursor, archive, MAX_UNPACKED)
-    return (ods if "mimetype" in archive.namelist() else xlsx).read(archive, cursor)
+    read = ods.read if "mimetype" in archive.namelist() else xlsx.read
+    return read(archive, cursor)
 
 
 def _note_rounded_numbers(grid: Grid, cursor: Cursor) -> None:

@@ -59,8 +59,8 @@ def find_layout(
     """
     source, lines = reading.source, _first_lines(reading.source)
     if column:
-        sheet = _with_named_column(source, column) or _with_lettered_column(lines, column, reading)
-        return sheet, sheet.first_line
+        named = _with_named_column(source, column) or _with_lettered_column(lines, column, reading)
+        return named, named.first_line
     if sheet := _with_header(reading):
         return sheet, sheet.first_line
     count = _title_lines(lines, reading.source.preview)
