@@ -95,3 +95,8 @@ def test_a_long_text_is_written_once(tmp_path):
 def test_faults_are_named(read, content, message):
     with pytest.raises(ShiyiError, match=message):
         read(content, "data.csv")
+
+
+def test_an_id_that_pandas_wrote_with_a_point_is_whole(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,text\n7.0,一\n7.10,二\n", "utf-8")
+    assert [document.id for document in shiyi.read(path)] == [7, "7.10"]

@@ -289,3 +289,10 @@ def test_a_column_may_be_named(tmp_path, name):
     with pytest.raises(ShiyiError, match="no column is called '电话'; choose from '姓名', '客户'"):
         entries(f"{path}#电话")
     assert entries(f"X={saved(path, Sheet1=table[2:])}#C") == [("雾溪镇", "X"), ("白鹭湾", "X")]
+
+
+def test_sheets_of_notes_are_no_lists(tmp_path, caplog):
+    notes, table = [["五月导出"]], [["词语", "类型"], *ENTRIES]
+    assert entries(saved(tmp_path / "a.xlsx", 封面=notes, 词表=table)) == ENTRIES
+    assert entries(saved(tmp_path / "b.xlsx", 填写说明=notes, 名单=[["李明"]])) == [("李明", "b")]
+    assert "skipped 1 sheet of notes, or without the list's columns: 封面" in caplog.text

@@ -134,7 +134,7 @@ def _read_several_columns(
             else:
                 record = {key: _as_value(cells[i]) for i, key in others.items() if cells[i].strip()}
         if "id" in sheet.columns:
-            record["id"] = as_id(sheet.cell(cells, "id"))
+            record["id"] = _id(cells, sheet)
         texts = {name: cells[index] for name, index in sheet.chosen.items()}
         yield from text_columns.documents_of(texts, record, reading)
 
@@ -207,7 +207,7 @@ def _read_entity_rows(
         reading.note("read {document} with no text", count=not text)
         if meta:
             reading.note("moved other columns of {document} into meta", names=meta)
-        yield Document(text, spans, id=as_id(sheet.cell(first, "id")), meta=meta or None)
+        yield Document(text, spans, id=_id(first, sheet), meta=meta or None)
 
 
 def _following_corrections(
@@ -240,6 +240,11 @@ def _following_corrections(
                 names=[quote],
             )
     return moved
+
+
+def _id(cells: Cells, sheet: Sheet) -> int | str | None:
+    """Return a row's id. pandas writes 7 as 7.0 if the column has an empty cell."""
+    return as_id(re.sub(r"^([0-9]+)\.0$", r"\1", sheet.cell(cells, "id")))
 
 
 def _owner(cells: Cells, sheet: Sheet) -> object:
@@ -292,7 +297,7 @@ def _with_every_column(
     """Yield a document for each row, with all other cells in `meta` for writing with results."""
     others = _other_columns(sheet, "text", "id")
     for line, cells in rows:
-        text, name = sheet.cell(cells, "text").replace("\x02", " "), as_id(sheet.cell(cells, "id"))
+        text, name = sheet.cell(cells, "text").replace("\x02", " "), _id(cells, sheet)
         meta = {key: cells[i] for i, key in others.items() if cells[i] or sheet.header[i].strip()}
         reading.at(line).note(
             "moved other columns of {row} into meta", count=bool(meta), names=meta
@@ -314,7 +319,7 @@ def _records(
         usual = {plain_key(key): key for key in ANNOTATION_KEYS}
         others = {index: usual.get(plain_key(name), name) for index, name in others.items()}
     for line, cells in rows:
-        record: Record = {"id": as_id(sheet.cell(cells, "id"))}
+        record: Record = {"id": _id(cells, sheet)}
         with reading.at(line):
             for index, name in others.items():
                 if cells[index].strip() or name == "annotation_id":

@@ -21,7 +21,7 @@ from shiyi.formats.wordlists.layout import (
     NUMBER,
     Lines,
     find_layout,
-    has_column,
+    has_columns,
     is_type,
 )
 from shiyi.io.atomic import StrPath
@@ -36,6 +36,7 @@ MAX_LINES = 5_000_000
 MAX_ENTRY_LENGTH = 500
 
 _DEFAULT_SHEET_NAME = re.compile(r"(?i)(sheet|工作表)\s*\d*( \(\d+\))?")
+_NOTES_SHEET_NAME = re.compile(r"(?i)read ?me|^notes?$|instructions|[说說]明$|^[备備][注註]$")
 _JSON_LIST = re.compile(r"""\s*(\{\s*["']|\[\s*["'{\[])""")
 
 
@@ -189,9 +190,12 @@ def _workbook_rows(
 ) -> Iterator[_Row]:
     """Read each sheet as a list. Where there are several, a sheet's name is its words' type."""
     sheets = [Worksheet(reading.source.name, *sheet) for sheet in read_sheets(reading)]
-    wanted = [sheet for sheet in sheets if column and has_column(sheet, column)] or sheets
+    lists = [sheet for sheet in sheets if not _NOTES_SHEET_NAME.search(sheet.title)] or sheets
+    wanted = [sheet for sheet in lists if has_columns(sheet, column)] or lists
     skipped = [sheet.title for sheet in sheets if sheet not in wanted]
-    reading.notes.add("skipped {sheet} without that column", count=len(skipped), names=skipped)
+    reading.notes.add(
+        "skipped {sheet} of notes, or without the list's columns", count=len(skipped), names=skipped
+    )
     for sheet in wanted:
         reading.source, reading.unit = sheet, f"sheet {quoted(sheet.title)}, row"
         is_named = len(wanted) > 1 and not _DEFAULT_SHEET_NAME.fullmatch(sheet.title)
@@ -199,6 +203,8 @@ def _workbook_rows(
         for row in _listed(reading, given_type, column, needs_types):
             if names_type and row.label is None and not (column and is_type(column)):
                 row = row._replace(label=sheet.title.strip())
+                if needs_types:
+                    reading.note("took the sheet's name as the type of {word}", names=[sheet.title])
             yield row
 
 

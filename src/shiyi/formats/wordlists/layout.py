@@ -75,9 +75,11 @@ def find_layout(
     return _line_layout([line.strip() for line in lines.values()], reading, given_type), min(lines)
 
 
-def has_column(source: Input, name: str) -> bool:
-    """Tell whether a list has a header with this name in it."""
-    return _with_named_column(source, name) is not None
+def has_columns(source: Input, name: str | None) -> bool:
+    """Tell whether a list's header has this name or, if none is given, names words and types."""
+    if name:
+        return _with_named_column(source, name) is not None
+    return any(sheet.columns.keys() >= {"entity", "label"} for sheet in _headers(source))
 
 
 def _first_lines(source: Input) -> dict[int, str]:
