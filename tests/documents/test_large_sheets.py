@@ -173,3 +173,11 @@ def test_what_would_still_be_huge_is_refused(read, make, message):
 def test_a_formula_without_a_saved_value_is_reported(read, caplog):
     assert read(xlsx({"A1": "text", "A2": "好", "A3": "=A2"})) == [("好", [])]
     assert "1 formula with no saved value" in caplog.text
+
+
+def test_an_xls_whose_sectors_form_a_loop_is_refused(read):
+    content = bytearray((FIXTURES / "libreoffice.xls").read_bytes())
+    table = 512 * (int.from_bytes(content[60:64], "little") + 1)  # Of the small sectors.
+    content[table : table + 4] = bytes(4)  # The first sector is now its own successor.
+    with pytest.raises(ShiyiError, match="damaged"):
+        read(bytes(content))

@@ -10,15 +10,20 @@ from shiyi.documents.number_formats import BUILT_IN, shown_number, shown_text
 
 def read(content: bytes) -> Iterator[Grid]:
     """Yield each sheet."""
+    import olefile
     import xlrd
 
+    # xlrd can unpack the file itself, but refuses many exporters' files and hangs on damaged ones.
+    with olefile.OleFileIO(io.BytesIO(content)) as container:
+        records = container.openstream(
+            "Workbook" if container.exists("Workbook") else "Book"
+        ).read()
     book = xlrd.open_workbook(
-        file_contents=content,
+        file_contents=records,
         logfile=io.StringIO(),
         formatting_info=True,
         on_demand=True,
         ragged_rows=True,  # Otherwise one far-off cell makes every row that wide.
-        ignore_workbook_corruption=True,  # Many exporters leave a fault that Excel accepts.
     )
     codes = {key: each.format_str for key, each in book.format_map.items() if each.format_str}
     # A file spells out its currency formats. For the other built-in ones, xlrd's are American.
