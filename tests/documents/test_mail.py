@@ -122,6 +122,17 @@ def test_a_mailbox_gives_every_message(read):
     assert [(each.meta["message"], each.text) for each in read(box)] == [(1, "甲"), (2, "乙")]
 
 
+def test_a_forwarded_message_in_base64_is_decoded(read):
+    start = b"To: a@b.c\nContent-Type: message/rfc822\nContent-Transfer-Encoding: base64\n\n"
+    assert texts(read(start + base64.encodebytes(bytes(message("转发"))))) == ["a@b.c", "转发"]
+
+
+@pytest.mark.parametrize("wrap", [b"=\r\n", b"=  \n", b"=\r"])
+def test_quoted_printable_lines_are_joined(read, wrap):
+    start = b"MIME-Version: 1.0\nContent-Transfer-Encoding: quoted-printable\n\n"
+    assert texts(read(start + b"=E9=9D" + wrap + b"=92" + "屿".encode())) == ["青屿"]
+
+
 def test_a_memo_is_not_mail(read):
     memo = "To: All staff\nFrom: Ann Lee\nDate: 5 May\nRe: Acme"
     assert texts(read(memo.encode())) == memo.splitlines()

@@ -127,6 +127,7 @@ def test_a_book_that_cannot_be_read_says_why(change, message, tmp_path):
             "纪要\n\n| 文本 | 人 |\n|---|---|\n| 甲 | 乙 |",
             ["纪要", "文本", "人", "甲", "乙"],
         ),
+        ("a.md", "<p>青屿</p>\n\n**用** `<html>`", ["青屿", "用 <html>"]),
         ("a.txt", "# 纪要\n\n晏如初\n商陆", ["# 纪要", "晏如初", "商陆"]),
         (
             "a.vtt",

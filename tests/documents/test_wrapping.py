@@ -44,6 +44,11 @@ def test_english_paragraphs_come_back_whole(read, width):
     assert read([*lines, "", *lines]) == [ENGLISH] * 2
 
 
+def test_double_spaced_lines_are_joined(read):
+    paragraph = "　　" + "。".join(text.rstrip("。") for text in TEXTS[:9]) + "。"
+    assert read([f"{line}\n" for line in cut(paragraph, 25)]) == [paragraph]
+
+
 def test_a_roster_within_wrapped_text_stays_apart(read):
     paragraph = "　　" + "。".join(text.rstrip("。") for text in TEXTS[:30]) + "。"
     roster = [
@@ -69,10 +74,17 @@ def same_width_records():
         sorted((text.rstrip("。") for text in TEXTS), key=len),
         [f"雾溪镇第{number}号青屿建设集团有限责任公司" for number in range(100, 140)],
         same_width_records(),
+        [
+            "张三，男，1980年1月2日出生，汉族，住北京市朝阳区建国路1号",
+            "欧阳望之，女，1975年11月12日出生，汉族，住上海市浦东新区",
+            "李四，男，1990年3月4日出生，回族，住广州市天河区体育西路2号",
+            "王小五，女，1985年5月6日出生，汉族，住深圳市南山区科技路",
+            "以上四人。",
+        ],
         ["白日依山尽黄河入海流欲穷千里目，"] * 6 + ["更上一层楼。"],
         [f"Northwind Traders Holding Company No {number}" for number in range(30)] + ["Acme Inc."],
     ],
-    ids=["texts", "sorted", "companies", "records", "verse", "english"],
+    ids=["texts", "sorted", "companies", "records", "parties", "verse", "english"],
 )
 def test_one_text_a_line_is_never_joined(read, lines):
     assert read(lines) == lines

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from email import message_from_bytes
 from email.errors import CloseBoundaryNotFoundDefect, HeaderParseError, InvalidBase64LengthDefect
@@ -155,6 +156,14 @@ class _MessageReader:
     def _attachment(self, part: Message, name: str) -> Iterator[Block]:
         if part.is_multipart():  # A forwarded message.
             for message in _children(part):
+                # Some programs encode it, though they should not, and `email` leaves it encoded.
+                if (
+                    not message.keys()
+                    and "base64" in part.get("content-transfer-encoding", "").lower()
+                ):
+                    message["content-transfer-encoding"] = "base64"
+                    yield from self.read_attachment(name, _payload(message, self.cursor))
+                    continue
                 reader = _MessageReader(self.cursor, self.encoding, self.read_attachment)
                 yield from reader.read(message)
         elif (guess_type(name)[0] or part.get_content_type()).startswith(_MEDIA_TYPES):
@@ -255,13 +264,24 @@ def _payload(part: Message, cursor: Cursor) -> bytes:
     # `email` does not know the name of a transfer encoding if a space follows it.
     if encoding := part.get("content-transfer-encoding"):
         part.replace_header("content-transfer-encoding", encoding.strip())
+    if str(encoding).strip().lower() == "quoted-printable":
+        # RFC 2045 lets spaces be added to the end of a line, but `email` then misses a wrap.
+        part.set_payload(re.sub("=[ \t]*+(\r\n?|\n)", "=\n", _undecoded(part)))
     content = part.get_payload(decode=True)
     if any(isinstance(defect, InvalidBase64LengthDefect) for defect in part.defects):
         # `email` gives up if the last character is left over, as in a mail that was cut short.
         cursor.notes.add("read {part} of a mail that may be cut short", cursor.member)
-        part.set_payload(str(part.get_payload()).rstrip()[:-1])
+        part.set_payload(_undecoded(part).rstrip()[:-1])
         content = part.get_payload(decode=True)
     return content if isinstance(content, bytes) else b""
+
+
+def _undecoded(part: Message) -> str:
+    """Return a part's content as it is in the file. `get_payload` alone would alter raw bytes."""
+    bare = copy(part)
+    del bare["content-transfer-encoding"]
+    content = bare.get_payload(decode=True)
+    return content.decode("ascii", "surrogateescape") if isinstance(content, bytes) else ""
 
 
 def _plain_body(text: str, part: Message) -> Iterator[Block]:

@@ -61,7 +61,7 @@ def _dialogues(cursor: Cursor) -> Iterator[tuple[int, str, list[str]]]:
     for number, line in cursor.source.lines():
         kind, _, rest = line.strip().partition(":")
         if kind.lower() == "format" and rest.lower().endswith("text"):
-            names = rest.lower().replace(" ", "").split(",")
+            names = [name.strip() for name in rest.lower().split(",")]
         elif kind.lower() == "dialogue":
             fields = dict(zip(names, rest.split(",", len(names) - 1), strict=False))
             if "text" not in fields:

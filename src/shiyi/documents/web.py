@@ -2,7 +2,7 @@
 
 import re
 
-from shiyi.documents import visible
+from shiyi.documents import markdown, visible
 from shiyi.documents.blocks import Block
 from shiyi.documents.decoding import decoded, first_bytes, whole_file
 from shiyi.io.cursor import Cursor
@@ -25,7 +25,8 @@ def is_page(cursor: Cursor) -> bool:
     """Return whether this is a whole page, or has HTML tags and a name that pages are given."""
     head = first_bytes(cursor)
     has_prelude = _FIRST_TAG.match(head) or _ENVELOPE.match(head)
-    if _PAGE.match(head) or (has_prelude and _PAGE.search(head)):
+    is_markdown = cursor.is_named(*markdown.SUFFIXES)  # It may quote a page.
+    if _PAGE.match(head) or (has_prelude and _PAGE.search(head) and not is_markdown):
         return True
     if cursor.is_named(".doc", ".xls", ".xlsx"):
         return head.startswith(b"<") and bool(_TAG.search(head))
@@ -36,11 +37,13 @@ def is_page(cursor: Cursor) -> bool:
 def is_fragment(cursor: Cursor) -> bool:
     """Return whether this starts with an HTML tag, and many of its tags are HTML's."""
     head = first_bytes(cursor)
+    if not _FIRST_TAG.match(head) or cursor.is_named(*markdown.SUFFIXES):
+        return False
     tags = len(re.findall(rb"<[A-Za-z]", head))
     lines = [line.lstrip() for line in head.splitlines() if line.strip()]
     # Posts and reviews, one a line, may have a few tags in them too.
     is_markup = 3 * sum(line.startswith(b"<") for line in lines) >= len(lines)
-    return bool(_FIRST_TAG.match(head)) and is_markup and 4 * len(_TAG.findall(head)) > tags
+    return is_markup and 4 * len(_TAG.findall(head)) > tags
 
 
 def is_workbook(cursor: Cursor) -> bool:

@@ -27,6 +27,7 @@ _PAUSE = re.compile(f"[，、,{CLOSERS}]$")
 _SENTENCE_MARK = re.compile(r"[。！？；]|[.!?][\"')”]?(\s|$)")
 _COLUMNS = re.compile(r"\t|\u3000|[^.!?] {3}|([.·…=_-] ?){5}|\|")
 _ROW_OF_NAMES = re.compile(r"[\u4e00-\u9fff]{2,4}([ 、]+[\u4e00-\u9fff]{2,4}){3,}")
+_NAME_FIRST = re.compile(r"[\u4e00-\u9fff]{2,4}[，,：:（( ]")
 _ITEM = re.compile(
     r"\s*([•·▪■□●○◆◇★]|[-–*+]\s|\d{1,2}(、|[.)）．](?!\d))|[（(]\w{1,2}[)）]|\[\d+\]\s"
     r"|[一二三四五六七八九十]+、|第\S{1,5}[章节条]\s)"
@@ -41,11 +42,13 @@ class Wrapping(NamedTuple):
     Attributes:
         wide: How many columns a Chinese character counts for. Some programs count it as one.
         marks_paragraphs: Whether indents or blank lines show where paragraphs start.
+        is_double_spaced: Whether a blank line follows every line, as some converters write.
     """
 
     margin: int
     wide: int
     marks_paragraphs: bool = False
+    is_double_spaced: bool = False
 
     def is_full(self, line: str, following: str) -> bool:
         """Return whether the next line's first word would not have fitted, or only just."""
@@ -73,6 +76,9 @@ class Wrapping(NamedTuple):
 def find_wrapping(sample: Sequence[str]) -> Wrapping | None:
     """Return how these lines were wrapped, or None if it is not evident that they were."""
     lines = [line.rstrip() for line in sample]
+    is_double_spaced = not any(line and following for line, following in pairwise(lines))
+    if is_double_spaced:
+        lines = [line for _, line in _single_spaced(enumerate(lines))]
     # A break after a stop is no evidence, since every kind of file has those.
     breaks = [(a, b) for a, b in pairwise(lines) if a and b and not _STOP.search(a)]
     if len(breaks) < 2:
@@ -81,7 +87,7 @@ def find_wrapping(sample: Sequence[str]) -> Wrapping | None:
     if not any(map(_UNSPACED.search, lines)):
         del narrowest[1]
     candidates = [
-        wrapping
+        wrapping._replace(is_double_spaced=is_double_spaced)
         for wide, least in narrowest.items()
         if least <= (wrapping := _likeliest(breaks, wide)).margin <= _WIDEST
     ]
@@ -93,7 +99,7 @@ def unwrapped(lines: Iterable[tuple[int, str]], wrapping: Wrapping | None) -> It
     """Yield the paragraphs of numbered lines, each with the line on which it starts."""
     paragraph: list[str] = []
     first = 0
-    for number, line in lines:
+    for number, line in _single_spaced(lines) if wrapping and wrapping.is_double_spaced else lines:
         if paragraph and not (wrapping and wrapping.continues(paragraph[-1], line.rstrip())):
             yield Block(join_lines(paragraph), {"line": first})
             paragraph = []
@@ -121,6 +127,15 @@ def join_lines(lines: Sequence[str]) -> str:
 def has_sentences(text: str) -> bool:
     """Return whether a text has the punctuation of prose, which a list of names lacks."""
     return bool(_SENTENCE_MARK.search(text))
+
+
+def _single_spaced(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Leave out the first blank line after each line of text."""
+    follows_text = False
+    for number, line in lines:
+        if line.strip() or not follows_text:
+            yield number, line
+        follows_text = bool(line.strip())
 
 
 def _width(text: str, wide: int) -> int:
@@ -180,7 +195,9 @@ def _if_evident(
         and (not wrapping.is_full(line, following) or _starts_anew(line, following))
     ]
     marked = _share(endings, lambda line, after: not after or _indent(after) > _indent(line))
-    marks_paragraphs = marked > 0.7 and (len(endings) > 1 or _indent(wraps[0][0]) > 0)
+    marks_paragraphs = marked > 0.7 and (
+        len(endings) > 1 or _indent(wraps[0][0]) > _indent(wraps[0][1])
+    )
     in_english = [pair for pair in wraps if not _UNSPACED.search("".join(pair))]
     in_lower_case = _share(in_english, lambda _, after: after.lstrip()[0].islower())
     if (
@@ -199,7 +216,11 @@ def _if_evident(
     if not marks_paragraphs:
         shortest = min((_width(line, wide) for line, _ in endings), default=margin)
         has_inner_stop = any(has_sentences(line) for line, _ in wraps)
-        is_prose &= len(wraps) > 2 and shortest < (0.85 if has_inner_stop else 0.3) * margin
+        is_flush = all(abs(_width(line, wide) - margin) <= wide for line, _ in wraps)
+        has_short_end = shortest < 0.3 * margin and bool(is_flush or in_english)
+        is_prose &= len(wraps) > 2 and (
+            shortest < 0.85 * margin if has_inner_stop else has_short_end
+        )
     is_evident = is_prose or (found >= 8 and any(has_sentences(line) for line, _ in wraps))
     return wrapping._replace(marks_paragraphs=marks_paragraphs) if is_evident else None
 
@@ -209,10 +230,13 @@ def _share(pairs: Sequence[tuple[str, str]], test: Callable[[str, str], object])
 
 
 def _start_alike(wraps: Sequence[tuple[str, str]]) -> bool:
-    """Return whether most lines have their first punctuation in one place, as records do."""
-    places = Counter(re.sub(r"\w", "x", line.strip()[:12]) for line, _ in set(wraps))
-    places.pop("x" * 12, None)
-    return max(places.values(), default=0) > max(1, len(wraps) / 2)
+    """Return whether most lines start in one way, such as with a name and a comma."""
+    starts = [line.strip()[:12] for line, _ in set(wraps)]
+    shapes = Counter(re.sub(r"\w", "x", start) for start in starts)
+    shapes.pop("x" * 12, None)
+    with_name = sum(bool(_NAME_FIRST.match(start)) for start in starts)
+    has_one_shape = max(shapes.values(), default=0) > max(1, len(starts) / 2)
+    return has_one_shape or with_name > max(2, 0.8 * len(starts))
 
 
 def _known_neighbours(wraps: Sequence[tuple[str, str]], lines: Sequence[str]) -> tuple[int, float]:

@@ -100,7 +100,7 @@ def zip_bundle(source: Input, encoding: str | None, notes: Notes) -> Iterator[Bu
 
 
 def data_files(bundle: Bundle, notes: Notes) -> list[str]:
-    """Return the names that may hold data, with 2 before 10, and count the others in `notes`."""
+    """Return the files that may hold data, in natural order, and list the others in `notes`."""
 
     def naturally(name: str) -> list[str]:
         return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
@@ -120,7 +120,7 @@ def data_files(bundle: Bundle, notes: Notes) -> list[str]:
 
 
 def _saved_datasets(bundle: Bundle) -> Iterator[tuple[PurePosixPath, set[str]]]:
-    """Yield each folder of `save_to_disk` with its shards. `datasets` also puts caches there."""
+    """Yield each folder that `datasets` saved, with its data files but not its caches."""
     for path in map(PurePosixPath, bundle):
         if path.name != "state.json" or str(path.with_name("dataset_info.json")) not in bundle:
             continue
@@ -154,7 +154,7 @@ def _is_part_of_saved_page(name: str, bundle: Bundle) -> bool:
 
 
 def _member_name(member: ZipInfo) -> str:
-    """macOS writes names in UTF-8 without saying so, and Chinese Windows writes them in GBK."""
+    """Return a member's name. macOS writes it in unmarked UTF-8, and Chinese Windows in GBK."""
     if not member.flag_bits & _NAME_IS_UTF8:
         for codec in "utf-8", "gb18030":
             with suppress(UnicodeError):

@@ -15,7 +15,8 @@ def read(reading: Reading) -> Iterator[Document]:
     sample = [line for line in reading.source.preview if line.strip()]
     if len(sample) > 5 and all(len(line) == 1 for line in sample) and not reading.settings.format:
         reading.note(
-            "took each single character for a document; if this is a column file, add its tags"
+            "every line has one character, and each was read as a document; "
+            "if this is a column file, add its tags"
         )
     wants_lines = reading.settings.format or reading.settings.split == "lines"
     if not wants_lines and (wrapping := find_wrapping(reading.source.preview)):
@@ -37,7 +38,7 @@ def render(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
         text, breaks = re.subn("\r\n?|\n", " ", document.text)
         notes.add("replaced {line break} with spaces", count=breaks)
         notes.add(
-            "wrote {blank document}, which reading passes over",
+            "wrote {blank document} that reading the file will skip",
             count=not text.strip(),
         )
         yield text + "\n"
@@ -48,7 +49,9 @@ def _paragraphs(reading: Reading, wrapping: Wrapping) -> Iterator[Block]:
         "joined the hard-wrapped lines of {file}; to keep each line as it is, pass --from text",
         reading.member,
     )
-    return unwrapped(reading.source.lines(), wrapping)
+    for block in unwrapped(reading.source.lines(), wrapping):
+        reading.source.check_length(len(block.text), "paragraph")
+        yield block
 
 
 def _whole(reading: Reading) -> Iterator[Document]:

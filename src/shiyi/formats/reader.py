@@ -64,12 +64,12 @@ def read_documents(
     Args:
         for_prediction: Keep blank lines and records that nobody annotated, so that the output
             lines up with the input.
-        with_labels: Even so, take a text file that has an .ann file beside it for a brat pair.
+        with_labels: Read the .ann file beside a text file even when `for_prediction` is set.
         strict_tags: Leave out malformed runs of tags, and do not repair them.
         skip_bad: Report the broken records of JSON Lines or Parquet, and do not stop at them.
         notes: Where to count the warnings, for a caller that will report them itself.
-        formats: Where to add the name of the format that each file turns out to have.
-        places: Where to append the file and line of each document.
+        formats: A set that receives the name of each file's format.
+        places: A list that receives the file and line of each document.
         stream: An open file to read instead. `path` is then only its name.
     """
     if settings.format:  # A misspelt name is refused even if there is no data.
@@ -207,7 +207,7 @@ class _PathReader:
         return self._copies(bundle, names)
 
     def _copies(self, bundle: Bundle, names: list[str]) -> Iterator[Document]:
-        """doccano's export has a file for each member, named after them."""
+        """Read JSON Lines files that may be a doccano export, which has one for each annotator."""
         folder = posixpath.commonpath([PurePosixPath(name).parent for name in names])
         copies = (
             doccano.Copy(_stem(name.removeprefix(f"{folder}/")), document, self.place)
@@ -224,7 +224,7 @@ class _PathReader:
 
     def _members(self, bundle: Bundle, names: list[str]) -> Iterator[Document]:
         for folder, own in groupby(names, lambda name: PurePosixPath(name).parent):
-            beside = bundle.get(f"{folder}{sidecar.SUFFIX}")  # As a brat folder has.
+            beside = bundle.get(f"{folder}{sidecar.SUFFIX}")  # A brat folder has one.
             documents = self._files(bundle, own)
             yield from sidecar.restored(documents, beside() if beside else None, self.notes)
 
@@ -277,6 +277,7 @@ def _in_bundle(bundle: Bundle, member: str, name: str) -> AbstractContextManager
 
 
 def _mended(document: Document, notes: Notes, number: int) -> Document:
+    """Return the document without unpaired surrogates and repeated entities."""
     if _HALF_CHARACTER.search(document.text):
         text, count = _HALF_CHARACTER.subn("\ufffd", document.text)
         notes.add("put U+FFFD for {half|halves} of a character", f"document {number}", count=count)

@@ -39,20 +39,22 @@ Render = Callable[[Iterable[Document], Notes], Iterator[str]]
 
 @dataclass(frozen=True)
 class Format:
-    """A format is written by one of `render`, `save` and `write_files`, or is only read.
+    """One format. It can be written if it has `render`, `save` or `write_files`.
 
     Attributes:
-        holds: What it keeps besides the text, which `writer` fits documents to.
+        holds: What it can store besides the text. `writer` drops the rest, with a warning.
             With "meta as columns", each value of `meta` reads back as text.
         render: Yields the output as text.
         save: Writes the output as bytes.
-        write_files: Takes the output's name, and a function that gives a draft for any path.
+        write_files: Writes several files. It gets the output's name, and a function that returns
+            a temporary path for each file.
         suffixes: The output names that choose this format.
-        usual_suffixes: Names that choose another format, but that files of this one often have.
-        signature: Knows a binary file by its first bytes, even one that is a zip archive.
-        recognises: Knows a text file by its first lines.
-        suspects: Claims what nothing recognised, so that broken data does not pass for plain text.
-        dialect: Knows and parses its records, in whatever file they come.
+        usual_suffixes: Suffixes that its files often have, though they choose another format.
+        signature: Recognises a binary file by its first bytes, even one that is a zip archive.
+        recognises: Recognises a text file by its first lines.
+        suspects: Takes a file that no format recognised, so that broken data gets this format's
+            error and is not read as plain text.
+        dialect: Recognises and parses its records, whether they come in JSON, Parquet or a sheet.
     """
 
     read: Callable[[Reading], Iterator[Document]]
@@ -129,7 +131,7 @@ def _read_only(dialect: Dialect) -> Format:
 
 def _read_type_columns(reading: Reading) -> Iterator[Document]:
     reading.records_as = type_columns.parse
-    # A table that nothing recognises has no usual header, which the reader of CSV will say.
+    # If no format recognises the table, the CSV reader explains what its header lacks.
     return FORMATS[{"text": "csv"}.get(name := detect(reading), name)].read(reading)
 
 
@@ -155,8 +157,7 @@ def _read_workbook(reading: Reading) -> Iterator[Document]:
 def _is_page(reading: Reading) -> bool:
     if web.is_page(reading):
         return not elements.labels_html(reading, is_whole_page=True)
-    is_fragment = web.is_fragment(reading) and not reading.is_named(*markdown.SUFFIXES)
-    return is_fragment and not elements.labels_html(reading, is_whole_page=False)
+    return web.is_fragment(reading) and not elements.labels_html(reading, is_whole_page=False)
 
 
 def _is_markdown(reading: Reading) -> bool:
@@ -170,7 +171,7 @@ def _is_markdown(reading: Reading) -> bool:
 
 
 # The first to recognise a file or a record takes it, so the more particular shapes come first.
-# Those that decode a file themselves lead, since looking at its lines would guess its encoding.
+# Formats that decode a file themselves must be first of all: looking at its lines decodes it.
 FORMATS = {
     "html-table": Format(html_tables.read, (), recognises=html_tables.recognises),
     "mht": Format(
@@ -322,7 +323,10 @@ def signed_as(head: bytes) -> str | None:
 
 
 def format_of(reading: Reading) -> str:
-    """Return the format that the user named, unless that only says how to take an office file."""
+    """Return the format to read with: the one that the user named, or else the detected one.
+
+    For a workbook, a Word file or a PDF, `--from text` or `csv` only says how to read its content.
+    """
     named, signed = reading.settings.format, signed_as(reading.source.head)
     if signed in ("xlsx", "docx", "pdf") and named in ("text", "csv", "tsv"):
         return signed
@@ -338,7 +342,7 @@ def _is_outlook_message(reading: Reading) -> bool:
 
 
 def detect(reading: Reading) -> str:
-    """Return the name of the format to read with. The file's name only breaks ties."""
+    """Return the name of the file's format, going by its content first and its name second."""
     head = reading.source.head
     if _is_outlook_message(reading):
         raise ShiyiError(

@@ -26,10 +26,10 @@ class _Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class _Style:
-    """Patterns for the two ends of a mark, one of which has the group `type`.
+    """One way to mark entities: regexes for a mark's two ends, one with a group called `type`.
 
     Attributes:
-        is_peculiar: Whether prose never looks like this, so that any name will do for a type.
+        is_peculiar: Whether prose never looks like this, so that any type name is accepted.
     """
 
     opening: str
@@ -41,7 +41,7 @@ class _Style:
         return re.compile(f"(?P<opening>{self.opening})|{self.closing}")
 
     def pairs(self, line: str) -> tuple[list[_Pair], list[re.Match[str]]]:
-        """Return the marks, which may nest, and the ends that name a type but have no partner."""
+        """Return the marks, which may nest, and any unmatched brackets that name a type."""
         pairs, strays, stack = [], [], []
         for end in self._ends.finditer(line):
             if end["opening"]:
@@ -91,7 +91,7 @@ def recognises(reading: Reading) -> bool:
 
 
 def marks_in(texts: Sequence[str]) -> list[list[tuple[str, str]]]:
-    """Return (markup, type) for each text's marks in the commonest style, be they labels or not."""
+    """Return each text's (markup, type) pairs in the commonest style, labels or not."""
     style = _commonest(texts)
     return [
         [
@@ -111,7 +111,7 @@ def read(reading: Reading) -> Iterator[Document]:
 
 
 def _commonest(texts: Sequence[str]) -> _Style | None:
-    """Return the style that finds the most usual types, and then the most marks."""
+    """Return the style that finds the most well-known types, or on a tie the most marks."""
     texts = [text for text in texts if re.search(r"[\[{【]|<START", text)][:200]
 
     def merit(style: _Style) -> tuple[int, int]:

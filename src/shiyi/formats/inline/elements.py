@@ -45,7 +45,7 @@ _ALSO_TYPES = re.compile(
     "(?i:abstract|body|content|document|item|line|record|title)"
     "|ARTICLE|CODE|DATA|FORM|LABEL|LINK|SECTION|STYLE|TABLE"
 )
-"""These name a type in a file where they follow some text, as BODY does in medical records."""
+"""Tag names that count as entity types if they follow some text, like BODY in medical records."""
 _ENTITIES = re.compile(r"(?i)(e?namex|timex\d?|numex|ne|ent|entity|e\d?|name|rs|cons|term)")
 _TYPE = re.compile(
     r"""(?i)\s(?:(?:entity[-_]?|data-)?(?:type|label)|data-entity|class|category|sem|tag)"""
@@ -90,7 +90,7 @@ def read(reading: Reading) -> Iterator[Document]:
 
 
 def entities_in(line: str) -> list[tuple[re.Match[str], str]]:
-    """Return each opening tag and its type within running text, where no record's field stands."""
+    """Return each opening tag with its type, if it is in running text and not a whole field."""
     tags = list(TAG.finditer(line))
     closed, types = {tag["name"] for tag in tags if tag["closes"]}, _types_in(line)
     return [
@@ -123,7 +123,7 @@ def _stands_in_text(line: str, tag: re.Match[str]) -> bool:
 
 
 def _types_in(line: str) -> set[str]:
-    """Return the names that this line shows to be types, though markup has them too."""
+    """Return the names of `_ALSO_TYPES` that this line uses as entity types."""
     tags = [tag for tag in TAG.finditer(line) if _ALSO_TYPES.fullmatch(tag["name"])]
     after_text = {
         tag["name"]
@@ -166,8 +166,8 @@ class _Parser:
     Attributes:
         types: See `_types_in`.
         opened: The name, type, offset and line of each element that is open within the text.
-        has_gap: Whether a line or a word has ended, so that a space may be due.
-        skipping: The element of a header that is being passed over.
+        has_gap: Whether a line or a word has ended, so that a space may be needed.
+        skipping: The name of the header element that is being skipped.
     """
 
     reading: Reading
@@ -225,7 +225,8 @@ class _Parser:
         name = tag["name"]
         self.has_gap |= name.lower() in ("w", "tok", "token")
         if not tag["closes"]:
-            self.opened += [] if tag["empty"] else [(name, label, self.length, self.reading.line)]
+            if not tag["empty"]:
+                self.opened.append((name, label, self.length, self.reading.line))
             return
         while self.opened and not self.opened[-1][1] and self.opened[-1][0] != name:
             self.opened.pop()  # Formatting is often left open.
@@ -233,7 +234,7 @@ class _Parser:
             _, label, start, _ = self.opened.pop()
             self.marks += [(start, self.length, label)] if label else []
         elif label and (is_sure or self.opened):
-            raise self.reading.error(f"</{name}> closes nothing here; pair it with <{name}>")
+            raise self.reading.error(f"</{name}> closes nothing; add <{name}> before it")
 
     def _add(self, source: str) -> None:
         source = source.lstrip(" \t") if self.has_gap or not self.pieces else source
@@ -244,7 +245,7 @@ class _Parser:
             edges = self.pieces[-1][-1] + piece[0]
             if not (edges[0].isspace() or has_unspaced_script(edges)):
                 piece = f" {piece}"
-                # What opened in the gap starts after the space.
+                # An element that opened here starts after the space.
                 self.opened = [(n, t, at + (at == self.length), i) for n, t, at, i in self.opened]
         self.pieces += [piece] if piece else []
         self.length, self.has_gap = self.length + len(piece), False

@@ -1,4 +1,4 @@
-"""What the kinds of markup share: how sure a sample is, and turning marks into spans."""
+"""What all inline formats share: judging a sample of lines, and turning marks into spans."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ def sample(reading: Reading) -> list[str]:
 
 
 def is_convincing(weights: Sequence[int]) -> bool:
-    """Tell labelled text from prose that has a mark or two, by the evidence on each line."""
+    """Return whether there are too many marks for prose. `weights` scores each line's marks."""
     total, marked = sum(weights), sum(map(bool, weights))
     return total >= _BEYOND_CHANCE or (
         total >= min(2, len(weights)) and 0 < len(weights) <= 4 * marked
@@ -23,6 +23,7 @@ def is_convincing(weights: Sequence[int]) -> bool:
 
 
 def note_columns(reading: Reading) -> None:
+    """Warn if the lines look like the rows of a table."""
     some = sample(reading)[:-1] or sample(reading)  # The last may be cut short.
     tabs = {line.strip().count("\t") for line in some}
     numbered = sum(bool(re.match(r"\d{1,9}[,\t]", line)) for line in some)
@@ -33,7 +34,7 @@ def note_columns(reading: Reading) -> None:
 
 
 def lines(reading: Reading) -> Iterator[str]:
-    """Yield the lines that are documents, with the reading moved to each."""
+    """Yield the lines that are documents, and keep `reading.line` at the current one."""
     note_columns(reading)
     for number, line in reading.source.lines():
         line = line.lstrip("\ufeff").rstrip("\x1a")
@@ -43,7 +44,7 @@ def lines(reading: Reading) -> Iterator[str]:
 
 
 def trimmed(text: str, marks: Iterable[tuple[int, int, str]], reading: Reading) -> list[Span]:
-    """Make spans of marks. A blank just inside a mark is a slip, and is left outside the span."""
+    """Return a span for each (start, end, type), without any spaces at its ends."""
     spans = []
     for start, end, label in marks:
         inside = text[start:end]

@@ -1,4 +1,4 @@
-"""Noticing text that is full of regular markup, which no reader took out of it."""
+"""Noticing labels that no reader understood, and that are still in the text as markup."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ from shiyi.formats.type_names import is_usual_type
 from shiyi.io.notes import quoted
 
 _BLOCK = 500
-"""Texts are judged this many at a time, since a joined file may turn to markup anywhere."""
+"""Texts are checked this many at a time, since markup may start anywhere in a file."""
 
 _LONGEST = 20_000
 _SIGN = re.compile(r"[\[{【<|/\\\t_#@;]|[(（][A-Za-z\d]|[(（]\w{2,6}[)）]|[BIMES]-|PER|LOC|ORG")
@@ -41,16 +41,16 @@ _Place = tuple[int, int | None]
 
 
 def watched(documents: Iterable[Document], reading: Reading) -> Iterator[Document]:
-    """Pass documents on, and object if those without entities turn out to be marked up."""
+    """Yield the documents, and refuse or warn if those without entities are full of markup."""
     if reading.settings.format == "text":
         yield from documents
         return
-    if reading.format == "text":  # Before any is passed on.
+    if reading.format == "text":  # Check plain text before any of it is yielded.
         numbers = [n for n, line in enumerate(reading.source.preview, 1) if line.strip()]
         if _objects(sample(reading)[:_BLOCK], [(number, None) for number in numbers], reading):
             yield from documents
             return
-    # What the native format holds was stored as text, and must open as it did.
+    # Native JSON Lines must always open, so markup in it gets only a warning.
     texts, places, refuses, done = [], [], reading.format != "jsonl", False
     for document in documents:
         if document.entities:
@@ -67,7 +67,7 @@ def watched(documents: Iterable[Document], reading: Reading) -> Iterator[Documen
 def _objects(
     texts: list[str], places: list[_Place], reading: Reading, *, refuses: bool = True
 ) -> bool:
-    # Most prose has nothing that markup is made of, and is not searched any further.
+    # Most prose has none of the characters of markup, and needs no further search.
     indices = [index for index, text in enumerate(texts) if _SIGN.search(text)]
     odd = [texts[index] for index in indices]
     if len(odd) < min(len(texts) / 4, 5) or not odd:
@@ -105,7 +105,7 @@ def _advice(name: str | None, reading: Reading) -> str:
 
 
 def _is_regular(found: Found, texts: int) -> bool:
-    """Marks are regular if many texts have them, and they use a few types again and again."""
+    """Return whether many texts have marks, and the marks repeat a few types."""
     types = Counter(label for marks in found for _, label in marks)
     total, marked = types.total(), sum(map(bool, found))
     usual = sum(count for label, count in types.items() if is_usual_type(label))
@@ -126,7 +126,7 @@ def _matching(
 
 
 def _is_code(label: str) -> bool:
-    """Of the usual types, those that are not also everyday words after a slash or in brackets."""
+    """Return whether this is a well-known type's name that is not also an everyday word."""
     is_word = label.islower() and len(label) > 3 and "_" not in label
     return (
         is_usual_type(label) and not is_word and label not in ("per", "org", "ns", "公司", "地址")
@@ -134,7 +134,7 @@ def _is_code(label: str) -> bool:
 
 
 def _codes(texts: Sequence[str]) -> Found:
-    """Find the commonest types' names in any form at all. One alone may be a word in capitals."""
+    """Find PER, LOC and the like in any markup, if two occur. One alone may be a word."""
     found = _matching(_CODE)(texts)
     return found if len({label for marks in found for _, label in marks}) > 1 else []
 

@@ -30,7 +30,7 @@ _SURNAME = re.compile(
 
 
 def recognises(reading: Reading) -> bool:
-    """Nearly every word has a tag, and the tags are those of a known kind of corpus."""
+    """Return whether nearly every word has a tag, from the tag set of a known kind of corpus."""
     some = sample(reading)
     separator, pairs = tagged_words(some)
     tags = [tag for line in pairs for _, tag in line if tag]
@@ -46,7 +46,7 @@ def recognises(reading: Reading) -> bool:
 
 
 def tagged_words(texts: Sequence[str]) -> tuple[str, list[list[tuple[str, str]]]]:
-    """Return the likeliest separator, and each text's (word, tag) by it. A tag may be empty."""
+    """Return the likeliest separator, and each text's (word, tag) pairs. A tag may be empty."""
     items = [_ITEM.findall(_with_plain_gaps(text)) for text in texts[:500]]
     counts = Counter(
         each for line in items for item in line for each in _SEPARATORS if each in item[1:-1]
@@ -67,7 +67,7 @@ def read(reading: Reading) -> Iterator[Document]:
 
 
 def _with_plain_gaps(line: str) -> str:
-    """After a tag, a wide space parts words. Elsewhere it is text."""
+    """Turn a wide space after a tag into a plain one. Elsewhere, a wide space is text."""
     return re.sub("(/[A-Za-z]{1,8})[\u3000\xa0]+(?!/)", r"\1 ", line)
 
 
@@ -107,7 +107,7 @@ class _Tagged:
         return tagged_document("".join(words), bounds, (), chunks)
 
     def _pairs(self, line: str) -> tuple[list[str], list[str]]:
-        """A word with no tag is the start of the next, as in New York/ns."""
+        """Return the words and their tags. An untagged word joins the next, as in New York/ns."""
         words, names, start = [], [], None
         for item in _ITEM.finditer(line):
             start = item.start() if start is None else start
@@ -115,7 +115,7 @@ class _Tagged:
             if item[0] in (f"{self._separator}o", f"{self._separator}O"):  # The word is a space.
                 word, tag = "", "O"
                 if start == item.start() and line[start - 2 : start] != "  ":
-                    start = None  # Or nothing at all.
+                    start = None  # With no space before it, the tag has no word.
                     continue
             if tag:
                 if start < item.start() and word and tag not in "oO":
@@ -165,7 +165,7 @@ class _Words:
         return tagged_document(text, bounds, (), chunks, id=name[1] if name else None)
 
     def _chunks(self, words: list[str], tags: list[str], groups: list[Chunk]) -> list[Chunk]:
-        """A group is one entity, and so are a surname and the given name after it."""
+        """Return the entities. A group in [ ] is one, and so is a surname with its given name."""
         widest = {start: (start, stop, label) for start, stop, label in groups}
         chunks, index = list[Chunk](), 0
         while index < len(words):
