@@ -235,7 +235,7 @@ def _start_alike(wraps: Sequence[tuple[str, str]]) -> bool:
     shapes = Counter(re.sub(r"\w", "x", start) for start in starts)
     shapes.pop("x" * 12, None)
     with_name = sum(bool(_NAME_FIRST.match(start)) for start in starts)
-    has_one_shape = max(shapes.values(), default=0) > max(1, len(starts) / 2)
+    has_one_shape = max(shapes.values(), default=0) > max(2, len(starts) / 2)
     return has_one_shape or with_name > max(2, 0.8 * len(starts))
 
 

@@ -8,6 +8,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.documents import mail, visible, web
 from shiyi.documents.files import check_limit
+from shiyi.documents.grid import column_letters
 from shiyi.documents.tables import Table
 from shiyi.formats.context import Reading
 from shiyi.formats.sheets import spreadsheet
@@ -55,9 +56,8 @@ def read(reading: Reading) -> Iterator[Document]:
     for sheet in sheets:
         sheet.is_one_of_several = len(sheets) > 1
         reading.source, reading.unit, reading.line = sheet, f"{sheet.title}, row", 1
-        whole_rows = settings.format == "text"
-        for document in _whole_rows(sheet, reading) if whole_rows else spreadsheet.read(reading):
-            yield reading.traced(document, sheet=sheet.title, row=reading.line)
+        is_whole = settings.format == "text"
+        yield from _whole_rows(sheet, reading) if is_whole else spreadsheet.read(reading)
     reading.source = source
     reading.variants.pop("csv", None)
 
@@ -68,9 +68,10 @@ def _is_page(reading: Reading) -> bool:
 
 def _whole_rows(sheet: Worksheet, reading: Reading) -> Iterator[Document]:
     for row, cells in sheet.rows():
-        if any(cells):
-            reading.at(row)
-            yield Document("\t".join(filter(None, cells)))
+        if filled := [index for index, cell in enumerate(cells) if cell]:
+            document = Document("\t".join(cells[index] for index in filled))
+            column = column_letters(sheet.columns[filled[0]])
+            yield reading.at(row).traced(document, sheet=sheet.title, row=row, column=column)
 
 
 def _sheets(pages: list[visible.Page], reading: Reading) -> Iterator[Worksheet]:
