@@ -158,6 +158,7 @@ def test_vertical_text_is_read_downwards_from_the_right(texts):
 INTERRUPTIONS = {
     "footnote": ([text(60, 770, "1 见第三次会议决议。", 8)], []),
     "footnote in the same size": ([text(60, 770, "①见第三次会议决议。")], []),
+    "footnote below a rule": ([rule(60, 757, 180, 757), text(60, 772, "1 见会议决议。")], []),
     "footer": ([text(60, 800, "白鹭湾路十二号")], []),
     "header in the same size": ([], [text(60, 50, "设备采购合同")]),
     "header of two lines": ([], [text(60, 40, "设备采购合同", 9), text(60, 52, "第二稿", 9)]),

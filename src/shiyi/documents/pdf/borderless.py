@@ -18,7 +18,13 @@ from shiyi.documents.pdf.lines import (
     make_run,
     words_of,
 )
-from shiyi.documents.pdf.wrapping import FIELD_NAME, LIST_MARKER, first_word_width, unwrapped
+from shiyi.documents.pdf.wrapping import (
+    FIELD_NAME,
+    LIST_MARKER,
+    NARROWEST_WRAP,
+    first_word_width,
+    unwrapped,
+)
 
 _ACROSS_COLUMNS = -1
 """The column of a line that is alone on its level and spans several, as a heading does."""
@@ -99,8 +105,9 @@ def _is_beside(piece: _Piece, row: Sequence[Sequence[_Piece]]) -> bool:
 def _row_cell(cell: Sequence[_Piece], column: Sequence[_Piece]) -> RowCell:
     last = cell[-1].line
     left, right = min(each.line.left for each in column), max(each.line.right for each in column)
-    is_full = last.width > 0.55 * (right - left) and any(map(str.isalpha, last.text))
-    return RowCell(unwrapped([piece.line.text for piece in cell]), left, right, is_full)
+    is_full = last.width > max(0.55 * (right - left), NARROWEST_WRAP * last.size)
+    text = unwrapped([piece.line.text for piece in cell])
+    return RowCell(text, left, right, is_full and any(map(str.isalpha, text)))
 
 
 def _pieces(levels: Sequence[Sequence[Run]]) -> list[_Piece]:
@@ -193,6 +200,7 @@ def _may_wrap(line: Line, below: Line, width: float, rules: Sequence[Box]) -> bo
     has_words = any(map(str.isalpha, line.text)) or CJK_CHARACTER.search(below.text)
     return (
         bool(has_words)
+        and width > NARROWEST_WRAP * line.size
         and below.baseline - line.baseline < 2.1 * line.size
         and abs(below.size - line.size) < 0.1 * line.size
         and indent + line.width + first_word_width(below) + 0.3 * line.size > width

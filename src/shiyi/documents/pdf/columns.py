@@ -32,7 +32,8 @@ class _Gutter(NamedTuple):
 
     def sides(self, rows: _Rows) -> tuple[list[Run], list[Run]]:
         runs = [run for row in rows[self.start : self.end] for run in row]
-        return [r for r in runs if r.left < self.right], [r for r in runs if r.left >= self.right]
+        left = [run for run in runs if run.right < self.right]
+        return left, [run for run in runs if run.right >= self.right]
 
 
 def in_reading_order(
@@ -96,9 +97,12 @@ def _gaps(row: Sequence[Run]) -> list[tuple[float, float]]:
         return [(-math.inf, row[0].left), (row[-1].right, math.inf)]
     gaps, end, is_after_marker = [], -math.inf, False
     for run in row:
-        if run.left > end and not (is_after_marker and run.left - end < 2.5 * run.size):
-            gaps.append((end, run.left))
-        end = max(end, run.right)
+        # Chinese punctuation fills half of its square, and the empty half may reach into a gutter.
+        left = run.left + (run.size / 2 if run.text.startswith(tuple("（《")) else 0)
+        right = run.right - (run.size / 2 if run.text.endswith(tuple("，。、；：）》")) else 0)
+        if left > end and not (is_after_marker and left - end < 2.5 * run.size):
+            gaps.append((end, left))
+        end = max(end, right)
         is_after_marker = len(run.characters) < 8 and bool(LIST_MARKER.fullmatch(f"{run.text} "))
     return [*gaps, (end, math.inf)]
 

@@ -116,6 +116,8 @@ def _characters(text_page: Any) -> list[Character]:
         raw.FPDFText_GetLooseCharBox(handle, index, box)
         left, baseline = turned(x.value, -y.value, style.angle)
         right = Box(box.left, -box.top, box.right, -box.bottom).turned(style.angle).right
+        if not math.isfinite(left + right + baseline):  # A damaged file. The text is still kept.
+            left = right = baseline = 0
         text, origin = _text(handle, index), (address, left, baseline)
         if origin == last_origin:  # One shape stands for several characters, as a ligature does.
             text = characters.pop().text + text
@@ -139,13 +141,15 @@ def _style(handle: Any, index: int) -> _Style:
     raw.FPDFText_GetMatrix(handle, index, matrix)
     font_size = raw.FPDFText_GetFontSize(handle, index)
     scale = abs(matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
+    if not math.isfinite(scale * font_size):
+        return _Style(1, 0, is_pale=False, is_translucent=False)
     angle = round(math.degrees(math.atan2(matrix.b * font_size, matrix.a * font_size)))
     if abs(angle - (right_angle := 90 * round(angle / 90))) <= _MOST_SKEW:
         angle = right_angle
     red, green, blue, alpha = c_uint(), c_uint(), c_uint(), c_uint(255)
     raw.FPDFText_GetFillColor(handle, index, red, green, blue, alpha)
-    is_pale = 3 * 140 < red.value + green.value + blue.value < 3 * 250  # White is for headings.
-    return _Style(abs(font_size) * scale or 1, angle % 360, is_pale, 0 < alpha.value < 160)
+    is_pale = 140 < min(red.value, green.value, blue.value) < 250  # White is for headings.
+    return _Style(abs(font_size) * scale or 1, angle % 360, is_pale, 0 < alpha.value < 110)
 
 
 def _rules(path: Any) -> Iterator[Box]:
@@ -156,7 +160,8 @@ def _rules(path: Any) -> Iterator[Box]:
         for part in pairwise(points) if is_stroked.value else [points]:
             xs, ys = zip(*part, strict=True)
             box = Box(min(xs), min(ys), max(xs), max(ys))
-            if min(box.width, box.height) <= _THICKEST_RULE and box.width != box.height:
+            thickness, length = sorted((box.width, box.height))
+            if thickness <= _THICKEST_RULE and thickness < length < math.inf:
                 yield box
 
 

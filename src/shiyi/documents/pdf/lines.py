@@ -248,20 +248,25 @@ def _is_filled_blank(word: Sequence[Character], written: Sequence[Sequence[Chara
 
 def _spaced(characters: Sequence[Character]) -> str:
     """Return the text, with a space or a tab wherever a reader would see one."""
-    visible = [index for index, each in enumerate(characters) if not each.text.isspace()]
-    neighbours = [(characters[a], characters[b], b > a + 1) for a, b in pairwise(visible)]
-    gaps = [(after.left - last.right) / max(last.size, after.size) for last, after, _ in neighbours]
+    places = [index for index, each in enumerate(characters) if not each.text.isspace()]
+    neighbours = list(pairwise(characters[index] for index in places))
+    gaps = [(after.left - last.right) / max(last.size, after.size) for last, after in neighbours]
     # Justified or widely set text has the same small gap between all of its letters.
     letter_gap = min(max(median_low(gaps), 0), RUN_GAP) if len(gaps) > 3 else 0
-    pieces = [characters[visible[0]].text]
-    for (last, after, has_space), gap in zip(neighbours, gaps, strict=True):
+    pieces = [characters[places[0]].text]
+    for (last, after), gap, index in zip(neighbours, gaps, places[1:], strict=True):
         if gap > _TAB_GAP:
             pieces.append("\t")
-        elif gap > 0.05 and (has_space or gap - letter_gap > _word_gap(last, after)):
+        elif gap > 0.05 and _is_word_gap(last, characters[index - 1], after, gap - letter_gap):
             pieces.append(" ")
         pieces.append(after.text)
     return "".join(pieces)
 
 
-def _word_gap(last: Character, after: Character) -> float:
-    return _CJK_WORD_GAP if CJK_CHARACTER.search(last.text + after.text) else _WORD_GAP
+def _is_word_gap(last: Character, between: Character, after: Character, gap: float) -> bool:
+    """Return whether a gap is a space. `between` is the space in it, if the file draws one."""
+    has_space = between.text.isspace()
+    if not CJK_CHARACTER.search(last.text + after.text):
+        return has_space or gap > _WORD_GAP
+    # Word processors leave a thin gap between Chinese and digits. A space must fit in its gap.
+    return gap > _CJK_WORD_GAP or (has_space and between.right < after.left + 0.15 * after.size)

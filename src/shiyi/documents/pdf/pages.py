@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
@@ -33,6 +33,7 @@ class Page(NamedTuple):
         top: The lines that stand apart above the body. They may be a header, or ordinary text.
         body: Lines and tables, in the order of reading.
         bottom: The lines that stand apart below the body.
+        footnotes: The lines of the body that are below a footnote's separating rule.
         watermarks: Text that lies across or beside the rest, such as a stamp.
         sideways: A longer text in another direction, such as a wide table, as a page of its own.
     """
@@ -42,7 +43,8 @@ class Page(NamedTuple):
     top: list[Line]
     body: list[Line | Table]
     bottom: list[Line]
-    watermarks: list[str]
+    footnotes: Collection[Line] = ()
+    watermarks: Sequence[str] = ()
     sideways: "Page | None" = None
 
 
@@ -50,7 +52,7 @@ def lay_out(number: int, box: Box, characters: Sequence[Character], rules: Seque
     """Return a page's lines and tables, given what it draws."""
     runs = find_runs(characters)
     if not runs:
-        return Page(number, box, [], [], [], [])
+        return Page(number, box, [], [], [])
     angle = _main_angle(runs)
     marks = _watermarks(runs, angle)
     runs = [run for run in runs if run.order not in marks]
@@ -82,7 +84,30 @@ def _upright(
     ordered = in_reading_order([run for row in rows[start:end] for run in row], rules)
     body = [places[item] if isinstance(item, Run) else item for item in ordered]
     top, bottom = ([make_line(row) for row in part] for part in (rows[:start], rows[end:]))
-    return Page(number, box, top, body, bottom, [])
+    lines = [item for item in [*body, *bottom] if isinstance(item, Line)]
+    return Page(number, box, top, body, bottom, set(_footnotes(lines, rules, box)))
+
+
+def _footnotes(lines: Sequence[Line], rules: Sequence[Box], box: Box) -> Iterator[Line]:
+    """Yield the rest of a column from a numbered line that has a short rule above it."""
+    short = [rule for rule in rules if 0.08 < rule.width / box.width < 0.35]
+    is_footnote = False
+    for above, line in pairwise(lines):
+        if line.baseline < above.baseline:
+            is_footnote = False
+        elif line.text[0].isnumeric() and line.size <= above.size and not is_footnote:
+            between = [
+                rule
+                for rule in short
+                if above.baseline + 0.4 * above.size < rule.top < line.baseline
+            ]
+            is_footnote = (
+                len(between) == 1
+                and abs(between[0].left - line.left) < 2 * line.size
+                and between[0].width < 0.8 * above.width
+            )
+        if is_footnote:
+            yield line
 
 
 def _main_angle(runs: Sequence[Run]) -> int:
@@ -94,35 +119,29 @@ def _main_angle(runs: Sequence[Run]) -> int:
 
 
 def _watermarks(runs: Sequence[Run], angle: int) -> dict[int, Run]:
-    """Return the runs that are slanted, faint, or printed large across other text, by order."""
-    solid = [
-        run for run in runs if not (run.characters[0].is_pale or run.characters[0].is_translucent)
-    ]
-    usual_size = median(run.size for run in solid or runs)
-    repeats = Counter(run.text for run in runs)
-    large = [run for run in runs if run.size > 1.8 * usual_size]
-    small = [run for run in runs if run.size <= 1.2 * usual_size and run.angle == angle]
-    covering_sizes = {
-        run.size for run in large[:50] if sum(_covers(run, other) for other in small) > 1
-    }
-
-    def is_watermark(run: Run) -> bool:
+    """Return the runs that are slanted, or faint or large across other text, by their order."""
+    styles: dict[tuple[float, bool, bool], list[Run]] = {}
+    for run in runs:
         first = run.characters[0]
-        is_tiled = len(run.text) > 3 and repeats[run.text] > 3
-        is_faint = first.is_translucent or (
-            first.is_pale and (is_tiled or run.size > 1.4 * usual_size)
-        )
-        is_slanted = (run.angle - angle) % 90 != 0
-        return (
-            is_slanted or run.size in covering_sizes or (is_faint and 2 * len(solid) > len(repeats))
-        )
-
-    return {run.order: run for run in runs if is_watermark(run)}
+        styles.setdefault((run.size, first.is_pale, first.is_translucent), []).append(run)
+    usual = max(
+        styles.values(), key=lambda own: sum(len(r.characters) for r in own if r.angle == angle)
+    )
+    marks = [run for run in runs if (run.angle - angle) % 90]
+    for (size, is_pale, is_translucent), own in styles.items():
+        is_large = size > 1.8 * usual[0].size
+        if own is usual or not (is_large or is_pale or is_translucent):
+            continue
+        covered = (other for run in own[:50] for other in usual if _covers(run, other))
+        if is_translucent or (is_pale and is_large) or any(covered):
+            marks += own
+    return {run.order: run for run in marks}
 
 
 def _covers(run: Run, other: Run) -> bool:
     shared_width = min(run.right, other.right) - max(run.left, other.left)
-    return shared_width > run.size and run.top < other.baseline and other.top < run.baseline
+    shared_height = min(run.baseline, other.baseline) - max(run.top, other.top)
+    return run.angle == other.angle and shared_width > run.size and shared_height > other.size / 4
 
 
 def _texts_aside(runs: Sequence[Run]) -> list[str]:
@@ -156,7 +175,7 @@ def _count_apart(
         is_past_limit = (row[0].baseline - limit) * inwards > 0
         if (index and (is_past_limit or len(row) > 2)) or not all(run.characters for run in row):
             break
-        if _belongs_to_body(row, rows[index + 1 : index + 4], inwards):
+        if _belongs_to_body(row, rows[index + 1 : index + 9], inwards):
             break
         is_set_off = not is_past_limit and row[0].left > rows[index + 1][0].left + 3 * row[0].size
         if gap > wide or (is_set_off and PAGE_NUMBER.fullmatch(make_line(row).text)):

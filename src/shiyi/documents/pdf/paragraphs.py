@@ -131,23 +131,41 @@ def _described(
     lines: Sequence[Line], page: Page, edge: float, unfinished: Sequence[Line]
 ) -> _Group:
     """Describe a group. `unfinished` are the page's lines that end in no punctuation."""
-    longest = max(lines, key=lambda line: line.right)
-    margin, em = longest.right, longest.size
+    margin, em = _margin(lines), lines[0].size
     width = margin - min(line.left for line in lines)
-    is_at_edge = margin > edge - 4 * em and width > page.box.width / 2
     text = "\n".join(line.text for line in lines)
+    equally_long = [line for line in unfinished if -2.5 * em < line.right - margin < 1.5 * em]
     # Short lines with commas and no full stop are more likely a list of people.
     narrowest = _NARROWEST_COLUMN * (1 if re.search("[。！？.!?]", text) else 2)
     is_prose = width >= narrowest * em and bool(PROSE.search(text))
-    equally_long = [line for line in unfinished if -2.5 * em < line.right - margin < 1.5 * em]
     # A paragraph's first line may be alone at the foot of a column, with no punctuation in it.
     if len(lines) == 1 and width >= _NARROWEST_COLUMN * em:
         is_prose = is_prose or sum(bool(PROSE.search(line.text)) for line in equally_long) > 2
-    is_in_margin = all(_is_in_margin(line, page) for line in lines)
-    is_body = is_prose or bool(STOP.search(text)) or (is_at_edge and "\t" not in text)
-    is_note = bool(_NOTE_OR_CAPTION.match(text)) or (is_in_margin and not is_body)
+    is_at_edge = margin > edge - 4 * em and width > page.box.width / 2
     is_margin_known = is_at_edge or (is_prose and len(equally_long) > 1)
-    return _Group(margin, max(len(line.text) for line in lines), is_margin_known, is_prose, is_note)
+    is_body = bool(STOP.search(text)) or (
+        is_margin_known and "\t" not in text and width > page.box.width / 5
+    )
+    is_in_margin = all(_is_in_margin(line, page) for line in lines)
+    is_marked = lines[0] in page.footnotes or bool(_NOTE_OR_CAPTION.match(text))
+    is_note = is_marked or (is_in_margin and not is_body)
+    most_characters = max(len(line.text) for line in lines)
+    return _Group(margin, most_characters, is_margin_known, is_prose, is_note)
+
+
+def _margin(lines: Sequence[Line]) -> float:
+    """Return where the longest lines end, passing over one that sticks out, as a long URL does."""
+    longest = max(lines, key=lambda line: line.right)
+    ends = sorted((line.right for line in lines if PROSE.search(line.text)), reverse=True)
+    for end, third in zip(ends, ends[2:], strict=False):
+        if (
+            end - third < longest.size / 2
+            and 2 * longest.size < longest.right - end < longest.width / 4
+        ):
+            return end
+        if end - third < 2 * longest.size:
+            break
+    return longest.right
 
 
 def _is_in_margin(line: Line, page: Page) -> bool:
@@ -230,7 +248,7 @@ def _runs_on(placed: _PlacedLine, following: _PlacedLine, has_break: bool) -> bo
         goes_on = group.is_margin_known or (group.is_prose and below.text[0].islower())
         # A superscript or a formula pushes its line down a little.
         is_next = _same_size(line, below) if has_break else _leading(line, below) < 2
-        if has_stop or not (is_next and goes_on) or (has_break and group.is_note):
+        if has_stop or not (is_next and goes_on):
             return False
     if not (group.is_margin_known or group.is_prose):
         return False

@@ -9,7 +9,14 @@ from shiyi.documents.blocks import Block
 from shiyi.documents.pdf.geometry import Character
 from shiyi.documents.pdf.grids import Cell, Grid
 from shiyi.documents.pdf.lines import Line, Run, make_lines, make_run
-from shiyi.documents.pdf.wrapping import FIELD_NAME, LIST_MARKER, STOP, first_word_width, unwrapped
+from shiyi.documents.pdf.wrapping import (
+    FIELD_NAME,
+    LIST_MARKER,
+    NARROWEST_WRAP,
+    STOP,
+    first_word_width,
+    unwrapped,
+)
 
 _NUMBER = re.compile(r"[-+(]?\d[\d,.%)Xx-]*|[,.][\d,.%)]+")
 _FINISHED_NUMBER = re.compile(r".*(\.\d\d|[%)])")
@@ -130,15 +137,18 @@ def _texts(row: _Row) -> list[str]:
 
 
 def _is_rest_of_row(row: _Row, following: _Row) -> bool:
-    """Return whether each filled cell at the top of a page goes on from a full line above."""
+    """Return whether the cells at the top of a page go on from full lines on the page before."""
     if not following or not following.keys() <= row.keys():
         return False
-    wrapping = [
-        _is_full(row[column].lines[-1], content.lines[0], content.width)
-        for column, content in following.items()
+    last_lines = [(row[column].lines[-1], content) for column, content in following.items()]
+    wraps = [
+        content.width > NARROWEST_WRAP * line.size
+        and _is_full(line, content.lines[0], content.width)
+        for line, content in last_lines
     ]
-    # Where short cells, such as the row's number, are empty, one full line is evidence enough.
-    return all(wrapping) or (len(following) <= len(row) / 2 and any(wrapping))
+    if len(following) == len(row):  # This is how a new row looks, unless every cell was wrapping.
+        return all(wraps) and all(len(content.lines) > 1 for content in row.values())
+    return all(wraps) or (len(following) <= len(row) / 2 and any(wraps))
 
 
 def _is_full(line: Line, below: Line, width: float) -> bool:
@@ -169,5 +179,5 @@ def _wraps(line: Line, below: Line, width: float) -> bool:
     if STOP.search(line.text) or FIELD_NAME.match(below.text) or _NUMBER.fullmatch(line.text):
         return False
     # People break a long name by hand near the border, and write a label down the cell.
-    is_nearly_full = line.width > max(0.6 * width, 3.5 * line.size)
+    is_nearly_full = line.width > max(0.6 * width, NARROWEST_WRAP * line.size)
     return is_nearly_full or len(line.text) == len(below.text) == 1

@@ -14,6 +14,8 @@ LIST_MARKER = re.compile(
     r"|[一二三四五六七八九十]+、|[（(][一二三四五六七八九十]+[)）]|第\S{1,5}[章节条]\s)\s*"
 )
 FIELD_NAME = re.compile(r"[^\W\d]{1,6}：|[A-Z]\w+( \w+)?: ")
+NARROWEST_WRAP = 3.5
+"""In ems. Lines in a table that are no wider than a person's name are taken to be whole."""
 
 # Closing punctuation may not start a line, so it takes the character before it along.
 _FIRST_WORD = re.compile(f"[（《“]?([^\\s{CJK}]+|.)[，。、；：）》”]*")
