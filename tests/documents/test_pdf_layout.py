@@ -289,3 +289,51 @@ def test_a_frame_around_the_page_is_no_table(texts):
     frame = [rule(40, y, 555, y) for y in (40, 70, 800)] + [rule(x, 40, x, 800) for x in (40, 555)]
     pages = column(60, 698, body[:188], 47) + frame, column(60, 110, body[188:], 47) + frame
     assert texts(*pages) == [body]
+
+
+def test_a_row_without_borders_goes_on_over_a_page_break(texts):
+    rows = [("1", "西风岭印刷厂有限", "6%"), ("2", "雾溪镇澄砚书局", "9%"), ("3", NAME[:8], "21%")]
+    first = [
+        text(x, 720 + 16 * row, cell)
+        for row, cells in enumerate(rows)
+        for x, cell in zip((60, 100, 220), cells, strict=True)
+    ]
+    assert texts(first, [text(100, 100, NAME[8:])])[-1] == f"3\t{NAME}\t21%"
+
+
+def test_a_new_row_on_a_new_page_does_not_join_the_last(documents):
+    def page(*cells):
+        grid = [rule(60, y, 140, y) for y in (100, 120)] + [
+            rule(x, 100, x, 120) for x in (60, 100, 140)
+        ]
+        return [*grid, text(65, 114, cells[0]), text(105, 114, cells[1])]
+
+    found = documents(printed(page("岑望舒", "青禾镇"), page("陆栖迟", "雾溪镇")))
+    assert [(d.meta["row"], d.text) for d in found[::2]] == [(1, "岑望舒"), (2, "陆栖迟")]
+
+
+def test_a_font_that_understates_its_size_is_measured(documents):
+    content = printed(
+        [text(60, 100, "Tavi", 0.1, "Helvetica"), text(84, 100, "Lund", 0.1, "Helvetica")]
+    )
+    widths = b"/FirstChar 0 /Widths [%s] /BaseFont /Old" % (b"50000 " * 128)
+    assert [d.text for d in documents(content.replace(b"/BaseFont /Helvetica", widths))] == [
+        "Tavi Lund"
+    ]
+
+
+def test_text_at_an_impossible_position_is_kept(documents):
+    content = printed([text(60, 100, NAME), text(61, 200, "岑望舒")])
+    damaged = content.replace(b"1 0 0 1 61 642 cm", b"%s.0 0 0 1 61 642 cm" % (b"9" * 39))
+    assert damaged != content
+    assert {document.text for document in documents(damaged)} == {NAME, "岑望舒"}
+
+
+def test_a_contract_as_libreoffice_prints_it():
+    found = [d.text for d in shiyi.read(CASES.parents[1] / "office" / "libreoffice-contract.pdf")]
+    assert (
+        found[2] == "关于控股股东沧浪湖新能源投资管理有限公司与东篱市国有资产经营中心签署协议的公告"
+    )
+    assert "由 雾溪镇澄砚书局股份有限公司 代为收取" in found[8]
+    assert found[15] == "法定代表人：岑望舒\t法定代表人：陆栖迟"
+    assert found[-8:-2] == ["姓名", "岑望舒", "性别", "女", "工作单位", NAME]

@@ -203,7 +203,7 @@ def _may_wrap(line: Line, below: Line, width: float, rules: Sequence[Box]) -> bo
         and width > NARROWEST_WRAP * line.size
         and below.baseline - line.baseline < 2.1 * line.size
         and abs(below.size - line.size) < 0.1 * line.size
-        and indent + line.width + first_word_width(below) + 0.3 * line.size > width
+        and indent + line.width + first_word_width(below) > 0.9 * width
         and not (LIST_MARKER.match(below.text) or FIELD_NAME.match(below.text))
         and not any(
             line.baseline < rule.top < below.baseline and rule.left < line.left < rule.right

@@ -42,11 +42,9 @@ def in_reading_order(
     """Yield the lines of a part of a page. A run that stands for a table is yielded as it is."""
     rows = find_rows(runs)
     gutters = _gutters(rows) if depth < _MOST_DEPTH else []
-    parts: list[list[Run]]
     if gutter := next(filter(None, (_between_columns(each, rows) for each in gutters)), None):
         above, below = _flat(rows[: gutter.start]), _flat(rows[gutter.end :])
-        parts = [above, *gutter.sides(rows), below]
-        for part in parts:
+        for part in above, *gutter.sides(rows), below:
             yield from in_reading_order(part, rules, depth + 1)
         return
     done = 0
@@ -109,12 +107,13 @@ def _gaps(row: Sequence[Run]) -> list[tuple[float, float]]:
 
 def _is_justified(row: Sequence[Run]) -> bool:
     """Return whether a row is Latin words with equal gaps, as in a line stretched to the margin."""
+    if not all(any(map(str.islower, run.text)) for run in row):
+        return False
     words = [
         [each for each in word if not each.text.isspace()] for run in row for word in words_of(run)
     ]
     gaps = [after[0].left - word[-1].right for word, after in pairwise(filter(None, words))]
-    is_even = len(gaps) > 1 and max(gaps) - min(gaps) < 0.15 * row[0].size
-    return is_even and all(any(map(str.islower, run.text)) for run in row)
+    return len(gaps) > 1 and max(gaps) - min(gaps) < 0.15 * row[0].size
 
 
 def _free(
@@ -157,7 +156,7 @@ def _has_side_notes(left: Sequence[Run], right: Sequence[Run]) -> bool:
     # On the left, and in the size of the text, they may be the first column of a table.
     is_smaller = median(run.size for run in notes) < 0.94 * size
     are_numbers = len(notes) > 0.8 * len(find_rows(text)) and all(
-        n.text.strip().isdigit() for n in notes
+        run.text.strip().isdigit() for run in notes
     )
     return notes is right or is_smaller or are_numbers
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from ctypes import addressof, c_double, c_float, c_int, c_uint
 from itertools import pairwise
+from statistics import median
 from typing import Any, NamedTuple
 
 from pypdfium2 import PdfMatrix, raw
@@ -61,7 +62,8 @@ def read_drawing(pdf: Any, index: int) -> Drawing:
         page.close()
         page = pdf[index]
     with closing(page):
-        rules, picture_area, shapes = [], 0.0, 0
+        rules: list[Box] = []
+        picture_area, shapes = 0.0, 0
         for item in page.get_objects():
             if item.type == raw.FPDF_PAGEOBJ_TEXT:
                 _keep_without_font(item)
@@ -72,7 +74,7 @@ def read_drawing(pdf: Any, index: int) -> Drawing:
                 matrix = _matrix_to_page(item)
                 picture_area += abs(matrix.a * matrix.d - matrix.b * matrix.c)
         left, bottom, right, top = page.get_bbox()
-        characters = _characters(page.get_textpage())
+        characters = _with_true_sizes(_characters(page.get_textpage()))
         return Drawing(Box(left, -top, right, -bottom), characters, rules, picture_area, shapes)
 
 
@@ -124,6 +126,17 @@ def _characters(text_page: Any) -> list[Character]:
         characters.append(Character(text, left, right, baseline, *style))
         last_origin = origin
     return characters
+
+
+def _with_true_sizes(characters: list[Character]) -> list[Character]:
+    """Measure a font by its letters if its stated size is far too small, as in old TeX files."""
+    widths: dict[float, list[float]] = {}
+    for character in characters:
+        widths.setdefault(character.size, []).append(character.right - character.left)
+    sizes = {size: 2 * width for size, own in widths.items() if (width := median(own)) > 3 * size}
+    return [
+        each._replace(size=sizes[each.size]) if each.size in sizes else each for each in characters
+    ]
 
 
 def _text(handle: Any, index: int) -> str:

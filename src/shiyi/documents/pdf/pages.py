@@ -124,9 +124,8 @@ def _watermarks(runs: Sequence[Run], angle: int) -> dict[int, Run]:
     for run in runs:
         first = run.characters[0]
         styles.setdefault((run.size, first.is_pale, first.is_translucent), []).append(run)
-    usual = max(
-        styles.values(), key=lambda own: sum(len(r.characters) for r in own if r.angle == angle)
-    )
+    solid = [own for (_, *faintness), own in styles.items() if not any(faintness)]
+    usual = max(solid or styles.values(), key=lambda own: sum(len(run.characters) for run in own))
     marks = [run for run in runs if (run.angle - angle) % 90]
     for (size, is_pale, is_translucent), own in styles.items():
         is_large = size > 1.8 * usual[0].size

@@ -75,7 +75,7 @@ def _table(filled: dict[Cell, list[Run]], grid: Grid) -> Table:
     cells = {cell: make_lines(filled[cell]) for cell in sorted(filled)}
     indents = (line.left - cell.left for cell, lines in cells.items() for line in lines)
     first = min((run for runs in filled.values() for run in runs), key=lambda run: run.order)
-    padding = min([first.size / 2, *(indent for indent in indents if indent >= 0)])
+    padding = min([0.75 * first.size, *(indent for indent in indents if indent >= 0)])
     place = Run(
         (), grid.box.left, grid.box.right, grid.box.top + first.size, first.size, first.order
     )
