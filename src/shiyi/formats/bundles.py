@@ -75,6 +75,13 @@ def zip_bundle(source: Input, encoding: str | None, notes: Notes) -> Iterator[Bu
                 "this is an office file of an unknown kind; save it as .xlsx, .docx or PDF",
                 path=source.name,
             )
+        if "OFD.xml" in archive.namelist():
+            raise ShiyiError("this is an OFD file; open it, and export it as PDF", path=source.name)
+        if "META-INF/container.xml" in archive.namelist():
+            raise ShiyiError(
+                "this is an EPUB that was packed in an unusual way; pass --from epub",
+                path=source.name,
+            )
         check_unpacked(source.name, file.seek(0, 2), sum(member.file_size for member in members))
         bundle: Bundle = {}
         hidden, replaced = set(), []
@@ -93,13 +100,14 @@ def zip_bundle(source: Input, encoding: str | None, notes: Notes) -> Iterator[Bu
 
 
 def data_files(bundle: Bundle, notes: Notes) -> list[str]:
-    """Return the names that may hold data, with 2 before 10, and count the others in `notes`."""
+    """Return the files that may hold data, in natural order, and list the others in `notes`."""
 
     def naturally(name: str) -> list[str]:
         return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
     own = {name for name in bundle if not _is_companion(PurePosixPath(name), bundle)}
     names = (name for name in own if not _NOT_DATA.fullmatch(PurePosixPath(name).name))
+    names = (name for name in names if not _is_part_of_saved_page(name, bundle))
     found = {*names, *filter(is_annotation_file, bundle)}
     for folder, shards in _saved_datasets(bundle):
         found = {name for name in found if PurePosixPath(name).parent != folder} | shards
@@ -112,7 +120,7 @@ def data_files(bundle: Bundle, notes: Notes) -> list[str]:
 
 
 def _saved_datasets(bundle: Bundle) -> Iterator[tuple[PurePosixPath, set[str]]]:
-    """Yield each folder of `save_to_disk` with its shards. `datasets` also puts caches there."""
+    """Yield each folder that `datasets` saved, with its data files but not its caches."""
     for path in map(PurePosixPath, bundle):
         if path.name != "state.json" or str(path.with_name("dataset_info.json")) not in bundle:
             continue
@@ -139,8 +147,14 @@ def _is_companion(path: PurePosixPath, bundle: Bundle) -> bool:
     return bool(_COMPANION.fullmatch(path.name))
 
 
+def _is_part_of_saved_page(name: str, bundle: Bundle) -> bool:
+    """A browser saves the pictures and scripts of a.html in a_files, beside any frames."""
+    page = re.match(r"(.+)[_.]files/(?!.*\.html?$)", name)
+    return page is not None and (f"{page[1]}.html" in bundle or f"{page[1]}.htm" in bundle)
+
+
 def _member_name(member: ZipInfo) -> str:
-    """macOS writes names in UTF-8 without saying so, and Chinese Windows writes them in GBK."""
+    """Return a member's name. macOS writes it in unmarked UTF-8, and Chinese Windows in GBK."""
     if not member.flag_bits & _NAME_IS_UTF8:
         for codec in "utf-8", "gb18030":
             with suppress(UnicodeError):

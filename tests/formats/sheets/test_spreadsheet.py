@@ -89,9 +89,14 @@ def test_a_long_text_is_written_once(tmp_path):
         (TOKENS + "2,了\n", "line 6: the token '了' has no tag"),
         ("text,start,end,label,entity\n去青禾,0,2,LOC,青禾\n", "line 2: .* says '青禾'"),
         ("去,\n青,B-LOC\n禾,I-LOC\n", "line 1: the token '去' has no tag"),
-        ("a,b\n1,2\n", "line 1: no header names the columns"),
+        ("a,b\n1,2\n", "line 1: cannot tell which column holds the text"),
     ],
 )
 def test_faults_are_named(read, content, message):
     with pytest.raises(ShiyiError, match=message):
         read(content, "data.csv")
+
+
+def test_an_id_that_pandas_wrote_with_a_point_is_whole(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,text\n7.0,一\n7.10,二\n", "utf-8")
+    assert [document.id for document in shiyi.read(path)] == [7, "7.10"]
