@@ -1,5 +1,6 @@
 import pytest
 
+import shiyi
 from shiyi import Document, ShiyiError, Span
 from shiyi.core.tracks import Tracks
 from shiyi.rules import rules as rules_module
@@ -82,3 +83,10 @@ def test_in_a_nested_model_a_rule_displaces_only_its_own_type_and_range(rule, st
     own = Span(start, start + len(string), rule)
     assert sorted(found) == sorted({own, *predicted} - {*displaced})
     assert [span for span in found if span.source == "rule"] == [own]
+
+
+def test_a_types_file_may_name_a_column_of_a_sheet(tmp_path):
+    (tmp_path / "客户.csv").write_text("编号,简称\n7,雾溪镇\n", encoding="utf-8")
+    (tmp_path / "types.toml").write_text('[LOC]\nalways = "客户.csv#简称"', encoding="utf-8")
+    [document] = shiyi.label(["7号住在雾溪镇"], types=tmp_path / "types.toml")
+    assert [span.text for span in document.entities] == ["雾溪镇"]

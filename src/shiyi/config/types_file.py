@@ -165,7 +165,8 @@ def _value(key: str, value: object, folder: Path) -> str | Strings:
         return value.strip()
     if key in {"words", "always", "never"} and isinstance(value, str | os.PathLike):
         path = folder / os.path.expanduser(value)  # noqa: PTH111 - it never raises.
-        if not (value and os.path.exists(path)):  # noqa: PTH110
+        spellings = str(path), str(path).rpartition("#")[0]  # FILE#COLUMN names a sheet's column.
+        if not (value and any(map(os.path.exists, spellings))):
             raise ShiyiError(
                 f"names the file {path}, which does not exist; check the path, or for the string "
                 f'itself write ["{os.fspath(value)}"]'
