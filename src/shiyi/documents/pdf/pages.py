@@ -131,7 +131,8 @@ def _watermarks(runs: Sequence[Run], angle: int) -> dict[int, Run]:
         is_large = size > 1.8 * usual[0].size
         if own is usual or not (is_large or is_pale or is_translucent):
             continue
-        covered = (other for run in own[:50] for other in usual if _covers(run, other))
+        others = [run for run in runs if run.size < size / 1.8] if is_large else usual
+        covered = (other for run in own[:50] for other in others if _covers(run, other))
         if is_translucent or (is_pale and is_large) or any(covered):
             marks += own
     return {run.order: run for run in marks}
@@ -158,7 +159,7 @@ def _body_rows(rows: Sequence[Sequence[Run]], box: Box) -> tuple[int, int]:
         (lower[0].baseline - upper[0].baseline) / min(upper[0].size, lower[0].size)
         for upper, lower in pairwise(rows)
     ]
-    wide = min(max(1.4 * median(gaps), 1.5), 3) if gaps else 0
+    wide = min(max(1.4 * median(gaps), 2), 3) if gaps else 0
     margin = _MARGIN_SHARE * box.height
     start = _count_apart(rows, gaps, wide, box.top + margin, 1)
     rest = rows[start:][::-1]

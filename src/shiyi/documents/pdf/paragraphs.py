@@ -138,9 +138,10 @@ def _described(
     # Short lines with commas and no full stop are more likely a list of people.
     narrowest = _NARROWEST_COLUMN * (1 if re.search("[。！？.!?]", text) else 2)
     is_prose = width >= narrowest * em and bool(PROSE.search(text))
-    # In a narrow column, the lines before a break may have no punctuation, though others have.
-    if not PROSE.search(text) and width >= _NARROWEST_COLUMN * em:
-        is_prose = sum(bool(PROSE.search(line.text)) for line in equally_long) > 2
+    # In a narrow column, the lines before a break may have no full stop, though others have.
+    if not is_prose and width >= _NARROWEST_COLUMN * em:
+        others = (line for line in equally_long if line not in lines)
+        is_prose = sum(bool(PROSE.search(line.text)) for line in others) > 2
     is_at_edge = margin > edge - 4 * em and width > page.box.width / 2
     is_margin_known = is_at_edge or (is_prose and len(equally_long) > 1)
     is_body = bool(STOP.search(text)) or (
