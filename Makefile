@@ -5,7 +5,7 @@ SLIM := out/slim
 # Development uses one version of PyTorch; pyproject.toml publishes a range.
 TORCH := torch==2.13.0
 
-.PHONY: demo dev test lint test-slim format
+.PHONY: demo dev test test-all lint test-slim format
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py
@@ -13,7 +13,10 @@ demo: $(VENV)/.installed
 dev: $(VENV)/.installed-dev
 
 test: lint test-slim
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "not extended"
+
+test-all: test
+	$(BIN)/pytest -q -n 2 --dist loadfile -m extended
 
 lint: dev
 	$(BIN)/ruff check

@@ -62,13 +62,13 @@ def test_a_small_student_keeps_two_layers_of_the_base(command, model_folder, bas
     )
     assert status == 0, errors
     manifest = json.loads((tmp_path / "student" / "shiyi.json").read_bytes())
-    assert manifest["architecture"]["base"]["num_hidden_layers"] == 2
+    assert manifest["steps"]["tagger"]["architecture"]["base"]["num_hidden_layers"] == 2
     assert shiyi.evaluate(shiyi.export(tmp_path / "student", int8=True), unseen(40))["f1"] > 0.9
 
 
 @pytest.mark.slow
-def test_a_student_can_be_trained_further(model_folder, base, learn, tmp_path):
-    (config := tmp_path / "quick.toml").write_text(STUDENT)
+def test_a_student_can_be_trained_further(model_folder, base, learn, seed, tmp_path):
+    (config := tmp_path / "quick.toml").write_text(f"seed = {seed}\n{STUDENT}")
     shiyi.distill(model_folder, sentences(80), base=base, config=config, output=tmp_path / "tiny")
     assert (
         shiyi.evaluate(learn(sentences(60), init=tmp_path / "tiny", epochs=3), unseen(40))["f1"]
@@ -81,14 +81,14 @@ def test_a_student_can_be_trained_further(model_folder, base, learn, tmp_path):
     ("encoder", "settings"),
     [("flat", "model.width = 32"), ("bert-word", QUICK + "training.head_learning_rate = 2e-2")],
 )
-def test_a_config_can_choose_another_encoder(model_folder, base, tmp_path, encoder, settings):
+def test_a_config_can_choose_another_encoder(model_folder, base, seed, tmp_path, encoder, settings):
     (tmp_path / "words.txt").write_text("雾溪\n鹿鸣\n开会", encoding="utf-8")
     (config := tmp_path / "quick.toml").write_text(
         f'encoder = "{encoder}"\nlexicon = "words.txt"\nepochs = 8\n{settings}'
     )
     texts = [*sentences(120), "\u200b", "Hello 2024"]
-    student = shiyi.distill(model_folder, texts, base=base, config=config)
-    assert shiyi.evaluate(student, sentences(40, seed=9))["f1"] > 0.7
+    student = shiyi.distill(model_folder, texts, base=base, config=config, seed=seed)
+    assert shiyi.evaluate(student, unseen(40))["f1"] > 0.7
 
 
 def test_targets_are_soft_on_shared_units_and_the_entities_tags_on_others():
@@ -114,8 +114,8 @@ def test_targets_are_soft_on_shared_units_and_the_entities_tags_on_others():
 )
 def test_when_more_text_is_advised(model_folder, capsys, monkeypatch, correct, enough, advice):
     monkeypatch.setattr(distillation, "_ENOUGH_TEXT", enough)
-    model = shiyi.load(model_folder)
-    known = model.predict(sentences(20))
+    model = shiyi.load(model_folder).pipeline
+    known = list(model.run(sentences(20)))
     distillation._compare(
         model, model, Tally(correct=correct, predicted=100, labelled=100), known, known
     )

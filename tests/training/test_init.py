@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -36,34 +37,40 @@ def people(train, tmp_path_factory):
     return folder / "model"
 
 
+@pytest.fixture
+def train_on(seed, device):
+    """`shiyi.train` for a model that brings its own base and settings."""
+    return partial(shiyi.train, seed=seed, device=device)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("missing", ["auto", "none"])
-def test_a_new_type_is_learned_and_the_old_one_survives(people, tmp_path, missing):
+def test_a_new_type_is_learned_and_the_old_one_survives(train_on, people, tmp_path, missing):
     places = only("LOC", sentences(100, seed=1))
-    shiyi.train(places, init=people, output=tmp_path / "m", missing=missing, epochs=8)
+    train_on(places, init=people, output=tmp_path / "m", missing=missing, epochs=8)
     assert min(f1_by_type(tmp_path / "m").values()) > 0.85
     assert shiyi.load(tmp_path / "m").labels == ("LOC", "PER")
 
 
 @pytest.mark.slow
-def test_complete_speaks_only_of_the_types_in_the_new_data(people):
-    model = shiyi.train(complete=only("LOC", sentences(100)), init=shiyi.load(people), epochs=8)
+def test_complete_speaks_only_of_the_types_in_the_new_data(train_on, people):
+    model = train_on(complete=only("LOC", sentences(100)), init=shiyi.load(people), epochs=8)
     assert min(f1_by_type(model).values()) > 0.85
 
 
 @pytest.mark.slow
-def test_a_type_survives_texts_that_never_mention_it(people):
+def test_a_type_survives_texts_that_never_mention_it(train_on, people):
     patterns = "今天去[{}|LOC]开会", "[{}|LOC]很好", "请明早到[{}|LOC]集合", "住在[{}|LOC]。"
     places = [marked(pattern.format(name)) for pattern in patterns for name in PLACES]
-    assert f1_by_type(shiyi.train(places, init=people, epochs=8))["PER"] > 0.85
+    assert f1_by_type(train_on(places, init=people, epochs=8))["PER"] > 0.85
 
 
 @pytest.mark.slow
-def test_the_hidden_label_of_a_pu_model_stays_hidden(learn):
+def test_the_hidden_label_of_a_pu_model_stays_hidden(train_on, learn):
     old = learn(
         only("PER", sentences(150)), missing="pu", epochs=8, settings="pu.removal_share = 0.0"
     )
-    new = shiyi.train(only("LOC", sentences(100, seed=1)), init=old, epochs=16)
+    new = train_on(only("LOC", sentences(100, seed=1)), init=old, epochs=16)
     assert new.labels == ("LOC", "PER")
     assert min(f1_by_type(new).values()) > 0.85
 
@@ -91,12 +98,12 @@ def test_adding_tags_leaves_the_old_ones_their_odds(encoder):
 
 
 @pytest.mark.parametrize("encoder", ["bert", "bert-word", "lebert", "flat", "bilstm"])
-def test_every_encoder_goes_on_and_leaves_its_ancestor_unchanged(encoder, tmp_path):
+def test_every_encoder_goes_on_and_leaves_its_ancestor_unchanged(train_on, encoder, tmp_path):
     old = shiyi.load(STORED / "v1" / encoder)
     weights = {
         name: w.clone() for name, w in old.pipeline.tagger.backend.tagger.state_dict().items()
     }
-    shiyi.train([marked("去[图书馆|ORG]")] * 4, init=old, output=tmp_path / "m", epochs=1)
+    train_on([marked("去[图书馆|ORG]")] * 4, init=old, output=tmp_path / "m", epochs=1)
     assert set(shiyi.load(tmp_path / "m").labels) == {*old.labels, "ORG"}
     assert record(tmp_path / "m")["settings"]["encoder"] == encoder
     torch.testing.assert_close(
@@ -104,56 +111,58 @@ def test_every_encoder_goes_on_and_leaves_its_ancestor_unchanged(encoder, tmp_pa
     )
 
 
-def test_renamed_types_are_renamed_in_the_new_data_too(caplog):
-    model = shiyi.train([marked("买[15|NUM]")] * 4, init=STORED / "v1" / "bert", epochs=1)
+def test_renamed_types_are_renamed_in_the_new_data_too(train_on, caplog):
+    model = train_on([marked("买[15|NUM]")] * 4, init=STORED / "v1" / "bert", epochs=1)
     assert model.labels == ("LOC", "PER", "数")
     assert "[types]" not in caplog.text
 
 
 @pytest.mark.parametrize("flag", [{"encoder": "flat"}, {"head": "angle"}, {"base": "other"}])
-def test_the_models_shape_cannot_be_changed(people, flag):
+def test_the_models_shape_cannot_be_changed(train_on, people, flag):
     with pytest.raises(ShiyiError, match=f"keeps its own; leave {next(iter(flag))} out"):
-        shiyi.train(sentences(5), init=people, **flag)
+        train_on(sentences(5), init=people, **flag)
 
 
-def test_what_would_harm_an_old_type_is_refused(people, tmp_path):
+def test_what_would_harm_an_old_type_is_refused(train_on, people, tmp_path):
     with pytest.raises(ShiyiError, match="would unlearn"):
-        shiyi.train(only("LOC", sentences(5)), init=people, missing="pu")
+        train_on(only("LOC", sentences(5)), init=people, missing="pu")
     (config := tmp_path / "config.toml").write_text("types.rename.PER = 'PERSON'")
     with pytest.raises(ShiyiError, match="keeps its types' names"):
-        shiyi.train(sentences(5), init=people, config=config)
+        train_on(sentences(5), init=people, config=config)
 
 
-def test_a_stray_label_of_an_old_type_is_reported_and_can_be_ignored(people, tmp_path, caplog):
+def test_a_stray_label_of_an_old_type_is_reported_and_can_be_ignored(
+    train_on, people, tmp_path, caplog
+):
     data = [*only("LOC", sentences(20)), *sentences(1)]
-    shiyi.train(data, init=people, epochs=1)
+    train_on(data, init=people, epochs=1)
     assert "only 1 label of PER" in caplog.text
     (config := tmp_path / "config.toml").write_text("types.ignore = ['PER']")
-    model = shiyi.train(data, init=people, config=config, missing="none", epochs=3)
+    model = train_on(data, init=people, config=config, missing="none", epochs=3)
     assert f1_by_type(model)["PER"] > 0.85
 
 
-def test_the_bonus_for_missing_labels_does_not_pile_up(train):
+def test_the_bonus_for_missing_labels_does_not_pile_up(train_on, train):
     old = train(sentences(40, labelled=0.3), epochs=2)
-    new = shiyi.train(complete=only("LOC", sentences(10)), init=old, epochs=1)
+    new = train_on(complete=only("LOC", sentences(10)), init=old, epochs=1)
     place, person = (old.pipeline.tagger.tagset.names.index(tag) for tag in ("B-LOC", "B-PER"))
     before, after = old.pipeline.tagger.transitions.bonus, new.pipeline.tagger.transitions.bonus
     assert min(before[[place, person]]) > 0
     assert (after[place], after[person]) == (0, before[person])
 
 
-@pytest.mark.parametrize("edit", [{"settings": None}, {"label_words": "redacted"}])
-def test_an_edited_record_is_ignored(people, tmp_path, caplog, edit):
+@pytest.mark.parametrize("edit", [{"settings": None}, {"sources": "redacted"}])
+def test_an_edited_record_is_ignored(train_on, people, tmp_path, caplog, edit):
     folder = shutil.copytree(people, tmp_path / "m")
     (folder / "training.json").write_text(json.dumps(record(folder) | edit))
-    assert shiyi.train(sentences(5), init=folder, epochs=1).labels == ("LOC", "PER")
+    assert train_on(sentences(5), init=folder, epochs=1).labels == ("LOC", "PER")
     assert "training.json is damaged" in caplog.text
 
 
-def test_a_model_can_replace_itself(people, tmp_path, command):
+def test_a_model_can_replace_itself(people, tmp_path, command, seed):
     folder = shutil.copytree(people, tmp_path / "m")
     shiyi.write(only("LOC", sentences(5)), data := tmp_path / "places.jsonl")
-    arguments = "train", data, "--init", folder, "-o", folder, "--epochs", 1
+    arguments = "train", data, "--init", folder, "-o", folder, "--epochs", 1, "--seed", seed
     assert command(*arguments)[0] == 2
     assert command(*arguments, "--overwrite")[0] == 0
     assert shiyi.load(folder).labels == ("LOC", "PER")
