@@ -13,12 +13,14 @@ _TABLES = {
 
 
 def with_current_tables(page: str) -> str:
-    """Replace the table that follows each `<!-- table: NAME -->`. One without rows is left out."""
+    """Replace the table that follows each `<!-- table: NAME -->`. Omit a table with no rows."""
 
     def table(mark: re.Match[str]) -> str:
         header, *rows = _TABLES[mark[2]]()
-        lines = [header, ["---"] * len(header), *rows] if rows else []
-        return mark[1] + "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+        if not rows:
+            return mark[1]
+        top, *body = (f"| {' | '.join(map(str, cells))} |\n" for cells in (header, *rows))
+        return mark[1] + top + "|---" * len(header) + "|\n" + "".join(body)
 
     return re.sub(r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*", table, page)
 

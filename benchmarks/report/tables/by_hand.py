@@ -15,24 +15,4 @@ def picking() -> Rows:
         ]
 
 
-def picking_llm() -> Rows:
-    yield ["100 checked sentences", "F1"]
-    at_random = read("noise", corpus="noisebench", labels="llm", checked=100)
-    for name, runs in ("Picked", read("picking-llm")), ("Random", at_random):
-        yield [name, with_seeds(runs)]
-
-
-def annotate() -> Rows:
-    yield [
-        "Texts",
-        "Seconds to the first",
-        "Median ms to the next",
-        "The most",
-        "Seconds for a refit",
-    ]
-    for run in read("annotate"):
-        waits = run["next_text_ms"].values()
-        yield [f"{run['texts']:,}", run["first_text_seconds"], *waits, run["refit_seconds"]]
-
-
-TABLES = picking, picking_llm, annotate
+TABLES = (picking,)

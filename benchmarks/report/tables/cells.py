@@ -19,16 +19,18 @@ def mean(runs: list[Record], field: str, digits: int = 1, scale: float = 1) -> s
 
 
 def with_seeds(runs: list[Record], field: str = "f1") -> str:
+    if not runs:
+        return ""
     each = ", ".join(f"{run[field]:.1f}" for run in sorted(runs, key=lambda r: r.get("seed", 0)))
     return f"**{mean(runs, field)}**" + (f" ({each})" if len(runs) > 1 else "")
 
 
 def minutes(runs: list[Record], field: str = "cpu_seconds", digits: int = 0) -> str:
-    """Name the processor too, since minutes on one say little about another."""
+    """Return the mean minutes, with the processor's name unless it is the page's usual one."""
     taken = mean(runs, field, digits, 1 / 60)
     named = (re.sub(r".*(EPYC(, AVX512)?|Xeon).*", r"\1", run["hardware"]) for run in runs)
     processors = {name.replace(", AVX", "-") for name in named}
-    return taken and f"{taken} ({', '.join(sorted(processors))})"
+    return taken if processors <= {"EPYC"} else f"{taken} ({', '.join(sorted(processors))})"
 
 
 def data_of(run: Record) -> tuple[str, int]:

@@ -1,12 +1,15 @@
 """Tables of what is learned from labels that are complete, incomplete or wrong."""
 
+from collections.abc import Iterator
+from itertools import product
+
+from benchmarks.records import Record
 from benchmarks.report.figures import (
     NAMES,
     NOISY_NAMES,
     PU_PAPER,
     PUBLISHED,
     f1_by_checked,
-    f1_by_share,
     grouped,
     read,
 )
@@ -15,47 +18,40 @@ from benchmarks.suites.ablation import DATA as ABLATED
 from benchmarks.suites.accuracy import METHODS, SHARES
 from benchmarks.suites.noise import CHECKED, CURVES
 
+# The manual's names for what the stored results call otherwise.
+_ABLATION_NAMES = {"The trace of trust": "The ordinary loss", "The cutoff": "The threshold"}
+
 
 def records_to_beat() -> Rows:
     yield ["Data", "Dropped", "`fast`", "`accurate`", "Its CPU minutes", "Published"]
-    for (corpus, dropped), (f1, paper) in PUBLISHED.items():
+    for corpus, dropped in [*PUBLISHED, ("msra", 0)]:
         fast, accurate = (
-            sorted(
-                read("accuracy", corpus=corpus, dropped=dropped, settings=settings),
-                key=lambda run: run["seed"],
-            )
+            read("accuracy", corpus=corpus, dropped=dropped, settings=settings)
             for settings in ({}, {"preset": "accurate"})
         )
-        figures = (with_seeds(runs) if runs else "" for runs in (fast, accurate))
-        cost = minutes(accurate)
+        published = PUBLISHED.get((corpus, dropped))
+        cited = "{:.2f} ({})".format(*published) if published else ""
         if fast or accurate:
-            yield [NAMES[corpus], f"{dropped}%", *figures, cost, f"{f1:.2f} ({paper})"]
+            figures = with_seeds(fast), with_seeds(accurate), minutes(accurate)
+            yield [NAMES[corpus], f"{dropped}%", *figures, cited]
 
 
 def defaults() -> Rows:
-    yield ["Data", "Dropped", "F1", "Learned rate", "Calibration error", "F1 with `--missing none`"]
-    plain = dict(grouped(read("accuracy", settings={"missing": "none"}), data_of))
-    for (name, dropped), runs in grouped(read("accuracy", settings={}), data_of):
-        figures = with_seeds(runs), mean(runs, "rate", 2), mean(runs, "calibration_error", 3)
-        compared = plain.get((name, dropped))
-        yield [name, f"{dropped}%", *figures, with_seeds(compared) if compared else ""]
-
-
-def shares() -> Rows:
-    yield ["Data", "`--missing`", *(f"{share}% dropped" for share in SHARES)]
-    for corpus, published in PU_PAPER.items():
-        curves = {method: f1_by_share(corpus, method) for method in METHODS}
-        for method, f1 in (curves | {"(the PU paper)": published}).items():
-            yield [NAMES[corpus], method, *(f"{f1[s]:.1f}" if s in f1 else "" for s in SHARES)]
+    methods = (f"`{method}`" for method in METHODS)
+    yield ["Data", "Dropped", *methods, "Learned rate", "Calibration error"]
+    for corpus, dropped in product(PU_PAPER, SHARES):
+        runs = {
+            method: read("accuracy", corpus=corpus, dropped=dropped, settings=settings)
+            for method, settings in METHODS.items()
+        }
+        learned = mean(runs["auto"], "rate", 2), mean(runs["auto"], "calibration_error", 3)
+        yield [NAMES[corpus], f"{dropped}%", *map(with_seeds, runs.values()), *learned]
 
 
 def names() -> Rows:
-    yield ["Data", "`--missing`", "F1", "Precision", "Recall", "True rate", "Learned rate"]
-    for (name, missing), runs in grouped(
-        read("names"), lambda r: (NAMES[r["corpus"]], r["missing"])
-    ):
-        figures = with_seeds(runs), mean(runs, "precision"), mean(runs, "recall")
-        yield [name, missing, *figures, mean(runs, "true_rate", 2), mean(runs, "rate", 2)]
+    yield ["Data", "`--missing`", "F1", "Recall", "Learned rate"]
+    for key, runs in grouped(read("names"), lambda run: (NAMES[run["corpus"]], run["missing"])):
+        yield [*key, with_seeds(runs), mean(runs, "recall"), mean(runs, "rate", 2)]
 
 
 def noise() -> Rows:
@@ -63,7 +59,7 @@ def noise() -> Rows:
     for (corpus, labels), name in NOISY_NAMES.items():
         cells = [read("noise", corpus=corpus, labels=labels, checked=n) for n in (0, 100)]
         if any(cells):
-            yield [name, *(with_seeds(runs) if runs else "" for runs in cells)]
+            yield [name, *map(with_seeds, cells)]
 
 
 def checked() -> Rows:
@@ -76,8 +72,7 @@ def checked() -> Rows:
 
 def merge() -> Rows:
     names = {"conll-mturk": "CoNLL-MTurk", "oei-crowd": "OEI"}
-    correlation = "Rank correlation of the workers' quality"
-    yield ["Corpus", "Method", "F1", "Dev half", "Test half", "Unmarked", correlation]
+    yield ["Corpus", "Method", "F1", "Test half", "Unmarked", "Rank correlation"]
     for corpus, name in names.items():
         for method, runs in grouped(read("merge", corpus=corpus), lambda run: run["method"]):
             spans, unmarked, right = (
@@ -85,19 +80,12 @@ def merge() -> Rows:
                 for field in ("spans", "unmarked", "unmarked_right")
             )
             added = f"{unmarked / spans:.1%} ({right} of {unmarked} right)" if unmarked else ""
-            halves = mean(runs, "dev_f1"), mean(runs, "test_f1")
-            yield [
-                name,
-                method,
-                with_seeds(runs),
-                *halves,
-                added,
-                mean(runs, "rank_correlation", 2),
-            ]
+            scores = with_seeds(runs), mean(runs, "test_f1")
+            yield [name, method, *scores, added, mean(runs, "rank_correlation", 2)]
 
 
 def nested() -> Rows:
-    yield ["Data", "Dropped", "Model", "Dev F1", "F1", "Inner entities found, %"]
+    yield ["Data", "Dropped", "Model", "Dev F1", "F1", "Inner recall"]
     for key, runs in grouped(read("nested"), lambda run: (*data_of(run), run["design"])):
         tested = with_seeds(runs) if "f1" in runs[0] else ""
         yield [
@@ -110,13 +98,6 @@ def nested() -> Rows:
         ]
 
 
-def nested_time() -> Rows:
-    yield ["Data", "Training", "Prediction"]
-    for run in read("nested-time"):
-        ratios = (run[task]["tracks"] / run[task]["flat"] for task in ("training", "predicting"))
-        yield [NAMES[run["corpus"]], *(f"{ratio:.2f}" for ratio in ratios)]
-
-
 def ablation() -> Rows:
     runs = read("ablation", split="dev")
     columns = [data for data in ABLATED if any(run["data"] == data for run in runs)]
@@ -127,44 +108,45 @@ def ablation() -> Rows:
         cells = ([run for run in own if run["data"] == data] for data in columns)
         if part:
             means = (mean(each, "change") for each in cells)
-            yield [part, *(each and f"{float(each):+z.1f}" for each in means)]
+            yield [
+                _ABLATION_NAMES.get(part, part),
+                *(each and f"{float(each):+z.1f}" for each in means),
+            ]
         else:
             yield ["Nothing (F1)", *(mean(each, "f1") for each in cells)]
 
 
-def epochs() -> Rows:
-    yield ["Draw", "Epoch kept", "Dev F1", "With `dev_share = 0`"]
-    for seed, [run] in grouped(read("epochs", split="dev"), lambda run: run["seed"]):
-        kept = f"{run['kept_epoch']} of {len(run['dev_by_epoch'])}"
-        yield [seed, kept, mean([run], "f1"), mean([run], "f1_without_dev")]
-
-
 def sources() -> Rows:
     yield ["Training data", "F1"]
+    for setting, runs in _sources_with("f1"):
+        yield [setting, with_seeds(runs)]
+
+
+def added_type() -> Rows:
+    fields = "old_types_before", "old_types_after", "new_type"
+    yield ["Data", "Old type before", "After", "New type"]
+    for setting, runs in _sources_with("new_type"):
+        yield [setting, *(with_seeds(runs, field) for field in fields)]
+
+
+def _sources_with(field: str) -> Iterator[tuple[str, list[Record]]]:
+    """Yield the name and the runs of each setting of the suite `sources` that measured `field`."""
     for setting, runs in grouped(read("sources"), lambda run: run["setting"]):
         corpus, _, rest = setting.partition(",")
-        for field in "f1", "old_types_before", "old_types_after", "new_type":
-            if field in runs[0]:
-                part = "" if field == "f1" else f": {field.replace('_', ' ')}"
-                yield [f"{NAMES[corpus]},{rest}{part}", with_seeds(runs, field)]
+        if field in runs[0]:
+            yield f"{NAMES[corpus]},{rest}", runs
 
 
 def llm_replay() -> Rows:
-    yield [
-        "The LLM's labels",
-        "F1 against direct",
-        "Against the truth",
-        "Model",
-        "With 100 checked",
-    ]
+    yield ["Labels", "Their F1", "The model's F1", "With 100 checked"]
     trained = {
         "direct": read("noise", corpus="noisebench", labels="llm", seed=0),
         "replayed": read("llm-replay"),
     }
     for run in read("llm-strings"):
         models = ([r for r in trained[run["labels"]] if r["checked"] == n] for n in (0, 100))
-        agreement = (f"{run[field]:.1f}" for field in ("against_direct", "against_truth"))
-        yield [run["labels"].capitalize(), *agreement, *(mean(runs, "f1") for runs in models)]
+        scores = mean([run], "against_truth"), *(mean(runs, "f1") for runs in models)
+        yield [run["labels"].capitalize(), *scores]
 
 
 def audit() -> Rows:
@@ -178,7 +160,7 @@ def audit() -> Rows:
 
 
 def audit_stopping() -> Rows:
-    yield ["Data", "Dropped", "F1", "Seems missing", "F1 without stopping", "Seems missing"]
+    yield ["Data", "Dropped", "F1", "Estimate", "F1 without stopping", "Estimate"]
     cases = grouped(read("audit-stopping"), lambda run: (NAMES[run["corpus"]], run["misses"]))
     for (name, misses), runs in cases:
         row = [name, f"{mean(runs, 'missing', 0)}%, by {misses.removesuffix('s')}"]
@@ -207,16 +189,14 @@ def peers() -> Rows:
 TABLES = (
     records_to_beat,
     defaults,
-    shares,
     names,
     noise,
     checked,
     merge,
     nested,
-    nested_time,
     ablation,
-    epochs,
     sources,
+    added_type,
     llm_replay,
     audit,
     audit_stopping,

@@ -1,6 +1,5 @@
 """Tables that repeat the two papers' experiments."""
 
-from math import ceil
 from statistics import fmean
 from typing import Any
 
@@ -11,6 +10,7 @@ from benchmarks.report.figures import (
     read,
 )
 from benchmarks.report.tables.cells import Rows, data_of, mean, minutes, with_seeds
+from benchmarks.suites.accuracy import METHODS
 
 
 def _is_fast(run: Record) -> bool:
@@ -22,19 +22,18 @@ def pu() -> Rows:
         settings = run["settings"]
         return NAMES[run["corpus"]], settings.get("pu.o_value", "probability"), settings["head"]
 
-    yield ["Data", "O-value", "Head", "F1", "Derived λ"]
+    yield ["Data", "O-value", "Head", "F1", "Estimated λ"]
     chosen = [run for run in read("accuracy", dropped=70) if run["pu"] and _is_fast(run)]
     for names, runs in grouped(chosen, describe):
         yield [*names, with_seeds(runs), mean([run["pu"] for run in runs], "removal_share", 3)]
 
 
 def removal() -> Rows:
-    curves = read("removal")
-    shares = list(curves[0]["precision_and_recall"]) if curves else []
+    curves, shares = read("removal", head="angle"), ("0.0125", "0.05", "0.3", "0.6")
     yield ["Data", "O-value", "Head", *(f"λ = {share}" for share in shares)]
     for names, runs in grouped(curves, lambda r: (NAMES[r["corpus"]], r["o_value"], r["head"])):
         points = (zip(*(r["precision_and_recall"][s] for r in runs), strict=True) for s in shares)
-        yield [*names, *(" / ".join(f"{fmean(each):.0f}" for each in point) for point in points)]
+        yield [*names, *("/".join(f"{fmean(each):.0f}" for each in point) for point in points)]
 
 
 def pu_time() -> Rows:
@@ -47,31 +46,28 @@ def pu_time() -> Rows:
 def networks() -> Rows:
     def describe(run: Record) -> tuple[Any, ...]:
         settings = run["settings"]
-        network = (
-            f"`--encoder {settings['encoder']}`"
-            if "encoder" in settings
-            else "`lebert`'s settings, no adapter"
-        )
-        network = f"`--preset {settings['preset']}`" if "preset" in settings else network
-        return *data_of(run), network, settings.get("missing", "auto")
+        network = settings.get("preset") or settings.get("encoder", "lebert, no adapter")
+        return *data_of(run), network
 
-    yield ["Data", "Dropped", "Network", "`--missing`", "F1", "Epochs", "CPU minutes"]
+    yield ["Data", "Dropped", "Network", *(f"`{method}`" for method in METHODS)]
     others = (run for run in read("accuracy") if run["settings"].get("preset") != "accurate")
     chosen = [run for run in others if not _is_fast(run)]
-    for (name, dropped, *method), runs in grouped(chosen, describe):
-        effort = mean(runs, "epochs", 0), minutes(runs)
-        yield [name, f"{dropped}%", *method, with_seeds(runs), *effort]
+    for (name, dropped, network), runs in grouped(chosen, describe):
+        by_method = dict(grouped(runs, lambda run: run["settings"].get("missing", "auto")))
+        cells = {
+            method: f"{with_seeds(own)}, {mean(own, 'epochs', 0)}/{minutes(own)}"
+            for method, own in by_method.items()
+        }
+        yield [name, f"{dropped}%", network, *(cells.get(method, "") for method in METHODS)]
 
 
 def heads() -> Rows:
-    yield ["Data", "Sentences", "Head", "F1", "Dev F1 after 1 epoch, then each quarter of the run"]
-    runs = sorted(read("heads"), key=lambda r: (r["corpus"], r["sentences"] or 1e9, r["k"] or 0))
-    for run in runs:
+    yield ["Data", "Sentences", "Head", "F1", "Dev F1 after 1 epoch"]
+    runs = [run for run in read("heads") if run["k"] in (None, 5)]
+    for run in sorted(runs, key=lambda r: (r["corpus"], r["sentences"] or 1e9, r["k"] or 0)):
         head = f"label words, K = {run['k']}" if run["k"] else run["head"]
-        curve = run["dev_f1_by_epoch"]
-        epochs = sorted({1, *(ceil(len(curve) * quarter / 4) for quarter in range(1, 5))})
-        progress = ", ".join(str(curve[epoch - 1]) for epoch in epochs)
-        yield [NAMES[run["corpus"]], run["sentences"] or "all", head, with_seeds([run]), progress]
+        scores = with_seeds([run]), run["dev_f1_by_epoch"][0]
+        yield [NAMES[run["corpus"]], run["sentences"] or "all", head, *scores]
 
 
 def restoration() -> Rows:
