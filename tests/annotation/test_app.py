@@ -121,7 +121,7 @@ def test_mouse_and_keys_edit_a_text_with_emoji_and_markup(start, tab_at, stored)
 
     press(tab, "t")
     tab.keyboard.type("产品")
-    tab.get_by_placeholder("What counts as one").fill("<i>手机</i>")
+    tab.get_by_placeholder("Description").fill("<i>手机</i>")
     press(tab, "Enter")
     expect(tab.locator("#types")).to_contain_text("<i>手机</i>")
     drag(tab, *ends_of(tab, "hone15"))  # From within a word, which is taken whole.
@@ -257,12 +257,12 @@ def test_the_advised_training_runs_and_never_sees_a_test_text(
     assert command(*shlex.split(advice), "--epochs", 1)[0] == 0
     assert len(stored("sources")) == 40 - len(stored("test")) == 38
     assert "trained on" not in command("evaluate", "MODEL", "work/test.jsonl")[2]
-    assert "second look" not in said
+    assert "checked again" not in said
 
     server = start(sentences(40), "--types", "ORG")
     assert confirm_as_suggested(server, 1)["again"]
     server.process.send_signal(signal.SIGINT)
-    assert "A second look is still due for 9 texts" in server.process.stderr.read()
+    assert "9 texts must be checked again" in server.process.stderr.read()
 
 
 def test_a_line_added_by_hand_and_the_sources_are_right_after_a_kill(start, stored, tmp_path):

@@ -15,7 +15,7 @@ from shiyi.annotation.folder import Folder, text_id
 from shiyi.annotation.pool import TextPool
 from shiyi.annotation.refits import refit_path, save_refit
 from shiyi.annotation.session import AnnotationSession
-from shiyi.api.annotation import _set_up
+from shiyi.annotation.startup import set_up_folder
 from shiyi.rules.rules import Rules
 from shiyi.runtime.folder import load_model, save_model
 from shiyi.training.data import Dataset
@@ -28,15 +28,15 @@ ADDED = '{"text":"今天很好"}\n'
 
 def opened(path, types=("PER", "LOC"), sources=()):
     folder = Folder(path)
-    _set_up(folder, dict.fromkeys(types, ""), [], nested=False)
+    set_up_folder(folder, dict.fromkeys(types, ""), [], nested=False)
     folder.keep_sources(sources, [])
     return folder, AnnotationSession(TextPool.of([Dataset("texts", TEXTS)], []), folder, Rules({}))
 
 
-def confirm(desk, document):
-    desk.refresh()
+def confirm(session, document):
+    session.refresh()
     key = text_id(document.text)
-    return desk.confirm(key, document.entities, desk.open(key)["revision"], "", drawn=False)
+    return session.confirm(key, document.entities, session.open(key)["revision"], "", drawn=False)
 
 
 def add(file, line=ADDED):
@@ -53,65 +53,65 @@ def contents(folder):
 
 
 def test_added_changed_and_removed_lines_outlast_later_confirmations(tmp_path):
-    folder, desk = opened(tmp_path)
+    folder, session = opened(tmp_path)
     for document in TEXTS[:2]:
-        confirm(desk, document)
+        confirm(session, document)
     edited = [replace(TEXTS[0], entities=()), marked("[闻雁|PER]好")]
     shiyi.write(edited, folder.file("checked"), overwrite=True)
     add(folder.file("test"))
-    desk.withdraw(text_id(TEXTS[2].text), confirm(desk, TEXTS[2]))
+    session.withdraw(text_id(TEXTS[2].text), confirm(session, TEXTS[2]))
     assert shiyi.read(folder.file("checked")) == edited
-    assert desk.search("今天很好")["hits"][0]["checked"]
+    assert session.search("今天很好")["hits"][0]["checked"]
 
 
 def test_a_program_that_holds_the_file_open_keeps_its_lines(tmp_path):
-    folder, desk = opened(tmp_path)
+    folder, session = opened(tmp_path)
     with folder.file("checked").open("a", encoding="utf-8") as stream:
-        confirm(desk, TEXTS[0])
+        confirm(session, TEXTS[0])
         stream.write(ADDED)
-    confirm(desk, TEXTS[1])
+    confirm(session, TEXTS[1])
     assert texts_in(folder.file("checked")) == [TEXTS[0].text, "今天很好", TEXTS[1].text]
 
 
 @pytest.mark.parametrize("content", [ADDED.strip().encode(), ADDED.encode("utf-16")])
 def test_a_file_that_an_editor_saved_its_own_way_stays_readable(tmp_path, content):
-    folder, desk = opened(tmp_path)
+    folder, session = opened(tmp_path)
     folder.file("checked").write_bytes(content)
-    confirm(desk, TEXTS[0])
+    confirm(session, TEXTS[0])
     assert texts_in(folder.file("checked")) == ["今天很好", TEXTS[0].text]
 
 
 def test_a_broken_or_unread_edit_is_never_written_over(tmp_path):
-    folder, desk = opened(tmp_path)
-    confirm(desk, TEXTS[0])
+    folder, session = opened(tmp_path)
+    confirm(session, TEXTS[0])
     add(folder.file("checked"), '{"text": "今\n')
     before = contents(tmp_path)
     with pytest.raises(ShiyiError, match=r"checked\.jsonl.*2"):
-        confirm(desk, TEXTS[1])
+        confirm(session, TEXTS[1])
     with pytest.raises(ShiyiError, match="another program"):
         folder.remove(text_id(TEXTS[0].text))
     assert contents(tmp_path) == before
 
 
 def test_edited_descriptions_and_the_types_of_added_lines_are_taken_in(tmp_path):
-    folder, desk = opened(tmp_path)
-    confirm(desk, TEXTS[0])
+    folder, session = opened(tmp_path)
+    confirm(session, TEXTS[0])
     state = tmp_path / "annotation.json"
     state.write_text(state.read_text().replace('"PER": ""', '"PER": "people"'))
     add(folder.file("checked"), json.dumps(marked("[雁行|ORG]好").to_dict()) + "\n")
-    confirm(desk, TEXTS[1])
+    confirm(session, TEXTS[1])
     assert Folder(tmp_path).state.types == {"PER": "people", "LOC": "", "ORG": ""}
     assert Folder(tmp_path).state.again == (text_id(TEXTS[0].text),)
 
 
 def test_the_sources_follow_the_test_texts(tmp_path):
     file, texts = tmp_path / "sources.jsonl", [document.text for document in TEXTS]
-    folder, desk = opened(tmp_path, sources=TEXTS)
+    folder, session = opened(tmp_path, sources=TEXTS)
     assert texts_in(file) == texts
     folder.put("test", TEXTS[0])
     assert texts_in(file) == texts[1:]
     add(folder.file("test"), json.dumps({"text": texts[1]}) + "\n")
-    desk.refresh()
+    session.refresh()
     assert texts_in(file) == texts[2:]
     folder.remove(text_id(texts[0]))
     assert texts_in(file) == [texts[0], *texts[2:]]
@@ -185,25 +185,25 @@ def test_a_folder_of_version_1_keeps_its_model_and_marks_its_second_looks(tmp_pa
 @pytest.mark.parametrize(
     ("answer", "is_complete"),
     [
-        (lambda desk: confirm(desk, TEXTS[0]), True),
-        (lambda desk: desk.remove_type("ORG"), True),
-        (lambda desk: desk.skip(text_id(TEXTS[0].text)), False),
+        (lambda session: confirm(session, TEXTS[0]), True),
+        (lambda session: session.remove_type("ORG"), True),
+        (lambda session: session.skip(text_id(TEXTS[0].text)), False),
     ],
 )
 def test_a_text_is_complete_again_only_once_no_type_is_unchecked(tmp_path, answer, is_complete):
-    folder, desk = opened(tmp_path)
-    confirm(desk, TEXTS[0])
+    folder, session = opened(tmp_path)
+    confirm(session, TEXTS[0])
     before = shiyi.read(folder.file("checked"))
-    desk.add_type("ORG", "", again=True)
-    answer(desk)
+    session.add_type("ORG", "", again=True)
+    answer(session)
     assert (shiyi.read(folder.file("checked")) == before) == is_complete
     assert not folder.state.again
 
 
 def test_the_curve_scores_a_text_on_the_types_that_it_was_checked_for(tmp_path):
-    folder, desk = opened(tmp_path, types=["PER"])
+    folder, session = opened(tmp_path, types=["PER"])
     folder.put("test", only("PER", TEXTS)[0])
-    desk.add_type("LOC", "", again=True)
+    session.add_type("LOC", "", again=True)
     test, right = list(folder.test.values()), list(TEXTS[0].entities)
     wrong = Span(right[1].start, right[1].end, "PER")
     points = learning_curve(test, {1: [right], 2: [[right[0], wrong]]})["points"]
@@ -214,9 +214,9 @@ def test_the_curve_scores_a_text_on_the_types_that_it_was_checked_for(tmp_path):
 def test_texts_that_await_a_second_look_do_not_teach_that_the_new_type_is_absent(tmp_path, learn):
     shiyi.write(only("PER", TEXTS), tmp_path / "checked.jsonl")
     opened(tmp_path, types=["PER"])
-    folder, desk = opened(tmp_path)
+    folder, session = opened(tmp_path)
     for document in TEXTS[:40]:
-        confirm(desk, document)
+        confirm(session, document)
     scores = shiyi.evaluate(learn(complete=folder.file("checked")), unseen(100))
     print(scores)
     assert scores["f1"] > 0.85

@@ -75,8 +75,8 @@ def learner_of(base, device, seed, tmp_path):
     return start
 
 
-def f1_of(lesson):
-    return {point["texts"]: point["all"][0] for point in lesson.curve["points"]}
+def f1_of(update):
+    return {point["texts"]: point["all"][0] for point in update.curve["points"]}
 
 
 @pytest.mark.slow
@@ -89,15 +89,15 @@ def test_checked_texts_teach_suggestions_a_curve_and_a_model(learner_of, tmp_pat
     learner.refit(documents[:100])
     learner.fill_curve()
     skipped = text_id(documents[100].text)
-    lesson = learner.lesson(TEST[:40], [skipped])
-    assert set(lesson.order) <= {text_id(document.text) for document in documents[101:]}
-    right = [lesson.entities[key] == truth[key].entities for key in lesson.order]
+    update = learner.lesson(TEST[:40], [skipped])
+    assert set(update.order) <= {text_id(document.text) for document in documents[101:]}
+    right = [update.entities[key] == truth[key].entities for key in update.order]
     assert sum(right) > 0.8 * len(right) > 10
-    assert text_id(TEST[40].text) in lesson.entities
-    assert list(f1_of(lesson)) == [80, 100]
+    assert text_id(TEST[40].text) in update.entities
+    assert list(f1_of(update)) == [80, 100]
 
     save_model(learner.model(), tmp_path / "model", overwrite=False)
-    assert shiyi.evaluate(tmp_path / "model", TEST[:40])["f1"] == pytest.approx(f1_of(lesson)[100])
+    assert shiyi.evaluate(tmp_path / "model", TEST[:40])["f1"] == pytest.approx(f1_of(update)[100])
 
 
 @pytest.mark.slow
@@ -115,6 +115,6 @@ def test_noisy_labels_start_the_model_and_checked_ones_correct_it(learner_of):
 
 
 def test_a_given_model_suggests_before_anything_is_checked(learner_of, model_folder):
-    lesson = learner_of(sentences(30), init=load_model(model_folder)).lesson(TEST)
-    assert f1_of(lesson)[0] > 0.8
-    assert all(len(lesson.entities[key]) == 2 for key in lesson.order[-3:])
+    update = learner_of(sentences(30), init=load_model(model_folder)).lesson(TEST)
+    assert f1_of(update)[0] > 0.8
+    assert all(len(update.entities[key]) == 2 for key in update.order[-3:])

@@ -39,7 +39,7 @@ def test_near_duplicates_are_left_out_and_that_is_said(caplog):
     picked = texts_of(shiyi.pick([*notices, *others, *copies], n=10))
     assert sum("订单" in text for text in picked) == 1
     assert len(picked) == 3
-    assert "picked only 3 texts of the 10 asked for; the others nearly repeat" in caplog.text
+    assert "picked only 3 texts of the 10 asked for; the rest are near-duplicates" in caplog.text
 
 
 def test_without_a_model_every_topic_is_covered_though_one_is_most_of_the_file():
@@ -96,8 +96,8 @@ def test_label_studio_gets_the_entities_as_predictions(model_folder, tmp_path, t
 @pytest.mark.parametrize(
     ("texts", "options", "message"),
     [
-        (["", " "], {}, "there is no text here"),
-        (["甲"], {"exclude": [Document("甲")]}, "--exclude holds every text"),
+        (["", " "], {}, "the file has no text"),
+        (["甲"], {"exclude": [Document("甲")]}, "--exclude covers every text"),
         (["甲"], {"n": 0}, "at least 1"),
         ({"text": "甲"}, {}, "a list of texts, got one dict"),
     ],

@@ -6,7 +6,7 @@ import pytest
 
 import shiyi
 from shiyi import Document, ShiyiError, Span
-from shiyi.annotation.folder import Folder, claimed, text_id
+from shiyi.annotation.folder import Folder, locked_folder, text_id
 from shiyi.annotation.messages import ModelUpdate
 from shiyi.annotation.pool import MAX_CHARACTERS, TextPool
 from shiyi.annotation.session import AnnotationSession, ConflictError
@@ -20,7 +20,7 @@ TRUTH = {document.text: document for document in sentences(120)}
 
 
 @pytest.fixture
-def desk_of(tmp_path):
+def session_of(tmp_path):
     """Each call is a new run on the same folder."""
 
     def start(documents=None, sources=(), rules=None):
@@ -33,9 +33,9 @@ def desk_of(tmp_path):
     return start
 
 
-def check(desk, who="甲"):
-    task = desk.next(who)
-    desk.confirm(task["id"], TRUTH[task["text"]].entities, None, who, drawn=task["drawn"])
+def check(session, who="甲"):
+    task = session.next(who)
+    session.confirm(task["id"], TRUTH[task["text"]].entities, None, who, drawn=task["drawn"])
     return task
 
 
@@ -43,12 +43,12 @@ def suggested(task):
     return [(task["text"][e["start"] : e["end"]], e["label"]) for e in task["entities"]]
 
 
-def test_each_text_comes_once_and_every_fifth_is_for_testing_across_runs(desk_of, tmp_path):
+def test_each_text_comes_once_and_every_fifth_is_for_testing_across_runs(session_of, tmp_path):
     shown = []
     for count in 7, 43, len(TRUTH) - 50:
-        desk = desk_of()
-        shown += [check(desk) for _ in range(count)]
-    assert desk.next("甲") is None
+        session = session_of()
+        shown += [check(session) for _ in range(count)]
+    assert session.next("甲") is None
     assert sorted(task["text"] for task in shown) == sorted(TRUTH)
     assert [task["drawn"] for task in shown[:50]] == [False, False, False, False, True] * 10
     for part, drawn in ("checked", False), ("test", True):
@@ -61,7 +61,7 @@ def test_only_blank_texts_and_a_source_s_own_repeats_count_as_left_out(capsys):
     text = Document("岑望舒来了")
     crowd = [signed(text, "甲"), signed(text, "乙"), signed(text, "乙"), Document(" ")]
     TextPool.of([Dataset("crowd", crowd), Dataset("llm", [text])], [])
-    assert "leaves out 2 blank or repeated" in capsys.readouterr().err
+    assert "Leaving out 2 blank or repeated" in capsys.readouterr().err
 
 
 def test_the_model_has_no_say_in_the_test_texts_and_sees_none_of_their_labels():
@@ -73,92 +73,94 @@ def test_the_model_has_no_say_in_the_test_texts_and_sees_none_of_their_labels():
     assert {text_id(d.text) for d in kept.documents} == texts.documents.keys() - texts.test_pool
 
 
-def test_a_text_that_was_searched_for_is_not_for_testing(desk_of):
-    desk = desk_of()
+def test_a_text_that_was_searched_for_is_not_for_testing(session_of):
+    session = session_of()
     for key in map(text_id, TRUTH):
-        desk.confirm(key, [], None, "", drawn=desk.open(key)["drawn"])
-    assert desk.status()["test"] == 0
+        session.confirm(key, [], None, "", drawn=session.open(key)["drawn"])
+    assert session.status()["test"] == 0
 
 
-def test_two_people_get_different_texts_and_keep_their_own(desk_of, tmp_path):
-    desk = desk_of()
-    first, second = desk.next("甲"), desk.next("乙")
+def test_two_people_get_different_texts_and_keep_their_own(session_of, tmp_path):
+    session = session_of()
+    first, second = session.next("甲"), session.next("乙")
     assert first["id"] != second["id"]
-    desk.hear(ModelUpdate(order=[text_id(text) for text in TRUTH]))
-    assert [check(desk, "乙"), check(desk, "甲")] == [second, first]
+    session.receive_update(ModelUpdate(order=[text_id(text) for text in TRUTH]))
+    assert [check(session, "乙"), check(session, "甲")] == [second, first]
     assert [d.meta["annotator"] for d in shiyi.read(tmp_path / "checked.jsonl")] == ["乙", "甲"]
 
 
-def test_sending_twice_is_harmless_and_a_stale_change_is_refused(desk_of, tmp_path):
-    desk = desk_of()
-    task = check(desk)
+def test_sending_twice_is_harmless_and_a_stale_change_is_refused(session_of, tmp_path):
+    session = session_of()
+    task = check(session)
     before, entities = (tmp_path / "checked.jsonl").read_bytes(), TRUTH[task["text"]].entities
-    revision = desk.confirm(task["id"], entities, None, "乙", drawn=False)
+    revision = session.confirm(task["id"], entities, None, "乙", drawn=False)
     with pytest.raises(ConflictError):
-        desk.confirm(task["id"], [], None, "乙", drawn=False)
+        session.confirm(task["id"], [], None, "乙", drawn=False)
     with pytest.raises(ConflictError):
-        desk.withdraw(task["id"], "stale")
+        session.withdraw(task["id"], "stale")
     assert (tmp_path / "checked.jsonl").read_bytes() == before
-    desk.withdraw(task["id"], revision)
-    assert desk_of().status()["checked"] == 0
+    session.withdraw(task["id"], revision)
+    assert session_of().status()["checked"] == 0
 
 
-def test_a_failed_write_changes_nothing(desk_of, monkeypatch):
-    desk = desk_of()
+def test_a_failed_write_changes_nothing(session_of, monkeypatch):
+    session = session_of()
     with monkeypatch.context() as patch:
         patch.setattr(Path, "open", lambda *_, **__: Path("/dev/null/x").touch())
         with pytest.raises(ShiyiError, match="cannot write here"):
-            check(desk)
-    assert desk.status()["checked"] == 0
-    check(desk)
-    assert desk_of().status()["checked"] == 1
+            check(session)
+    assert session.status()["checked"] == 0
+    check(session)
+    assert session_of().status()["checked"] == 1
 
 
-def test_skips_and_second_looks_outlast_the_run(desk_of):
-    desk = desk_of()
-    checked, skipped = check(desk), desk.next("甲")
-    desk.skip(skipped["id"])
-    desk.add_type("ORG", "a company", again=True)
-    desk = desk_of()
-    again = desk.next("甲")
+def test_skips_and_second_looks_outlast_the_run(session_of):
+    session = session_of()
+    checked, skipped = check(session), session.next("甲")
+    session.skip(skipped["id"])
+    session.add_type("ORG", "a company", again=True)
+    session = session_of()
+    again = session.next("甲")
     assert (again["id"], again["again"], again["origin"]) == (checked["id"], True, "checked")
-    desk.confirm(again["id"], [Span(0, 1, "ORG")], again["revision"], "", drawn=False)
-    assert check(desk)["id"] not in {checked["id"], skipped["id"]}
-    desk.unskip(None)
-    assert desk.next("甲")["id"] == skipped["id"]
+    session.confirm(again["id"], [Span(0, 1, "ORG")], again["revision"], "", drawn=False)
+    assert check(session)["id"] not in {checked["id"], skipped["id"]}
+    session.unskip(None)
+    assert session.next("甲")["id"] == skipped["id"]
 
 
-def test_suggestions_come_from_sources_names_rules_and_then_the_model(desk_of):
+def test_suggestions_come_from_sources_names_rules_and_then_the_model(session_of):
     said = (
         "[岑望舒|PER]住在[青禾镇|LOC]，电话110",
         "[岑望舒|PER]住在青禾镇，电话110",
         "[岑望|LOC]舒住在青禾镇，电话110",
     )
-    answers = [signed(marked(source), f"worker {n}") for n, source in enumerate(said)]
-    sources = [Dataset("crowd", [answer]) for answer in answers]
-    other, key = marked("去[青禾镇|LOC]"), text_id(answers[0].text)
-    desk = desk_of([*answers, other], sources, {"TEL": TypeRules(pattern=(r"\d+",))})
-    desk.add_type("TEL", "", again=False)
-    assert suggested(desk.open(key)) == [("岑望舒", "PER"), ("110", "TEL")]
-    desk.confirm(text_id(other.text), other.entities, None, "", drawn=False)
-    assert suggested(desk.open(key)) == [("岑望舒", "PER"), ("青禾镇", "LOC"), ("110", "TEL")]
-    desk.hear(ModelUpdate(5, entities={key: [Span(0, 1, "LOC")]}))
-    assert desk.open(key)["origin"] == "source"
-    desk.hear(ModelUpdate(50, entities={key: [Span(0, 1, "LOC"), Span(10, 13, "PER")]}))
-    assert suggested(desk.open(key)) == [("岑", "LOC"), ("110", "TEL")]
+    annotations = [signed(marked(source), f"worker {n}") for n, source in enumerate(said)]
+    sources = [Dataset("crowd", [answer]) for answer in annotations]
+    other, key = marked("去[青禾镇|LOC]"), text_id(annotations[0].text)
+    session = session_of([*annotations, other], sources, {"TEL": TypeRules(pattern=(r"\d+",))})
+    session.add_type("TEL", "", again=False)
+    assert suggested(session.open(key)) == [("岑望舒", "PER"), ("110", "TEL")]
+    session.confirm(text_id(other.text), other.entities, None, "", drawn=False)
+    assert suggested(session.open(key)) == [("岑望舒", "PER"), ("青禾镇", "LOC"), ("110", "TEL")]
+    session.receive_update(ModelUpdate(5, entities={key: [Span(0, 1, "LOC")]}))
+    assert session.open(key)["origin"] == "source"
+    session.receive_update(
+        ModelUpdate(50, entities={key: [Span(0, 1, "LOC"), Span(10, 13, "PER")]})
+    )
+    assert suggested(session.open(key)) == [("岑", "LOC"), ("110", "TEL")]
 
 
-def test_a_checked_text_keeps_its_id_and_meta_but_not_its_sources_name(desk_of, tmp_path):
-    desk = desk_of([Document("甲\u2028😀乙", id=7, meta={"annotator": "llm", "page": 2})])
-    desk.confirm(desk.next("")["id"], [], None, "", drawn=False)
+def test_a_checked_text_keeps_its_id_and_meta_but_not_its_sources_name(session_of, tmp_path):
+    session = session_of([Document("甲\u2028😀乙", id=7, meta={"annotator": "llm", "page": 2})])
+    session.confirm(session.next("")["id"], [], None, "", drawn=False)
     stored = json.loads((tmp_path / "checked.jsonl").read_bytes())
     assert (stored["id"], sorted(stored["meta"])) == (7, ["checked_at", "page"])
-    assert desk_of([Document("甲\u2028😀乙")]).next("") is None
+    assert session_of([Document("甲\u2028😀乙")]).next("") is None
 
 
-def test_search_is_literal_and_ignores_case(desk_of):
-    desk = desk_of([Document("C++ in York"), Document("CCC"), Document("😀 c++")])
-    found = desk.search("c++")
+def test_search_is_literal_and_ignores_case(session_of):
+    session = session_of([Document("C++ in York"), Document("CCC"), Document("😀 c++")])
+    found = session.search("c++")
     assert found["total"] == 2
     assert sorted(hit["parts"] for hit in found["hits"]) == [
         ["", "C++", " in York"],
@@ -166,16 +168,20 @@ def test_search_is_literal_and_ignores_case(desk_of):
     ]
 
 
-def test_a_long_text_is_refused_with_the_remedy(desk_of):
+def test_a_long_text_is_refused_with_the_remedy(session_of):
     with pytest.raises(ShiyiError, match=r"texts: document 2 has .* --split sentences"):
-        desk_of([Document("甲"), Document("乙" * (MAX_CHARACTERS + 1))])
+        session_of([Document("甲"), Document("乙" * (MAX_CHARACTERS + 1))])
 
 
 def test_a_folder_is_for_one_run_and_for_nothing_else(tmp_path):
-    with claimed(tmp_path), pytest.raises(ShiyiError, match="another"), claimed(tmp_path):
+    with (
+        locked_folder(tmp_path),
+        pytest.raises(ShiyiError, match="another"),
+        locked_folder(tmp_path),
+    ):
         pass
     (tmp_path / "model").mkdir()
-    with pytest.raises(ShiyiError, match="holds other files"), claimed(tmp_path):
+    with pytest.raises(ShiyiError, match="holds unrelated files"), locked_folder(tmp_path):
         pass
 
 
@@ -184,34 +190,34 @@ def test_a_folder_of_version_1_opens_and_a_newer_one_is_refused(tmp_path):
     assert folder.state.types == {"人名": "真实的人", "地名": ""}
     assert folder.state.skipped == (text_id("今天很好"),)
     assert folder.get(folder.state.again[0]).entities == marked("[岑望舒|人名]住在青禾镇").entities
-    assert [d.text for d in folder.parts["test"].values()] == ["闻雁去鹿鸣"]
+    assert [d.text for d in folder.splits["test"].values()] == ["闻雁去鹿鸣"]
     folder.update(version=2)
     with pytest.raises(ShiyiError, match="upgrade shiyi"):
         Folder(folder.path)
 
 
-def test_a_test_text_that_was_put_off_is_still_for_testing(desk_of):
-    desk = desk_of()
+def test_a_test_text_that_was_put_off_is_still_for_testing(session_of):
+    session = session_of()
     for _ in range(4):
-        check(desk)
-    desk.skip(key := desk.next("甲")["id"])
-    desk.confirm(key, [], None, "", drawn=desk.open(key)["drawn"])
-    assert (desk.status()["test"], desk.status()["skipped"]) == (1, 0)
+        check(session)
+    session.skip(key := session.next("甲")["id"])
+    session.confirm(key, [], None, "", drawn=session.open(key)["drawn"])
+    assert (session.status()["test"], session.status()["skipped"]) == (1, 0)
 
 
 def test_a_few_labelled_texts_among_many_raw_ones_are_all_learned_from(monkeypatch):
     monkeypatch.setattr("shiyi.annotation.pool._SHORTLIST", 30)
     source = Dataset("llm", list(TRUTH.values())[:12])
     texts = TextPool.of([Dataset("raw", [Document(text) for text in TRUTH])], [source])
-    assert texts.answers.keys() - texts.test_pool <= set(texts.shortlist)
+    assert texts.annotations.keys() - texts.test_pool <= set(texts.shortlist)
     assert len(texts.shortlist) == 30
 
 
-def test_only_a_type_without_labels_can_be_removed(desk_of):
-    desk = desk_of()
-    check(desk)
-    desk.add_type("typo", "", again=False)
-    desk.remove_type("typo")
+def test_only_a_type_without_labels_can_be_removed(session_of):
+    session = session_of()
+    check(session)
+    session.add_type("typo", "", again=False)
+    session.remove_type("typo")
     with pytest.raises(ShiyiError, match="PER has labels"):
-        desk.remove_type("PER")
-    assert [each["name"] for each in desk.status()["types"]] == ["PER", "LOC"]
+        session.remove_type("PER")
+    assert [each["name"] for each in session.status()["types"]] == ["PER", "LOC"]

@@ -98,7 +98,7 @@ def test_no_text_is_held_out_from_a_network_that_saw_a_copy(audit, monkeypatch):
 def test_a_word_list_alone_does_not_claim_to_know_what_it_misses(audit, capsys, tmp_path):
     data = shiyi.label([d.text for d in sentences(60)], dict={"PER": PEOPLE[:12]})
     assert audit(data, epochs=2, output=tmp_path)["missing"] == {"PER": None}
-    assert "cannot tell" in capsys.readouterr().err
+    assert "Far more may be missing" in capsys.readouterr().err
 
 
 def test_it_never_replaces_its_input_nor_an_earlier_audit(audit, tmp_path):

@@ -8,7 +8,7 @@ from shiyi import Span
 from shiyi.core.tags import TagSet
 from shiyi.core.tracks import Tracks
 from shiyi.objective.aligned_labels import AlignedLabels
-from shiyi.review.suggestions import Beliefs
+from shiyi.review.suggestions import AuditScores
 from shiyi.runtime.decoder import Decoder, Transitions
 from tests.helpers import QUICK, dropping, only
 from tests.review.test_audit import spans
@@ -23,27 +23,29 @@ def options(base, seed, tmp_path):
     return {"base": base, "config": tmp_path / "quick.toml", "nested": True}
 
 
-def doubts(believed, labelled):
+def suggestions(believed, labelled):
     """Both have a list of (start, end) for each of two tracks, in a text of four units."""
     tagset = TagSet(("X",), tracks=Tracks((("X",), ("X",))))
 
-    def marks(by_track):
+    def aligned(by_track):
         own = [Span(a + 4 * n, b + 4 * n, "X") for n, own in enumerate(by_track) for a, b in own]
         return AlignedLabels(own, np.zeros(8, dtype=bool), [])
 
     decoder = Decoder(tagset, Transitions.neutral(3))
-    informed, blind = ([20 * np.eye(3)[marks(x).path(tagset)]] for x in (labelled, believed))
-    found = Beliefs([], (decoder, informed), (decoder, blind)).doubts([(0, marks(labelled))])
-    return [(d.kind, d.suggestion.start, d.suggestion.end, d.suggestion.score) for _, d in found]
+    informed, blind = ([20 * np.eye(3)[aligned(x).path(tagset)]] for x in (labelled, believed))
+    found = AuditScores([], (decoder, informed), (decoder, blind)).suggestions(
+        [(0, aligned(labelled))]
+    )
+    return [(d.kind, d.span.start, d.span.end, d.span.score) for _, d in found]
 
 
 def test_a_label_is_right_on_whichever_track_the_network_has_it():
     sure = pytest.approx(1, abs=1e-3)
-    assert doubts([[(0, 4)], [(0, 2)]], [[(0, 4)], [(0, 2)]]) == []
-    assert doubts([[], [(0, 2)]], [[(0, 2)], []]) == []
-    assert doubts([[(0, 4)], [(0, 2)]], [[(0, 2)], []]) == [("missed", 0, 4, sure)]
-    assert doubts([[(0, 4)], []], [[(0, 2)], []]) == [("boundary", 0, 4, sure)]
-    assert doubts([[(0, 4)], []], [[(0, 4)], [(1, 3)]]) == [("spurious", 1, 3, sure)]
+    assert suggestions([[(0, 4)], [(0, 2)]], [[(0, 4)], [(0, 2)]]) == []
+    assert suggestions([[], [(0, 2)]], [[(0, 2)], []]) == []
+    assert suggestions([[(0, 4)], [(0, 2)]], [[(0, 2)], []]) == [("missed", 0, 4, sure)]
+    assert suggestions([[(0, 4)], []], [[(0, 2)], []]) == [("boundary", 0, 4, sure)]
+    assert suggestions([[(0, 4)], []], [[(0, 4)], [(1, 3)]]) == [("spurious", 1, 3, sure)]
 
 
 @pytest.mark.slow

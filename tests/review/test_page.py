@@ -245,8 +245,8 @@ def test_selecting_text_copies_it_and_decides_nothing(review, page):
 @pytest.mark.parametrize(
     ("choice", "expected"),
     [
-        ("Keep this page's", [["-青禾镇 LOC"], ["闻雁 PER"]]),
-        ("Take the file's", [["青禾镇 LOC"], ["闻雁 PER"]]),
+        ("Use this page", [["-青禾镇 LOC"], ["闻雁 PER"]]),
+        ("Use the file", [["青禾镇 LOC"], ["闻雁 PER"]]),
         ("Cancel", [["-青禾镇 LOC"], ["闻雁 LOC"]]),
     ],
 )
@@ -285,7 +285,7 @@ def test_a_double_click_or_a_held_key_decides_once(review, page, gesture):
 
 def test_a_key_on_a_finished_group_spares_its_exceptions(review):
     review.press("Enter r Escape a ArrowUp a")
-    assert "has exceptions" in review.texts("#message")[0]
+    assert "has mixed decisions" in review.texts("#message")[0]
     review.press("r 2 ArrowRight")
     assert review.result()[:3] == [["-青禾镇 LOC"], ["青禾镇 LOC"], ["青禾镇 LOC"]]
 
@@ -437,7 +437,7 @@ def test_a_damaged_file_changes_nothing(review, old, new):
     review.load(saved)
     assert review.texts("#tally, #message") == [
         "0 of 4 decided",
-        "This is not a whole decisions file.",
+        "This is not a complete decisions file.",
     ]
 
 

@@ -1,1 +1,1 @@
-"""Checking texts by hand while a model learns from them. docs/annotate.md describes it."""
+"""Labelling texts by hand while a model learns from them (active learning)."""

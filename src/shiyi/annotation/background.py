@@ -1,4 +1,4 @@
-"""The learner in a process of its own, so that the page never waits for it."""
+"""Runs the learner in its own process, so that the annotation page never waits for training."""
 
 import logging
 import multiprocessing
@@ -26,36 +26,35 @@ if TYPE_CHECKING:
     from shiyi.annotation.learner import Learner
 
 _CHANGES_FOR_A_REFIT = 5
-_QUIET_SECONDS = 5
-"""After this long without a confirmation, even one is learned."""
+_IDLE_SECONDS = 5  # After this long without a new checked text, one change triggers a refit.
 _SECONDS_BETWEEN_SAVES = 120
 _POLL_SECONDS = 0.2
-# They often reach the whole group. A pipe tells the learner to stop, also if the server is killed.
-_IGNORED = [each for each in signal.Signals if each.name in {"SIGINT", "SIGTERM", "SIGHUP"}]
+# These signals reach the whole process group. The learner is stopped through a pipe instead.
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in {"SIGINT", "SIGTERM", "SIGHUP"}]
 
 
 @contextmanager
-def learning(
-    course: LearnerConfig, folder: Folder, hear: Callable[[ModelUpdate | Activity], None]
+def running_learner(
+    config: LearnerConfig, folder: Folder, receive_update: Callable[[ModelUpdate | Activity], None]
 ) -> Iterator[None]:
-    """Run the learner, which follows the folder's files. `hear` is called in another thread."""
+    """Run the learner in a child process. A thread passes its messages to `receive_update`."""
     context = multiprocessing.get_context("spawn")
-    (news, report), (stopped, stop) = context.Pipe(), context.Pipe(duplex=False)
-    process = context.Process(target=_main, args=(folder.path, report, stopped), daemon=True)
-    # Once only the learner holds these two ends, they close when it dies.
-    with report, stopped, _ignoring_signals():
+    (parent_end, child_end), (stopped, stop) = context.Pipe(), context.Pipe(duplex=False)
+    process = context.Process(target=_main, args=(folder.path, child_end, stopped), daemon=True)
+    # Close our copies of the child's pipe ends, so that we notice when it dies.
+    with child_end, stopped, _ignoring_signals():
         process.start()
 
     def listen() -> None:
         error = None
         with suppress(EOFError, OSError):
-            news.send(course)  # As an argument, it would hold up `start` until it was read.
-            while not (error := getattr(message := news.recv(), "error", None)):
-                hear(message)
+            parent_end.send(config)  # As a process argument, it would block `start`.
+            while not (error := getattr(message := parent_end.recv(), "error", None)):
+                receive_update(message)
         if not stop.closed:
             error = error or "its process ended, perhaps for lack of memory"
             log.warning(f"the model has stopped learning, but labelling goes on: {error}")
-            hear(Activity("failed", error=error))
+            receive_update(Activity("failed", error=error))
 
     try:
         threading.Thread(target=listen, daemon=True).start()
@@ -64,7 +63,7 @@ def learning(
         stop.close()
         try:
             if folder.checked and process.is_alive():
-                tell("Saving the model. Ctrl-C leaves it as it was.")
+                tell("Saving the model. Press Ctrl-C to skip this and keep the last saved one.")
                 with suppress(KeyboardInterrupt):
                     process.join()
         finally:
@@ -77,8 +76,8 @@ class _StoppedError(Exception):
 
 @contextmanager
 def _ignoring_signals() -> Iterator[None]:
-    """Outside Windows, a process that is started meanwhile ignores them from its first moment."""
-    handlers = {each: signal.signal(each, signal.SIG_IGN) for each in _IGNORED}
+    """Ignore stop signals. Except on Windows, child processes inherit this."""
+    handlers = {each: signal.signal(each, signal.SIG_IGN) for each in _STOP_SIGNALS}
     try:
         yield
     finally:
@@ -86,25 +85,30 @@ def _ignoring_signals() -> Iterator[None]:
             signal.signal(each, handler)
 
 
-def _main(folder: Path, report: Connection, stopped: Connection) -> None:
+def _main(folder: Path, child_end: Connection, stopped: Connection) -> None:
     log.setLevel(logging.ERROR)  # Each refit would repeat the warnings.
     if hasattr(os, "nice"):
         os.nice(10)
     with _ignoring_signals(), suppress(ConnectionError, EOFError):
-        course = report.recv()
+        config = child_end.recv()
         try:
-            _Schedule(course, folder, report, stopped).run()
+            _Scheduler(config, folder, child_end, stopped).run()
         except (ShiyiError, OSError, MemoryError, RuntimeError) as error:
-            report.send(Activity("failed", error=brief_cause(error)))
+            child_end.send(Activity("failed", error=brief_cause(error)))
 
 
-class _Schedule:
-    """Decides what the learner does next. A refit comes first, but reading gets its turn."""
+class _Scheduler:
+    """Runs the learner's loop: cache features, retrain on new labels, report and save."""
 
     def __init__(
-        self, course: LearnerConfig, folder: Path, report: Connection, stopped: Connection
+        self, config: LearnerConfig, folder: Path, child_end: Connection, stopped: Connection
     ) -> None:
-        self._course, self._path, self._send, self._stopped = course, folder, report.send, stopped
+        self._config, self._path, self._send, self._stopped = (
+            config,
+            folder,
+            child_end.send,
+            stopped,
+        )
         self._folder, self._changed_at = Folder(folder), time.monotonic()
         self._learned: dict[str, Document] = {}
         self._unsaved, self._saved_at, self._is_finishing = False, -inf, False
@@ -113,30 +117,29 @@ class _Schedule:
         with needing_packages("learning", FULL_INSTALL):
             from shiyi.annotation.learner import Learner
 
-        course = self._course
-        init = read_pipeline(course.model) if course.model else None
-        learner = Learner(course, list(self._folder.documents.values()), init, self._progress)
+        init = read_pipeline(self._config.model) if self._config.model else None
+        learner = Learner(self._config, list(self._folder.documents.values()), init, self._progress)
         with suppress(_StoppedError, ConnectionError):
-            self._teach(learner)
+            self._learn(learner)
         self._is_finishing, server = True, multiprocessing.parent_process()
         if server and server.is_alive() and self._changes():
             self._refit(learner)
         self._save(learner)
 
-    def _teach(self, learner: "Learner") -> None:
+    def _learn(self, learner: "Learner") -> None:
         tested, read = self._folder.test, 0
         while not self._stopped.poll():
             has_read, changes, test = learner.read_on(), self._changes(), self._folder.test
             self._report("reading" if has_read else "ready", learner)
-            is_quiet = time.monotonic() - self._changed_at > _QUIET_SECONDS
-            has_drafted = learner.draft(list(test.values()))
-            if has_news := has_drafted or changes >= (1 if is_quiet else _CHANGES_FOR_A_REFIT):
+            is_idle = time.monotonic() - self._changed_at > _IDLE_SECONDS
+            fitted_sources = learner.draft(list(test.values()))
+            if has_update := fitted_sources or changes >= (1 if is_idle else _CHANGES_FOR_A_REFIT):
                 self._report("fitting", learner)
                 self._refit(learner)
             else:
-                has_news = learner.fill_curve()
+                has_update = learner.fill_curve()
 
-            if has_news or test != tested or learner.read > 2 * read:
+            if has_update or test != tested or learner.read > 2 * read:
                 self._send(learner.lesson(list(test.values()), self._folder.state.skipped))
                 tested, read = test, learner.read
                 self._report("reading" if has_read else "ready", learner)
@@ -146,8 +149,8 @@ class _Schedule:
                 self._stopped.poll(_POLL_SECONDS)
 
     def _changes(self) -> int:
-        """Read the folder again if it has changed, and count the texts that are yet to learn."""
-        with suppress(ShiyiError):  # A file is being edited. The page reports a lasting fault.
+        """Reload the folder, and count the checked texts that changed since the last refit."""
+        with suppress(ShiyiError):  # A file may be mid-edit. The page reports such errors.
             if self._folder.reload():
                 self._changed_at = time.monotonic()
         checked, learned = self._folder.checked, self._learned
@@ -164,7 +167,7 @@ class _Schedule:
         self._unsaved = False
 
     def _report(self, name: str, learner: "Learner") -> None:
-        self._send(Activity(name, learner.read, len(self._course.shortlist)))
+        self._send(Activity(name, learner.read, len(self._config.shortlist)))
 
     def _progress(self, title: str, total: int, done: int) -> AbstractContextManager[Advance]:
         def advance(amount: int, status: str = "") -> None:

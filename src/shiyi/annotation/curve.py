@@ -1,7 +1,6 @@
-"""F1 against the number of texts checked, and whether checking more still pays."""
+"""The learning curve: test F1 against the number of checked texts."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import starmap
 from typing import Any
 
 from shiyi.annotation.unchecked import checked_for, fully_checked
@@ -12,12 +11,11 @@ from shiyi.evaluation.metrics import bootstrap, score
 
 _FIRST_MILESTONE = 10
 _ENOUGH_ENTITIES = 50
-_WORTH_GOING_ON = 0.03
-"""The gain in F1 from doubling the checked texts."""
+_MIN_USEFUL_GAIN = 0.03  # In F1, from doubling the checked texts.
 
 
 def milestones(checked: int) -> Iterator[int]:
-    """Yield the smaller counts at which the curve has a point. Every second one is a doubling."""
+    """Yield the training set sizes below `checked` to plot: 10, 14, 20, 28, 40 and so on."""
     step = 0
     while (count := round(_FIRST_MILESTONE * 2 ** (step / 2))) < checked:
         yield count
@@ -25,24 +23,21 @@ def milestones(checked: int) -> Iterator[int]:
 
 
 def learning_curve(
-    test: Sequence[Document], found: Mapping[int, Sequence[Sequence[Span]]]
+    test: Sequence[Document], predictions: Mapping[int, Sequence[Sequence[Span]]]
 ) -> dict[str, Any] | None:
-    """Return what the page plots. `found` are predictions by the number of texts trained on.
+    """Return the learning curve for the page, with each F1 as [value, 95% low, 95% high].
 
-    A figure is F1 and the ends of its 95% interval. Every point is scored on the same texts.
+    `predictions` maps a training set size to that model's spans in each test text.
     """
     if not (entities := sum(len(document.entities) for document in test)):
         return None
-    pairs = {
-        count: list(starmap(_scorable, zip(test, found[count], strict=True)))
-        for count in sorted(found)
-    }
+    pairs = {n: list(map(_scorable, test, predictions[n])) for n in sorted(predictions)}
     points = []
-    for count, own in pairs.items():
-        scores, intervals = score(own), bootstrap(own)
+    for count, scored in pairs.items():
+        scores, intervals = score(scored), bootstrap(scored)
         types = {
-            label: [tally.f1, *intervals.per_label[label]]
-            for label, tally in scores.per_label.items()
+            entity_type: [tally.f1, *intervals.per_label[entity_type]]
+            for entity_type, tally in scores.per_label.items()
             if tally.labelled
         }
         points.append({"texts": count, "all": [scores.micro.f1, *intervals.micro], "types": types})
@@ -53,12 +48,14 @@ def learning_curve(
     if earlier and entities >= _ENOUGH_ENTITIES and score(pairs[latest]).micro.correct:
         gain = Comparison.of(pairs[latest], pairs[earlier[-1]])
         low, high = gain.interval
-        verdict = "flat" if high < _WORTH_GOING_ON else "rising" if low > 0 else "unclear"
+        verdict = "flat" if high < _MIN_USEFUL_GAIN else "rising" if low > 0 else "unclear"
         curve |= {"verdict": verdict, "since": earlier[-1], "gain": [gain.difference, low, high]}
     return curve
 
 
-def _scorable(document: Document, found: Sequence[Span]) -> tuple[Document, list[Span]]:
-    """Score a text that awaits a second look on only the types that it was checked for."""
+def _scorable(document: Document, predictions: Sequence[Span]) -> tuple[Document, list[Span]]:
+    """Return a text and its predictions, limited to the types that it was checked for."""
     types = checked_for(document)
-    return fully_checked(document), [s for s in found if types is None or s.label in types]
+    return fully_checked(document), [
+        s for s in predictions if types is None or s.label in types
+    ]

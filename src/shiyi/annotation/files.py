@@ -1,4 +1,4 @@
-"""Writing files that a person may edit at the same time."""
+"""Writing files that the user may be editing at the same time."""
 
 import os
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from shiyi.io.atomic import atomic_output
 from shiyi.io.json_stream import to_json
 
 Stamp = tuple[int, int, int] | None
-"""Changes whenever its file does. None stands for no file."""
+"""A file's inode, size and modification time, or None if it does not exist."""
 
 
 def stamp_of(file: Path) -> Stamp:
@@ -26,22 +26,19 @@ def line_of(document: Document) -> bytes:
 
 
 def replace_lines(file: Path, lines: Iterable[bytes], expected: Stamp) -> Stamp:
-    """Replace a file unless it has changed since it had this stamp, and return its new stamp."""
+    """Rewrite a file and return its new stamp. Fail if its stamp is no longer `expected`."""
     with atomic_output(file, overwrite=True) as draft:
         with draft.open("wb", buffering=2**20) as stream:
             stream.writelines(lines)
             stream.flush()
-            os.fsync(stream.fileno())  # It is slow, so it comes before the check.
+            os.fsync(stream.fileno())  # Slow, so do it before checking the stamp.
         if stamp_of(file) != expected:
             raise ShiyiError("another program is changing this file; try again", path=file)
         return stamp_of(draft)
 
 
 def append_line(file: Path, line: bytes, expected: Stamp) -> Stamp:
-    """Add a whole line or nothing. Return the new stamp, or None if others have written too.
-
-    Replacing the file would lose the lines of a program that has it open for appending.
-    """
+    """Append a line to a file. Return its new stamp, or None if another program also wrote."""
     with explaining_os_errors("cannot write here", file), file.open("ab", buffering=0) as stream:
         written = stream.write(line)
         if written < len(line):
@@ -49,6 +46,5 @@ def append_line(file: Path, line: bytes, expected: Stamp) -> Stamp:
             raise ShiyiError("cannot write here: the disk is full; free some space", path=file)
         os.fsync(stream.fileno())
     stamp = stamp_of(file)
-    return (
-        stamp if stamp and expected and stamp[:2] == (expected[0], expected[1] + written) else None
-    )
+    only_ours = stamp and expected and stamp[:2] == (expected[0], expected[1] + written)
+    return stamp if only_ours else None

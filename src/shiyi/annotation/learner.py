@@ -1,4 +1,4 @@
-"""The model in the loop: it reads the texts, refits quickly, and says what to check next."""
+"""The model behind `annotate`: it retrains quickly and chooses the texts to check next."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -9,8 +9,8 @@ from itertools import islice
 from shiyi.annotation.curve import learning_curve, milestones
 from shiyi.annotation.folder import text_id
 from shiyi.annotation.messages import LearnerConfig, ModelUpdate
-from shiyi.annotation.picking import doubts, most_useful_first
-from shiyi.annotation.pool import up_to
+from shiyi.annotation.picking import most_useful_first, uncertainty
+from shiyi.annotation.pool import only_texts, up_to
 from shiyi.core.document import Document
 from shiyi.core.span import Span
 from shiyi.core.tags import TagSet
@@ -28,8 +28,7 @@ from shiyi.training.run import assemble, initializer_for
 from shiyi.training.stage import Fit
 
 _QUICK_UPDATES = 150
-_READ_AT_ONCE, _WEIGHED_AT_ONCE = 2000, 50_000
-"""Characters."""
+_CHARACTERS_PER_READ, _CHARACTERS_TO_RANK = 2000, 50_000
 _FIRST_DRAFT_TEXTS = 200
 _PICKS, _TEST_TEXTS_AHEAD = 60, 20
 
@@ -41,24 +40,20 @@ class _Trained:
 
 
 class Learner:
-    """Each method is one short step, so that its caller can put a refit before all else.
-
-    Attributes:
-        read: How many texts of the shortlist have their features cached.
-    """
+    """Trains the model in short steps. `read` counts the texts whose features are cached."""
 
     def __init__(
         self,
-        course: LearnerConfig,
+        config: LearnerConfig,
         checked: Sequence[Document],
         init: Pipeline | None = None,
         progress: Progress = no_progress,
     ) -> None:
-        labelled = [document for source in course.sources for document in source.documents]
-        documents = {d.text: d for d in [*course.shortlist, *labelled, *checked]}
-        initializer = initializer_for(course.config, list(documents.values()), init)
-        self._course, self._init, self._rules = course, init, rules_among(course.later_steps)
-        self._fitter = Fitter(course.config, initializer, progress=progress)
+        labelled = [document for source in config.sources for document in source.documents]
+        documents = {d.text: d for d in [*config.shortlist, *labelled, *checked]}
+        initializer = initializer_for(config.config, list(documents.values()), init)
+        self._config, self._init, self._rules = config, init, rules_among(config.later_steps)
+        self._fitter = Fitter(config.config, initializer, progress=progress)
         self._encode = cache(initializer.featurizer.__call__)
         # An untrained network has the same frozen layers as all the later ones.
         self._reader = self._fitter.untrained(initializer.known_tags or TagSet(("?",)))
@@ -69,25 +64,21 @@ class Learner:
         self._milestones: dict[int, Network | None] = {}
 
     def read_on(self) -> bool:
-        """Cache the features of some more texts, and return whether there were any."""
-        unread = (document.text for document in self._course.shortlist[self.read :])
-        if texts := up_to(_READ_AT_ONCE, unread):
+        """Cache the features of the next few texts. Return False if none were left."""
+        unread = (document.text for document in self._config.shortlist[self.read :])
+        if texts := up_to(_CHARACTERS_PER_READ, unread):
             self._fitter.scores(self._reader, list(map(self._encode, texts)))
             self.read += len(texts)
         return bool(texts)
 
     def draft(self, test: Sequence[Document]) -> bool:
-        """Learn the sources' labels if many more of them have been read, and return whether."""
-        due = min(max(_FIRST_DRAFT_TEXTS, 3 * self._drafted_at), len(self._course.shortlist))
+        """Train on the input files' labels if enough new texts are cached. Return True if so."""
+        due = min(max(_FIRST_DRAFT_TEXTS, 3 * self._drafted_at), len(self._config.shortlist))
         if self.read < due or self.read == self._drafted_at:
             return False
         self._drafted_at = self.read
-        wanted = {d.text for d in self._course.shortlist[: self.read]} - {d.text for d in test}
-        sources = [
-            replace(source, documents=[d for d in source.documents if d.text in wanted])
-            for source in self._course.sources
-        ]
-        if not (sources := [source for source in sources if source.labels]):
+        wanted = {d.text for d in self._config.shortlist[: self.read]} - {d.text for d in test}
+        if not (sources := [s for s in only_texts(wanted, self._config.sources) if s.labels]):
             return False
         corpus = self._corpus(self._fitter, sources)
         self._draft, self._milestones = _Trained(corpus, first_draft(self._fitter, corpus)), {}
@@ -102,32 +93,32 @@ class Learner:
         self._latest, self._checked = self._trained_on(checked), checked
 
     def fill_curve(self) -> bool:
-        """Fit one of the curve's earlier points, and return whether any was lacking."""
-        lacking = [n for n in milestones(len(self._checked)) if n not in self._milestones]
-        if lacking:
-            trained = self._trained_on(self._checked[: lacking[-1]])
-            self._milestones[lacking[-1]] = trained.fit.network if trained else None
-        return bool(lacking)
+        """Train the model for one missing point of the learning curve. Return True if any."""
+        missing = [n for n in milestones(len(self._checked)) if n not in self._milestones]
+        if missing:
+            trained = self._trained_on(self._checked[: missing[-1]])
+            self._milestones[missing[-1]] = trained.fit.network if trained else None
+        return bool(missing)
 
-    def lesson(self, test: Sequence[Document], passed_over: Iterable[str] = ()) -> ModelUpdate:
-        """`passed_over` are the ids of the texts that were skipped."""
-        if (network := self._latest.fit.network if self._latest else self._starting) is None:
+    def lesson(self, test: Sequence[Document], skipped: Iterable[str] = ()) -> ModelUpdate:
+        """Return the next texts to label, their predictions and the learning curve."""
+        if (network := self._latest.fit.network if self._latest else self._initial_network) is None:
             return ModelUpdate()
         done = [document.text for document in [*self._checked, *test]]
-        closed = {*map(text_id, done), *passed_over}
-        # Weighing all would take longer than the refit. Each lesson takes another sample.
-        known = [document.text for document in self._course.shortlist[: self.read]]
-        random.Random(len(done)).shuffle(known)
-        texts = up_to(_WEIGHED_AT_ONCE, (t for t in known if text_id(t) not in closed))
-        encoded_texts = list(map(self._encode, texts))
+        excluded = {*map(text_id, done), *skipped}
+        # Ranking every text would take longer than the refit, so rank a new sample each time.
+        cached = [document.text for document in self._config.shortlist[: self.read]]
+        random.Random(len(done)).shuffle(cached)
+        texts = up_to(_CHARACTERS_TO_RANK, (t for t in cached if text_id(t) not in excluded))
+        encoded = list(map(self._encode, texts))
         decoder = replace(network, temperature=USUAL_TEMPERATURE).decoder
-        offers = doubts(encoded_texts, self._fitter.scores(network, encoded_texts), decoder)
-        picks = [texts[i] for i in islice(most_useful_first(texts, offers, done), _PICKS)]
+        gains = uncertainty(encoded, self._fitter.scores(network, encoded), decoder)
+        picks = [texts[i] for i in islice(most_useful_first(texts, gains, done), _PICKS)]
 
-        drawn = (text for text in self._course.test_pool if text_id(text) not in closed)
-        shown = [*picks, *up_to(_READ_AT_ONCE, islice(drawn, _TEST_TEXTS_AHEAD))]
+        drawn = (text for text in self._config.test_pool if text_id(text) not in excluded)
+        shown = [*picks, *up_to(_CHARACTERS_PER_READ, islice(drawn, _TEST_TEXTS_AHEAD))]
         earlier = {count: self._milestones.get(count) for count in milestones(len(self._checked))}
-        networks = {0: self._starting} | earlier | {len(self._checked): network}
+        networks = {0: self._initial_network} | earlier | {len(self._checked): network}
         tested = [document.text for document in test]
         return ModelUpdate(
             len(self._checked),
@@ -137,14 +128,14 @@ class Learner:
         )
 
     def model(self) -> Pipeline | None:
-        """Return the latest model, as it is stored."""
+        """Return the latest model, ready to save."""
         if self._latest is None:
             return None
         model = assemble(self._fitter, self._latest.corpus, self._latest.fit, self._init)
-        return replace(model, later_steps=self._course.later_steps)
+        return replace(model, later_steps=self._config.later_steps)
 
     @property
-    def _starting(self) -> Network | None:
+    def _initial_network(self) -> Network | None:
         """The network before any text is checked."""
         return self._draft.fit.network if self._draft else self._reader if self._init else None
 
@@ -156,21 +147,15 @@ class Learner:
             corpus = self._corpus(self._fitter.after(self._draft.fit), [data])
             return _Trained(corpus, corrected(self._fitter, self._draft.fit, corpus))
         corpus = self._corpus(self._fitter, [data])
-        return _Trained(
-            corpus, self._fitter.fit(self._fitter.stage(corpus, updates=_QUICK_UPDATES))
-        )
+        stage = self._fitter.stage(corpus, updates=_QUICK_UPDATES)
+        return _Trained(corpus, self._fitter.fit(stage))
 
     def _corpus(self, fitter: Fitter, datasets: Sequence[Dataset]) -> Corpus:
-        initializer, nested = fitter.initializer, fitter.config.nested
-        return Corpus.of(
-            datasets, (), initializer.featurizer, initializer.known_tags, nested=nested
-        )
+        featurizer, tags = fitter.initializer.featurizer, fitter.initializer.known_tags
+        return Corpus.of(datasets, (), featurizer, tags, nested=fitter.config.nested)
 
     def _entities(self, network: Network, texts: Sequence[str]) -> list[list[Span]]:
-        encoded_texts = list(map(self._encode, texts))
-        found = zip(
-            texts,
-            in_text(encoded_texts, self._fitter.entities(network, encoded_texts)),
-            strict=True,
-        )
+        encoded = list(map(self._encode, texts))
+        entities = in_text(encoded, self._fitter.entities(network, encoded))
+        found = zip(texts, entities, strict=True)
         return [self._rules.overrule(text, spans, network.tagset.nests) for text, spans in found]

@@ -1,4 +1,4 @@
-"""What passes between the page's process and the model's. Neither needs PyTorch to read it."""
+"""The messages between the web server's process and the learner's process."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,13 +13,13 @@ from shiyi.training.data import Dataset
 
 @dataclass(frozen=True)
 class LearnerConfig:
-    """All that the learner is given at its start.
+    """The settings and data that the learner process starts with.
 
     Attributes:
-        model: The path or the hub name of a model to go on from.
-        shortlist: The texts to choose among, in the order in which to read them.
-        sources: The labels that came with those.
-        test_pool: In the order in which they will be shown.
+        model: The path or the hub name of a model to start from.
+        shortlist: The texts to choose among, in reading order.
+        sources: The labels that the input files have for the shortlist.
+        test_pool: The texts reserved for testing, in display order.
     """
 
     config: Config
@@ -32,12 +32,12 @@ class LearnerConfig:
 
 @dataclass(frozen=True)
 class ModelUpdate:
-    """What the latest model has to say. Texts go by their `text_id`.
+    """The learner's results after retraining. Texts are identified by `text_id`.
 
     Attributes:
         trained_on: The number of checked texts.
-        order: The texts that it would learn most from.
-        entities: What it finds in those, and in the texts that are next to be drawn for testing.
+        order: The texts to label next, most useful first.
+        entities: The predictions for those texts and for the next test texts.
         curve: See `learning_curve`.
     """
 

@@ -1,8 +1,7 @@
-"""Choosing the texts that teach the most for the reading that they cost.
+"""Greedy choice of the texts that are most useful to label for their length.
 
-A text offers some things to learn, each with a worth, and each is learned once. So the next text is
-the one that adds the most for its length. Without a model those things are its pairs of words, the
-commoner the better. With one they are the names that the model is in two minds about.
+Each item in a text has a gain, which counts only in the first text chosen with that item. The
+items are word bigrams or, given a model, the entities that it is unsure of.
 """
 
 import heapq
@@ -19,86 +18,83 @@ from shiyi.features.windows import Floats
 from shiyi.runtime.decoder import Decoder
 from shiyi.runtime.inference import placed_in_text
 
-Offer = Mapping[Hashable, float]
-"""The worth of each thing that a text would teach."""
+Gains = Mapping[Hashable, float]
 
-_COST_OF_A_TEXT = 5
-"""Beside its length, in which a word in letters counts as one character."""
-_LEAST_CHANCE = 0.05
-_NEARLY_THE_SAME = 0.7
-"""The share of two texts' pairs of words that both have."""
+_COST_OF_A_TEXT = 5  # Added to a text's length, in which an alphabetic word counts as 1.
+_MIN_PROBABILITY = 0.05
+_NEAR_DUPLICATE = 0.7  # Jaccard similarity of two texts' word bigrams.
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\p{Latin}\p{Cyrillic}]+|\w")
-_SPELLED = regex.compile(r"[\p{Latin}\p{Cyrillic}]+ ?")
+_ALPHABETIC_WORD = regex.compile(r"[\p{Latin}\p{Cyrillic}]+ ?")
 _NUMBER = regex.compile(r"\d+")
 
 
-def variety(texts: Sequence[str], known: Iterable[str] = ()) -> list[Offer]:
-    """Offer the pairs of words that no `known` text has. One that occurs once is worth nothing."""
+def variety(texts: Sequence[str], known: Iterable[str] = ()) -> list[Gains]:
+    """Return each text's word bigrams that no `known` text has, with log frequency as gain."""
     pairs = [_word_pairs(text) for text in texts]
     counts = Counter(chain.from_iterable(pairs))
     seen = set(chain.from_iterable(map(_word_pairs, known)))
-    return [{pair: log(counts[pair]) for pair in own - seen} for own in pairs]
+    return [{pair: log(counts[pair]) for pair in text_pairs - seen} for text_pairs in pairs]
 
 
-def doubts(
+def uncertainty(
     encoded_texts: Sequence[EncodedText], scores: Sequence[Floats], decoder: Decoder
-) -> list[Offer]:
-    """Offer each name and type that may be in a text, at the variance of whether it is."""
+) -> list[Gains]:
+    """Return each text's candidate entities, with the variance p(1 - p) as gain."""
     tracks, tags = decoder.tagset.off_track.shape
     chains = [chain for text in scores for chain in text.reshape(tracks, -1, tags)]
-    offers: list[dict[Hashable, float]] = [{} for _ in encoded_texts]
+    gains: list[dict[Hashable, float]] = [{} for _ in encoded_texts]
     for index, posterior in decoder.each_posterior(chains):
-        encoded, offer = encoded_texts[index // tracks], offers[index // tracks]
-        for span in posterior.likely_spans(_LEAST_CHANCE):
+        encoded, text_gains = encoded_texts[index // tracks], gains[index // tracks]
+        for span in posterior.likely_spans(_MIN_PROBABILITY):
             if span.label != decoder.tagset.hidden:
-                place, chance = placed_in_text(encoded, span), span.score or 0
+                place, p = placed_in_text(encoded, span), span.score or 0
                 name = encoded.units.text[place.start : place.end], span.label
-                offer[name] = max(offer.get(name, 0), chance * (1 - chance))
-    return list(offers)
+                text_gains[name] = max(text_gains.get(name, 0), p * (1 - p))
+    return list(gains)
 
 
 def most_useful_first(
-    texts: Sequence[str], offers: Sequence[Offer], known: Iterable[str] = ()
+    texts: Sequence[str], gains: Sequence[Gains], known: Iterable[str] = ()
 ) -> Iterator[int]:
-    """Yield the index of each text that is not nearly the same as an earlier or a `known` one."""
-    taken, learned = _Lookalikes(known), set[Hashable]()
-    costs = [len(_SPELLED.sub("x", text)) + _COST_OF_A_TEXT for text in texts]
+    """Yield text indices by gain per length, skipping near-duplicates and `known` texts."""
+    taken, covered = _NearDuplicates(known), set[Hashable]()
+    costs = [len(_ALPHABETIC_WORD.sub("x", text)) + _COST_OF_A_TEXT for text in texts]
 
     def entry(index: int) -> tuple[float, int]:
-        worth = sum(sorted(w for thing, w in offers[index].items() if thing not in learned))
-        return -worth / costs[index], index
+        gain = sum(sorted(w for item, w in gains[index].items() if item not in covered))
+        return -gain / costs[index], index
 
     heap = sorted(map(entry, range(len(texts))))
     while heap:
-        # A text's worth only falls, so an entry that is still first when renewed is the best.
+        # Gains only fall, so an entry that is still first after recomputing is the best.
         _, index = renewed = entry(heapq.heappop(heap)[1])
         if heap and renewed > heap[0]:
             heapq.heappush(heap, renewed)
         elif not taken.resembles(texts[index]):
             taken.add(texts[index])
-            learned.update(offers[index])
+            covered.update(gains[index])
             yield index
 
 
-class _Lookalikes:
-    """Tells whether a text is nearly one of these, whatever its numbers, case and punctuation."""
+class _NearDuplicates:
+    """Detects near-duplicate texts, ignoring numbers, case and punctuation."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._sizes: list[int] = []
-        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        self._texts_with: defaultdict[str, list[int]] = defaultdict(list)
         for text in texts:
             self.add(text)
 
     def add(self, text: str) -> None:
         for pair in (pairs := _word_pairs(text)):
-            self._holders[pair].append(len(self._sizes))
+            self._texts_with[pair].append(len(self._sizes))
         self._sizes.append(len(pairs))
 
     def resembles(self, text: str) -> bool:
         pairs = _word_pairs(text)
-        shared = Counter(chain.from_iterable(self._holders.get(pair, ()) for pair in pairs))
+        shared = Counter(chain.from_iterable(self._texts_with.get(pair, ()) for pair in pairs))
         return any(
-            count >= _NEARLY_THE_SAME * (len(pairs) + self._sizes[other] - count)
+            count >= _NEAR_DUPLICATE * (len(pairs) + self._sizes[other] - count)
             for other, count in shared.items()
         )
 

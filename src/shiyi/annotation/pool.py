@@ -1,4 +1,4 @@
-"""The texts that there are to check, and what their sources say of them."""
+"""The texts to annotate, with any labels from the input files."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -19,31 +19,29 @@ from shiyi.training.data import Dataset
 
 MAX_CHARACTERS = 20_000
 MAX_TEXTS = 1_000_000
-ONE_IN = 5
-"""Of the texts that are checked, one in this many is for testing."""
+ONE_IN = 5  # One checked text in this many goes to the test set.
 
 _MOST_TEST_TEXTS = 1000
-_SHORTLIST = 5000
-"""The model reads no more texts than this. They are a random sample, the labelled ones first."""
-_OPENING, _OPENING_CHARACTERS = 100, 100_000
+_SHORTLIST = 5000  # The most texts that the model reads.
+_VARIED_TEXTS, _VARIED_CHARACTERS = 100, 100_000
 
 
 @dataclass(frozen=True)
 class TextPool:
-    """Everything is by `text_id`, and in its order, which is random and the same in every run.
+    """The input texts by `text_id`. Sorting by that hash gives a fixed random order.
 
     Attributes:
-        answers: Each source's version of a text.
-        test_pool: Set aside from the start, so that no label of theirs is ever trained on.
+        annotations: Each source's labelled copy of a text.
+        test_pool: The texts reserved for testing, whose labels are never trained on.
     """
 
     documents: dict[str, Document]
-    answers: dict[str, list[Document]]
+    annotations: dict[str, list[Document]]
     test_pool: dict[str, Document]
 
     @classmethod
     def of(cls, files: Sequence[Dataset], sources: Sequence[Dataset]) -> Self:
-        """`sources` are those of the `files` that have labels."""
+        """Build the pool from the input `files`, and the `sources` of labels among them."""
         documents: dict[str, Document] = {}
         for file in files:
             for number, document in enumerate(file.documents, 1):
@@ -56,56 +54,56 @@ class TextPool:
                 if document.text.strip():
                     documents.setdefault(text_id(document.text), document)
                 if len(documents) > MAX_TEXTS:
-                    raise ShiyiError(f"the limit is {MAX_TEXTS:,} texts; take a sample")
+                    raise ShiyiError(f"the input has over {MAX_TEXTS:,} texts; pass a sample of it")
         if not documents:
             names = ", ".join(file.name for file in files)
-            raise ShiyiError("there is no text here; check that it is the right file", path=names)
+            raise ShiyiError("the file has no text; check that it is the right file", path=names)
         if left := sum(map(_blank_or_repeated, files)):
-            tell(f"Showing each text once leaves out {counted(left, 'blank or repeated one')}.")
-        answers = defaultdict(list)
+            tell(f"Leaving out {counted(left, 'blank or repeated text')}.")
+        annotations = defaultdict(list)
         for document in (document for source in sources for document in source.documents):
-            answers[text_id(document.text)].append(document)
+            annotations[text_id(document.text)].append(document)
         ordered = sorted(documents.items())
         pool = ordered[: min(len(ordered) // ONE_IN, _MOST_TEST_TEXTS)]
-        return cls(dict(ordered), dict(answers), dict(pool))
+        return cls(dict(ordered), dict(annotations), dict(pool))
 
     @cached_property
     def candidates(self) -> list[str]:
-        """Those that may be trained on."""
+        """The ids of the texts that are not reserved for testing."""
         return list(self.documents)[len(self.test_pool) :]
 
     @cached_property
     def shortlist(self) -> list[str]:
-        """The candidates for the model to read. The first few are varied, to start it off."""
-        # Or a few labelled texts among many raw ones would hardly be learned from.
-        labelled = [key for key in self.candidates if key in self.answers][: _SHORTLIST // 2]
+        """The ids of the texts that the model reads, starting with a varied selection."""
+        # Labelled texts come first, since a random sample might have too few of them.
+        labelled = [key for key in self.candidates if key in self.annotations][: _SHORTLIST // 2]
         keys = list(dict.fromkeys([*labelled, *self.candidates]))[:_SHORTLIST]
-        texts = up_to(_OPENING_CHARACTERS, (self.documents[key].text for key in keys))
-        opening = islice(most_useful_first(texts, variety(texts)), _OPENING)
-        return list(dict.fromkeys([*(keys[index] for index in opening), *keys]))
+        texts = up_to(_VARIED_CHARACTERS, (self.documents[key].text for key in keys))
+        varied = islice(most_useful_first(texts, variety(texts)), _VARIED_TEXTS)
+        return list(dict.fromkeys([*(keys[index] for index in varied), *keys]))
 
     def labelled(self, key: str) -> list[Span]:
         """Return the entities that at least half of a text's sources gave."""
-        answers = [(each.entities, each.unknown_mask()) for each in self.answers.get(key, ())]
-        types = {span.label for entities, _ in answers for span in entities}
-        return vote(answers, [types] * len(answers), nested=True)[0]
+        annotations = [(d.entities, d.unknown_mask()) for d in self.annotations.get(key, ())]
+        types = {span.label for entities, _ in annotations for span in entities}
+        return vote(annotations, [types] * len(annotations), nested=True)[0]
 
     def shortlisted(self, sources: Sequence[Dataset]) -> list[Dataset]:
-        wanted = {self.documents[key].text for key in self.shortlist}
-        return [
-            replace(source, documents=[d for d in source.documents if d.text in wanted])
-            for source in sources
-        ]
+        return only_texts({self.documents[key].text for key in self.shortlist}, sources)
+
+
+def only_texts(texts: set[str], sources: Sequence[Dataset]) -> list[Dataset]:
+    return [replace(s, documents=[d for d in s.documents if d.text in texts]) for s in sources]
 
 
 def _blank_or_repeated(file: Dataset) -> int:
-    """Another source's answer is no repeat, since it counts towards the suggestions."""
-    answers = {(d.text, annotator_of(d)) for d in file.documents if d.text.strip()}
-    return len(file.documents) - len(answers)
+    """Count the texts that are blank, or repeated by the same annotator."""
+    annotations = {(d.text, annotator_of(d)) for d in file.documents if d.text.strip()}
+    return len(file.documents) - len(annotations)
 
 
 def up_to(characters: int, texts: Iterable[str]) -> list[str]:
-    """Return the first texts, until they have this many characters."""
+    """Return the first texts, stopping once their total length reaches `characters`."""
     taken = []
     for text in texts:
         taken.append(text)

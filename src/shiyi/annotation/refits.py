@@ -1,4 +1,4 @@
-"""Saving the quick refit, without ever replacing a model that came from elsewhere."""
+"""Saving the model that `annotate` trains, without overwriting any other model."""
 
 import hashlib
 from contextlib import suppress
@@ -12,12 +12,11 @@ from shiyi.runtime.manifest import MANIFEST
 from shiyi.runtime.pipeline import Pipeline
 
 MODEL = "model"
-_RECEIPT = ".refits"
-"""Lists the checksum of each manifest that was saved here. A manifest covers the weights."""
+_CHECKSUMS = ".refits"  # Has the manifest checksum of each model that `annotate` saved.
 
 
 def refit_path(folder: Path) -> Path:
-    """Return where the refit is or will be: at `model`, unless something else has that name."""
+    """Return where to save the model: `model`, or `quick-model` if that name is taken."""
     names = chain([MODEL, "quick-model"], (f"quick-model-{number}" for number in count(2)))
     return next(folder / name for name in names if _is_replaceable(folder / name))
 
@@ -26,9 +25,9 @@ def save_refit(model: Pipeline, folder: Path) -> None:
     path = refit_path(folder)
     with suppress(_TakenError), atomic_output(path, overwrite=True) as draft:
         save_model(model, draft, overwrite=False)
-        # Listed before it is in place, so that a kill cannot leave a refit that is not listed.
-        with (folder / _RECEIPT).open("a", encoding="ascii") as receipt:
-            receipt.write(f"{_checksum(draft)}\n")
+        # Record the checksum first, so that a crash cannot leave an unrecorded model.
+        with (folder / _CHECKSUMS).open("a", encoding="ascii") as checksums:
+            checksums.write(f"{_checksum(draft)}\n")
         if not _is_replaceable(path):
             raise _TakenError
     if refit_path(folder) != path:
@@ -36,7 +35,7 @@ def save_refit(model: Pipeline, folder: Path) -> None:
 
 
 class _TakenError(Exception):
-    """Another model arrived at the refit's path while that was being written."""
+    """Another model was put at the destination while ours was being saved."""
 
 
 def _is_replaceable(path: Path) -> bool:
@@ -44,7 +43,7 @@ def _is_replaceable(path: Path) -> bool:
         return True
     with suppress(OSError, ShiyiError):
         check_destination(path, overwrite=True)  # It fails if a person has added a file.
-        return _checksum(path).encode() in (path.parent / _RECEIPT).read_bytes()
+        return _checksum(path).encode() in (path.parent / _CHECKSUMS).read_bytes()
     return False
 
 

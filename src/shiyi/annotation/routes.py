@@ -1,4 +1,4 @@
-"""The routes behind the annotation page. They are the page's own, and may change."""
+"""The private HTTP routes of the annotation page."""
 
 from typing import Annotated
 
@@ -22,7 +22,7 @@ _Long = Annotated[str, Body(embed=True, max_length=2000)]
 _Flag = Annotated[bool, Body(embed=True)]
 
 
-def create_annotation_app(desk: AnnotationSession, token: str | None) -> FastAPI:
+def create_annotation_app(session: AnnotationSession, token: str | None) -> FastAPI:
     app = FastAPI(
         openapi_url=None,
         exception_handlers={
@@ -33,8 +33,8 @@ def create_annotation_app(desk: AnnotationSession, token: str | None) -> FastAPI
         telemetry={"logs": False},
     )
     app.add_middleware(Gate, token=token, hosts=(), max_bytes=_MAX_BYTES)
-    app.include_router(_desk_routes(desk))
-    page = render("shiyi.annotation", "annotate.html")  # It holds no data, so it needs no token.
+    app.include_router(_session_routes(session))
+    page = render("shiyi.annotation", "annotate.html")  # Has no data, so needs no token.
 
     @app.get("/")
     async def show_page() -> Response:
@@ -43,16 +43,16 @@ def create_annotation_app(desk: AnnotationSession, token: str | None) -> FastAPI
     return app
 
 
-def _desk_routes(desk: AnnotationSession) -> APIRouter:
-    """None of these awaits anything, so the desk serves one request at a time."""
+def _session_routes(session: AnnotationSession) -> APIRouter:
+    """Return the API routes. None awaits, so the session handles one request at a time."""
 
-    async def take_in_edits() -> None:
-        desk.refresh()
+    async def reload_files() -> None:
+        session.refresh()
 
-    routes = APIRouter(prefix="/api", dependencies=[Depends(take_in_edits)])
+    routes = APIRouter(prefix="/api", dependencies=[Depends(reload_files)])
 
     def reply(**content: object) -> Response:
-        return JsonReply(content | {"status": desk.status()})
+        return JsonReply(content | {"status": session.status()})
 
     @routes.post("/status")
     async def status() -> Response:
@@ -60,11 +60,11 @@ def _desk_routes(desk: AnnotationSession) -> APIRouter:
 
     @routes.post("/next")
     async def next_text(browser: _Short) -> Response:
-        return reply(task=desk.next(browser))
+        return reply(task=session.next(browser))
 
     @routes.post("/open")
     async def open_text(id: _Short) -> Response:
-        return reply(task=desk.open(id))
+        return reply(task=session.open(id))
 
     @routes.post("/confirm")
     async def confirm(
@@ -75,40 +75,40 @@ def _desk_routes(desk: AnnotationSession) -> APIRouter:
         drawn: _Flag = False,
     ) -> Response:
         spans = [entity.span for entity in entities]
-        return reply(revision=desk.confirm(id, spans, revision, annotator.strip(), drawn=drawn))
+        return reply(revision=session.confirm(id, spans, revision, annotator.strip(), drawn=drawn))
 
     @routes.post("/withdraw")
     async def withdraw(id: _Short, revision: _MaybeShort = None) -> Response:
-        desk.withdraw(id, revision)
+        session.withdraw(id, revision)
         return reply()
 
     @routes.post("/skip")
     async def skip(id: _Short) -> Response:
-        desk.skip(id)
+        session.skip(id)
         return reply()
 
     @routes.post("/unskip")
     async def unskip(id: _MaybeShort = None) -> Response:
-        desk.unskip(id)
+        session.unskip(id)
         return reply()
 
     @routes.post("/again")
     async def look_again(id: _Short) -> Response:
-        desk.look_again(id)
+        session.look_again(id)
         return reply()
 
     @routes.post("/search")
     async def search(query: _Long) -> Response:
-        return reply(**desk.search(query))
+        return reply(**session.search(query))
 
     @routes.post("/types")
     async def add_type(name: _Short, description: _Long = "", again: _Flag = False) -> Response:
-        desk.add_type(name, description, again=again)
+        session.add_type(name, description, again=again)
         return reply()
 
     @routes.post("/untype")
     async def remove_type(name: _Short) -> Response:
-        desk.remove_type(name)
+        session.remove_type(name)
         return reply()
 
     return routes

@@ -1,9 +1,9 @@
-"""What the page asks for: the next text with its suggestions, and keeping what is decided."""
+"""The server side of the annotation page."""
 
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
@@ -24,36 +24,39 @@ from shiyi.rules.rules import Rules, SlowPatternError
 MAX_TYPES = 200
 
 _LEASE_SECONDS = 30 * 60
-_CHECKED_TO_BEAT_A_SOURCE = 20
+_CHECKED_TO_TRUST_MODEL = 20
 _MOST_HITS, _CONTEXT = 50, 40
 
 Json = dict[str, Any]
 
 
 class ConflictError(ShiyiError):
-    """The text was confirmed with other labels after this page had opened it."""
+    """A text was saved with different labels after the browser had opened it."""
 
 
 class AnnotationSession:
-    """One thread at a time may call it, but for `hear`. A text's key is its `text_id`."""
+    """Hands texts to annotators and stores their labels. A text's `key` is its `text_id`.
 
-    def __init__(self, texts: TextPool, folder: Folder, rules: Rules) -> None:
-        self._texts, self._folder, self._rules = texts, folder, rules
-        self._documents = folder.documents | texts.documents
-        self._lesson, self._activity = ModelUpdate(), Activity()
+    Not thread-safe, except `receive_update`.
+    """
+
+    def __init__(self, pool: TextPool, folder: Folder, rules: Rules) -> None:
+        self._pool, self._folder, self._rules = pool, folder, rules
+        self._documents = folder.documents | pool.documents
+        self._update, self._activity = ModelUpdate(), Activity()
         self._leases: dict[str, tuple[str, float]] = {}
 
-    def hear(self, news: ModelUpdate | Activity) -> None:
-        if isinstance(news, ModelUpdate):
-            self._lesson = news
+    def receive_update(self, update: ModelUpdate | Activity) -> None:
+        if isinstance(update, ModelUpdate):
+            self._update = update
         else:
-            self._activity = news
+            self._activity = update
 
     def refresh(self) -> None:
-        """Take in what a person has changed in the folder's files. Call it before each request."""
+        """Load any edits that the user made to the folder's files. Call before each request."""
         known = self._folder.state.types
         if self._folder.reload():
-            self._documents = self._folder.documents | self._texts.documents
+            self._documents = self._folder.documents | self._pool.documents
             self._folder.add_types({}, known)
 
     def status(self) -> Json:
@@ -67,83 +70,85 @@ class AnnotationSession:
                 {"name": name, "hue": hue, "description": state.types[name], "count": counts[name]}
                 for name, hue in hues_in_order(state.types).items()
             ],
-            **{part: len(documents) for part, documents in folder.parts.items()},
+            **{split: len(documents) for split, documents in folder.splits.items()},
             "texts": len(self._documents),
             "skipped": len(state.skipped),
             "again": len(state.again),
             "activity": vars(self._activity),
-            "trained_on": self._lesson.trained_on,
-            "curve": self._lesson.curve,
+            "trained_on": self._update.trained_on,
+            "curve": self._update.curve,
         }
 
     def next(self, browser: str) -> Json | None:
-        """Return the text that a browser has in hand, or else the best one that no other has."""
+        """Return the text that a browser has open, or else the best one that is free."""
         now, state = time.monotonic(), self._folder.state
-        own, _ = self._leases.pop(browser, ("", 0))
+        current, _ = self._leases.pop(browser, ("", 0))
         self._leases = {who: lease for who, lease in self._leases.items() if lease[1] > now}
-        lent = {key for key, _ in self._leases.values()}
-        closed = (self._folder.documents.keys() - state.again) | {*state.skipped} | lent | {""}
-        checked, test = len(self._folder.checked), len(self._folder.test)
-        drawn = test + len(lent & self._texts.test_pool.keys())
-        pool: Iterable[str] = self._texts.test_pool
-        queue = chain(
-            [own],
-            (key for key in state.again if key in self._documents),
-            pool if ONE_IN * (drawn + 1) <= checked + test + len(lent) + 1 else (),
-            *(self._lesson.order, self._texts.shortlist, self._texts.candidates, pool),
+        leased = {key for key, _ in self._leases.values()}
+        unavailable = (
+            (self._folder.documents.keys() - state.again) | {*state.skipped} | leased | {""}
         )
-        if (key := next((key for key in queue if key not in closed), None)) is None:
+        checked, test = len(self._folder.checked), len(self._folder.test)
+        drawn = test + len(leased & self._pool.test_pool.keys())
+        test_ids = self._pool.test_pool
+        queue = chain(
+            [current],
+            (key for key in state.again if key in self._documents),
+            test_ids if ONE_IN * (drawn + 1) <= checked + test + len(leased) + 1 else (),
+            *(self._update.order, self._pool.shortlist, self._pool.candidates, test_ids),
+        )
+        if (key := next((key for key in queue if key not in unavailable), None)) is None:
             return None
         self._leases[browser] = key, now + _LEASE_SECONDS
-        return self.open(key) | {"drawn": key in self._texts.test_pool}
+        return self.open(key) | {"drawn": key in self._pool.test_pool}
 
     def open(self, key: str) -> Json:
         checked, text = self._folder.get(key), self._document(key).text
-        origin, spans = ("checked", checked.entities) if checked else self._suggestions(key, text)
+        made_by, spans = ("checked", checked.entities) if checked else self._suggestions(key, text)
         return {
             "id": key,
             "text": text,
             "entities": [{"start": s.start, "end": s.end, "label": s.label} for s in sorted(spans)],
-            "origin": origin,
+            "origin": made_by,
             "revision": _revision(checked),
             "annotator": (checked and annotator_of(checked)) or "",
             "again": key in self._folder.state.again,
-            "drawn": self._folder.part_of(key) == "test" or self._was_put_off(key),
+            "drawn": self._folder.split_of(key) == "test" or self._is_skipped_test_text(key),
         }
 
     def confirm(
         self, key: str, entities: Sequence[Span], revision: str | None, who: str, *, drawn: bool
     ) -> str | None:
-        """Keep a text's labels, and return their revision. Sending them twice does no harm.
+        """Save a text's labels and return their hash. Repeating the call is harmless.
 
-        Only a text that was `drawn` at random is for testing, and not one that was searched for.
+        Only a text that was `drawn` at random, not searched for, can join the test set.
         """
         folder, source = self._folder, self._folder.get(key) or self._document(key)
-        if strange := sorted({span.label for span in entities} - folder.state.types.keys()):
-            raise ShiyiError(f"there is no type {strange[0]}; add it first")
+        if unknown := sorted({span.label for span in entities} - folder.state.types.keys()):
+            raise ShiyiError(f"there is no entity type {unknown[0]}; add it first")
         meta = with_meta(unsigned(fully_checked(source)).meta, {"checked_at": _now()})
         document = signed(Document(source.text, list(set(entities)), id=source.id, meta=meta), who)
         if _revision(document) != _revision(folder.get(key)):
             self._refuse_if_changed(key, revision)
-            is_test = drawn and key in self._texts.test_pool
-            folder.put(folder.part_of(key) or ("test" if is_test else "checked"), document)
-        elif checked_for(source) is not None:  # The second look found nothing to add.
-            folder.put(folder.part_of(key) or "checked", fully_checked(source))
-        self._strike("again", key)
-        self._strike("skipped", key)
+            is_test = drawn and key in self._pool.test_pool
+            folder.put(folder.split_of(key) or ("test" if is_test else "checked"), document)
+        elif checked_for(source) is not None:  # Checked again, with no change.
+            folder.put(folder.split_of(key) or "checked", fully_checked(source))
+        self._remove_from("again", key)
+        self._remove_from("skipped", key)
         return _revision(document)
 
     def withdraw(self, key: str, revision: str | None) -> None:
-        """Take a confirmation back."""
+        """Undo the confirmation of a text."""
         if self._folder.get(key):
             self._refuse_if_changed(key, revision)
             self._folder.remove(key)
 
     def skip(self, key: str) -> None:
-        """Pass over a text. One that was checked stays as it is."""
+        """Take a text out of the queue. Any saved labels are kept."""
         self._document(key)
         if self._folder.get(key):
-            self._strike("again", key)
+            self._remove_from("again", key)
         elif key not in (skipped := self._folder.state.skipped):
             self._folder.update(skipped=(*skipped, key))
 
@@ -152,15 +157,15 @@ class AnnotationSession:
         if key is None:
             self._folder.update(skipped=())
         else:
-            self._strike("skipped", key)
+            self._remove_from("skipped", key)
 
     def look_again(self, key: str) -> None:
         if self._folder.get(key) and key not in (again := self._folder.state.again):
-            self._folder.mark_due([key])
+            self._folder.mark_partly_checked([key])
             self._folder.update(again=(key, *again))
 
     def search(self, query: str) -> Json:
-        """Return the texts that hold a string, or without one those that were checked last."""
+        """Return the texts that contain `query`, or the latest checked ones if it is empty."""
         checked, pattern = self._folder.documents, re.compile(re.escape(query.strip()), re.I)
         if query.strip():
             keys = [key for key, d in self._documents.items() if pattern.search(d.text)]
@@ -171,52 +176,54 @@ class AnnotationSession:
         for key in keys[:_MOST_HITS]:
             text = self._documents[key].text
             start, end = found.span() if (found := pattern.search(text)) else (0, 0)
-            around = text[max(start - _CONTEXT, 0) : start], text[end : end + 2 * _CONTEXT]
-            parts = [around[0], text[start:end], around[1]]
-            hits.append({"id": key, "parts": parts, "checked": key in checked})
+            before, after = text[max(start - _CONTEXT, 0) : start], text[end : end + 2 * _CONTEXT]
+            excerpt = [before, text[start:end], after]
+            hits.append({"id": key, "parts": excerpt, "checked": key in checked})
         return {"hits": hits, "total": len(keys)}
 
     def add_type(self, name: str, description: str, *, again: bool) -> None:
-        """With `again`, the texts that were checked without the type return to the queue."""
+        """Add an entity type. With `again`, queue the checked texts to be checked for it."""
         state, name = self._folder.state, name.strip()
         if not name:
-            raise ShiyiError("give the type a name")
+            raise ShiyiError("the entity type's name is empty; enter a name")
         if name not in state.types and len(state.types) >= MAX_TYPES:
-            raise ShiyiError(f"the limit is {MAX_TYPES} types")
+            raise ShiyiError(f"cannot add {name}: the limit is {MAX_TYPES} entity types")
         known = state.types if again else [*state.types, name]
         self._folder.add_types({name: description.strip()}, known)
 
     def remove_type(self, name: str) -> None:
         if any(s.label == name for d in self._folder.documents.values() for s in d.entities):
-            raise ShiyiError(f"{name} has labels; remove them first")
+            raise ShiyiError(
+                f"cannot remove the type {name} while it has labels; remove them first"
+            )
         self._folder.remove_type(name)
 
     def _document(self, key: str) -> Document:
         if key not in self._documents:
-            raise ShiyiError("this text is not among the files that are open; reload the page")
+            raise ShiyiError("this text is not in the server's input files; reload the page")
         return self._documents[key]
 
-    def _was_put_off(self, key: str) -> bool:
-        """Or the hard texts, which people skip at first, would drop out of the test."""
-        return key in self._texts.test_pool and key in self._folder.state.skipped
+    def _is_skipped_test_text(self, key: str) -> bool:
+        """Return whether a test text was skipped. It stays one, or hard texts would drop out."""
+        return key in self._pool.test_pool and key in self._folder.state.skipped
 
     def _refuse_if_changed(self, key: str, revision: str | None) -> None:
         if revision != _revision(self._folder.get(key)):
             raise ConflictError("this text has been changed since the page opened it")
 
-    def _strike(self, field: str, key: str) -> None:
+    def _remove_from(self, field: str, key: str) -> None:
         if key in (keys := getattr(self._folder.state, field)):
             self._folder.update(**{field: tuple(other for other in keys if other != key)})
 
     def _suggestions(self, key: str, text: str) -> tuple[str, Sequence[Span]]:
-        lesson, state = self._lesson, self._folder.state
-        is_labelled = key in self._texts.answers
-        if key in lesson.entities and (
-            lesson.trained_on >= _CHECKED_TO_BEAT_A_SOURCE or not is_labelled
+        update, state = self._update, self._folder.state
+        is_labelled = key in self._pool.annotations
+        if key in update.entities and (
+            update.trained_on >= _CHECKED_TO_TRUST_MODEL or not is_labelled
         ):
-            origin, spans = "model", list(lesson.entities[key])
+            made_by, spans = "model", list(update.entities[key])
         else:
-            origin, spans = "source" if is_labelled else "names", self._texts.labelled(key)
+            made_by, spans = "source" if is_labelled else "names", self._pool.labelled(key)
             taken = SpanIndex(spans)
             spans += [span for span in self._known_names(text) if not taken.overlapping(span)]
         try:
@@ -224,10 +231,10 @@ class AnnotationSession:
         except SlowPatternError as error:  # The text can still be labelled.
             self._activity = Activity("failed", error=str(error))
         spans = [span for span in spans if span.label in state.types]
-        return origin, spans if state.nested else outermost(spans)
+        return made_by, spans if state.nested else outermost(spans)
 
     def _known_names(self, text: str) -> list[Span]:
-        """Find the names that have been confirmed, each as the type that it had last."""
+        """Find already confirmed entity names in a text, each with its latest type."""
         spans = (span for d in self._folder.checked.values() for span in d.entities)
         names = {s.text: s.label for s in spans if s.text and len(s.text) > 1 and s.text in text}
         entries = [(name, label) for name, label in names.items() if word_key(name)]

@@ -1,4 +1,4 @@
-"""sources.jsonl: the labels that came with the texts, without those of the test texts."""
+"""sources.jsonl, which holds the input files' labels for all but the test texts."""
 
 from collections.abc import Collection, Iterable
 from itertools import count
@@ -10,12 +10,12 @@ from shiyi.core.errors import explaining_os_errors, log
 
 
 class SourcesFile:
-    """Keeps the file up to date. Each line is encoded once, so that an update is only a copy."""
+    """Keeps sources.jsonl up to date as texts join or leave the test set."""
 
     def __init__(
         self, path: Path, documents: Iterable[Document], held_out: Collection[str]
     ) -> None:
-        """`held_out` are the texts that an earlier run may have left out of the file."""
+        """Back up an edited file. Lines for the `held_out` texts may be absent from it."""
         self._path = path
         self._lines = [(document.text, line_of(document)) for document in documents]
         self._texts = {text for text, _ in self._lines}
@@ -26,25 +26,25 @@ class SourcesFile:
                 found = set(stream)
             needed = {line for text, line in self._lines if text not in held_out}
             if not needed <= found <= {line for _, line in self._lines}:
-                self._set_aside()
+                self._back_up()
 
     def leave_out(self, texts: Iterable[str]) -> None:
-        """Make the file hold every text but these."""
+        """Rewrite the file with every document except those with the given texts."""
         left_out = self._texts.intersection(texts)
         if left_out == self._left_out:
             return
         if stamp_of(self._path) not in (self._stamp, None):
-            self._set_aside()
+            self._back_up()
         lines = (line for text, line in self._lines if text not in left_out)
         self._stamp = replace_lines(self._path, lines, stamp_of(self._path))
         self._left_out = left_out
 
-    def _set_aside(self) -> None:
+    def _back_up(self) -> None:
         names = (self._path.with_stem(f"{self._path.stem}-earlier-{n}") for n in count(1))
         copy = next(name for name in names if not name.exists())
         with explaining_os_errors("cannot read this file", self._path):
             replace_lines(copy, [self._path.read_bytes()], None)
         log.warning(
-            f"{self._path} differs from the labels of the input files, and is written anew from "
-            f"them. Its earlier content is in {copy.name}. To change these labels, edit the inputs"
+            f"{self._path} differs from the input files' labels, so it is rewritten. The old "
+            f"version is in {copy.name}. To change these labels, edit the input files"
         )

@@ -1,7 +1,7 @@
-"""Marking a text as checked for only some types, in terms that every training understands.
+"""Marking a text as checked for only some entity types.
 
-The whole text becomes `unknown`, so that it may hold entities of any other type. For each type
-that was checked, the text between that type's entities is `rejected`, so that it holds no more.
+The whole text becomes `unknown`, so it may hold entities of other types. For each checked type,
+the text between its entities is `rejected`, so it holds no more of them.
 """
 
 from collections.abc import Collection, Iterator
@@ -20,7 +20,7 @@ def checked_for(document: Document) -> list[str] | None:
 
 
 def partly_checked(document: Document, types: Collection[str]) -> Document:
-    """Mark a text as checked for only these types, unless it has such a mark already."""
+    """Mark a text as checked for only `types`, unless it is partly checked already."""
     if checked_for(document) is not None or not document.text:
         return document
     labels = sorted({*types, *(span.label for span in document.entities)})
@@ -31,7 +31,7 @@ def partly_checked(document: Document, types: Collection[str]) -> Document:
 
 
 def fully_checked(document: Document) -> Document:
-    """Return the text without the marks of `partly_checked`."""
+    """Undo `partly_checked`."""
     if checked_for(document) is None:
         return document
     meta = {key: value for key, value in document.meta.items() if key != _CHECKED_FOR}
@@ -39,7 +39,7 @@ def fully_checked(document: Document) -> Document:
 
 
 def _gaps(document: Document, label: str) -> Iterator[tuple[int, int]]:
-    """Yield the stretches that somebody looked at, and where they marked no entity of a type."""
+    """Yield the character ranges that are neither unknown nor an entity of type `label`."""
     marked = [(span.start, span.end) for span in document.entities if span.label == label]
     position, length = 0, len(document.text)
     for start, end in sorted([*marked, *document.unknown, (length, length)]):

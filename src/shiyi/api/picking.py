@@ -1,4 +1,4 @@
-"""Choosing what to label next."""
+"""Choosing which texts to label next."""
 
 import os
 import random
@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Unpack
 
-from shiyi.annotation.picking import Offer, doubts, most_useful_first, variety
+from shiyi.annotation.picking import Gains, most_useful_first, uncertainty, variety
 from shiyi.api.data import Data, Texts, is_on_disk, iter_texts, name_of
 from shiyi.api.models import write_predictions
 from shiyi.config.reading import ReadSettings, TextOptions
@@ -28,8 +28,7 @@ from shiyi.runtime.steps.tagger import TaggerStep
 
 USUAL_COUNT = 100
 
-_CANDIDATES, _CANDIDATES_FOR_EACH = 5000, 20
-"""The greater of the two limits the sample that is chosen from, since a model takes its time."""
+_SAMPLE_SIZE, _SAMPLE_PER_PICK = 5000, 20
 
 
 @spelled_out
@@ -53,11 +52,11 @@ def pick(
     name that ends in ".json" gets tasks for Label Studio.
 
     Args:
-        data: A path, or a list of texts or Documents. Their labels are unused.
-        model: With one, these are the texts that it doubts, and hold its entities as suggestions.
-            Without one, they are varied.
+        data: A path, or a list of texts or Documents. Labels are ignored.
+        model: Pick the texts that this model is least sure of, and add its predictions to them.
+            Without a model, pick varied texts.
         exclude: Texts that are labelled already: a path, a list of paths, or a list of Documents.
-        seed: Chooses the sample, where there are too many texts to weigh them all.
+        seed: Seeds the random sample that is taken from a large input.
     """
     n = USUAL_COUNT if n is None else n
     if isinstance(n, bool) or not isinstance(n, int) or n < 1:
@@ -72,16 +71,17 @@ def pick(
     reading = pipeline.reading(reading) if pipeline else reading
     known = {text for each in excluded for text in _excluded_texts(each, reading)}
     documents = _candidates(list(iter_texts(data, reading)), known, name_of(data, "the data"))
-    if len(documents) > (limit := max(_CANDIDATES, _CANDIDATES_FOR_EACH * n)):
+    if len(documents) > (limit := max(_SAMPLE_SIZE, _SAMPLE_PER_PICK * n)):
         tell(f"Choosing among a random {limit:,} of the {len(documents):,} texts.")
         documents = random.Random(seed or 0).sample(documents, limit)
 
     texts = [document.text for document in documents]
-    offers = _doubts_of(pipeline.tagger, texts) if pipeline else variety(texts, known)
-    chosen = [documents[index] for index in islice(most_useful_first(texts, offers, known), n)]
+    gains = _uncertainty_of(pipeline.tagger, texts) if pipeline else variety(texts, known)
+    chosen = [documents[index] for index in islice(most_useful_first(texts, gains, known), n)]
     if len(chosen) < n:
-        rest = "; the others nearly repeat them or an excluded one" * (len(chosen) < len(texts))
-        log.warning(f"picked only {counted(len(chosen), 'text')} of the {n:,} asked for{rest}")
+        is_reduced = len(chosen) < len(texts)
+        message = f"picked only {counted(len(chosen), 'text')} of the {n:,} asked for"
+        log.warning(f"{message}; the rest are near-duplicates" if is_reduced else message)
     picked = list(pipeline.run(chosen)) if pipeline else chosen
     if output is not None:
         write_predictions(picked, output, to, overwrite)
@@ -89,7 +89,7 @@ def pick(
 
 
 def _excluded_texts(data: Data | Document, reading: ReadSettings) -> set[str]:
-    """Read texts with the options of the data to pick from, and without: either may fit them."""
+    """Return a file's texts, read both with the reading options and with the defaults."""
 
     def texts(settings: ReadSettings, notes: Notes | None = None) -> set[str]:
         documents = [data] if isinstance(data, Document) else data
@@ -108,17 +108,17 @@ def _excluded_texts(data: Data | Document, reading: ReadSettings) -> set[str]:
 
 
 def _format(output: StrPath, to: str | None) -> str | None:
-    """Label Studio gets predictions. Annotations would mark their tasks as done."""
+    """Return the output format. Label Studio gets predictions, so that its tasks stay open."""
     is_json = os.fspath(output).lower().endswith(".json")
-    is_for_tool = format_name(to) == "label-studio" if to else is_json
-    return "label-studio-predictions" if is_for_tool else to
+    is_label_studio = format_name(to) == "label-studio" if to else is_json
+    return "label-studio-predictions" if is_label_studio else to
 
 
 def _candidates(documents: Sequence[Document], known: set[str], name: str) -> list[Document]:
-    """Return each new text once, without its labels."""
+    """Return the distinct texts that are not in `known`, without their labels."""
     first = {d.text: d for d in reversed(documents) if d.text.strip() and d.text not in known}
     if not first:
-        cause = "--exclude holds every text" if known else "there is no text here"
+        cause = "--exclude covers every text" if known else "the file has no text"
         raise ShiyiError(f"{cause}; check that it is the right file", path=name)
     if left := len(documents) - len(first):
         tell(f"Leaving out {counted(left, 'text')} as blank, repeated or excluded.")
@@ -126,11 +126,11 @@ def _candidates(documents: Sequence[Document], known: set[str], name: str) -> li
     return [unsigned(document).without_labels() for document in kept]
 
 
-def _doubts_of(tagger: TaggerStep, texts: Sequence[str]) -> list[Offer]:
-    offers = []
+def _uncertainty_of(tagger: TaggerStep, texts: Sequence[str]) -> list[Gains]:
+    gains = []
     with progress("Reading", len(texts)) as advance:
         for chunk in in_chunks(texts):
             encoded_texts = [tagger.featurizer(document.text) for document in chunk]
-            offers += doubts(encoded_texts, tagger.scores(encoded_texts), tagger.decoder)
+            gains += uncertainty(encoded_texts, tagger.scores(encoded_texts), tagger.decoder)
             advance(len(chunk))
-    return offers
+    return gains

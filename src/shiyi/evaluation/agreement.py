@@ -1,4 +1,4 @@
-"""How far several sources of labels agree, on the texts that they share."""
+"""Inter-annotator agreement between sources of labels."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -12,21 +12,21 @@ from shiyi.core.annotators import SourceDocuments
 from shiyi.core.document import Document
 from shiyi.core.span import Span
 
-# A word where the script parts them with spaces, and otherwise a character.
+# A word in scripts that use spaces, and otherwise a character.
 _UNIT = re.compile(r"[0-9A-Za-z\u00c0-\u052f]+|\S")
 
 _Value = TypeVar("_Value")
 _Types = frozenset[str]
-"""The types of the entities that cover a unit, of which there are several where they nest."""
+"""The entity types that cover a unit. Nested entities give several."""
 
 
 @dataclass(frozen=True)
 class AgreementScore:
-    """Either figure is None if there is nothing to agree on.
+    """Two measures of agreement, each None if there is nothing to compare.
 
     Attributes:
-        f1: Of exact spans with their types, pooled over every two answers to a text.
-        alpha: Krippendorff's, nominal, of the type given to each word or Chinese character.
+        f1: Exact-match F1, pooled over all pairs of sources.
+        alpha: Krippendorff's nominal alpha of the entity type of each word or Chinese character.
     """
 
     f1: float | None
@@ -42,7 +42,7 @@ class PairAgreement(AgreementScore):
 
 @dataclass(frozen=True)
 class SourceAgreement(AgreementScore):
-    """One source against all the others."""
+    """The agreement of one source with all the others."""
 
     name: str
     texts: int
@@ -50,7 +50,7 @@ class SourceAgreement(AgreementScore):
 
 @dataclass(frozen=True)
 class Agreement(AgreementScore):
-    """`texts` counts those with several sources. `pairs` lacks sources that share none."""
+    """Agreement overall and by type, source and pair, on the `texts` that sources share."""
 
     texts: int
     types: dict[str, AgreementScore]
@@ -58,8 +58,8 @@ class Agreement(AgreementScore):
     pairs: list[PairAgreement]
 
 
-class _Answer(NamedTuple):
-    """One source's labels of a text. `units` has None where the source did not look."""
+class _Annotation(NamedTuple):
+    """One source's labels of a text. `units` is None where the text is marked unknown."""
 
     source: int
     spans: frozenset[Span]
@@ -68,7 +68,7 @@ class _Answer(NamedTuple):
 
 @dataclass
 class _Comparison:
-    """Sums over pairs of answers. `matched` and `marked` count the entities of both, by type."""
+    """Counts summed over pairs of annotations. `matched` and `marked` count both sides' spans."""
 
     texts: int = 0
     matched: Counter[str] = field(default_factory=Counter)
@@ -77,7 +77,7 @@ class _Comparison:
 
 
 def agreement(sources: Sequence[SourceDocuments]) -> Agreement:
-    """Compare sources. If one has a text twice, its first copy counts."""
+    """Measure how well sources agree. If a source repeats a text, its first copy counts."""
     by_text = defaultdict[str, dict[int, Document]](dict)
     for number, source in enumerate(sources):
         for document in source.documents:
@@ -88,9 +88,9 @@ def agreement(sources: Sequence[SourceDocuments]) -> Agreement:
     units = Counter[tuple[_Types | None, ...]]()
     for text, copies in shared.items():
         grid = _Grid(text)
-        answers = [grid.answer(number, document) for number, document in copies.items()]
-        units.update(zip(*(answer.units for answer in answers), strict=True))
-        for first, second in combinations(answers, 2):
+        annotations = [grid.annotation(number, document) for number, document in copies.items()]
+        units.update(zip(*(annotation.units for annotation in annotations), strict=True))
+        for first, second in combinations(annotations, 2):
             _compare(first, second, grid, pairs[first.source, second.source])
 
     whole, coincident = _pooled(pairs.values()), coincidences(units)
@@ -121,11 +121,7 @@ def agreement(sources: Sequence[SourceDocuments]) -> Agreement:
 def coincidences(
     units: Mapping[tuple[_Value | None, ...], int],
 ) -> dict[tuple[_Value, _Value], float]:
-    """Return Krippendorff's coincidence matrix.
-
-    Args:
-        units: How many units got each tuple of values, in which None is a missing one.
-    """
+    """Return Krippendorff's coincidence matrix from counts of rating tuples (None: no rating)."""
     matrix = defaultdict[tuple[_Value, _Value], float](float)
     for values, count in units.items():
         given = Counter(value for value in values if value is not None)
@@ -148,7 +144,7 @@ def alpha(matrix: Mapping[tuple[_Value, _Value], float]) -> float | None:
 
 
 class _Grid:
-    """The units of one text."""
+    """Splits a text into words and Chinese characters, the units on which alpha is computed."""
 
     def __init__(self, text: str) -> None:
         bounds = [match.span() for match in _UNIT.finditer(text)]
@@ -157,7 +153,7 @@ class _Grid:
     def touched(self, start: int, end: int) -> range:
         return range(bisect_right(self._ends, start), bisect_left(self._starts, end))
 
-    def answer(self, source: int, document: Document) -> _Answer:
+    def annotation(self, source: int, document: Document) -> _Annotation:
         units: list[_Types | None] = [frozenset()] * len(self._starts)
         for start, end in document.unknown:
             for index in self.touched(start, end):
@@ -165,14 +161,14 @@ class _Grid:
         for span in document.entities:
             for index in self.touched(span.start, span.end):
                 units[index] = (units[index] or frozenset()) | {span.label}
-        return _Answer(source, frozenset(document.entities), units)
+        return _Annotation(source, frozenset(document.entities), units)
 
 
-def _compare(first: _Answer, second: _Answer, grid: _Grid, sums: _Comparison) -> None:
+def _compare(first: _Annotation, second: _Annotation, grid: _Grid, sums: _Comparison) -> None:
     sums.texts += 1
     sums.units.update(zip(first.units, second.units, strict=True))
-    for own, other in (first, second), (second, first):
-        for span in own.spans:
+    for one, other in (first, second), (second, first):
+        for span in one.spans:
             if span in other.spans:
                 sums.matched[span.label] += 1
             elif any(other.units[index] is None for index in grid.touched(span.start, span.end)):
@@ -190,7 +186,7 @@ def _pooled(comparisons: Iterable[_Comparison]) -> _Comparison:
 
 
 def _scores(sums: _Comparison) -> tuple[float | None, float | None]:
-    units: Counter[tuple[_Types | None, ...]] = Counter(dict(sums.units.items()))
+    units = Counter[tuple[_Types | None, ...]](dict(sums.units.items()))
     return _f1(sums.matched.total(), sums.marked.total()), alpha(coincidences(units))
 
 

@@ -10,7 +10,7 @@ from shiyi.evaluation.metrics import Bin
 
 @dataclass(frozen=True)
 class Point:
-    """`x` and `y` run from 0 to 1."""
+    """A chart point, with `x` and `y` scaled from 0 to 1."""
 
     x: float
     y: float
@@ -20,7 +20,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Chart:
-    """A tick is a place from 0 to 1 and its text. `marker` is the x of a dashed line."""
+    """A chart to draw. A tick is (position from 0 to 1, text), and `marker` a dashed line's x."""
 
     title: str
     x_title: str
@@ -43,11 +43,11 @@ def reliability_chart(bins: Sequence[Bin]) -> Chart:
     ]
     quarters = [step / 4 for step in range(5)]
     x_ticks, y_ticks = [(q, f"{q:g}") for q in quarters], [(q, f"{q:.0%}") for q in quarters]
-    return Chart("Share that is right", "Score", points, x_ticks, y_ticks)
+    return Chart("Share correct", "Score", points, x_ticks, y_ticks)
 
 
 def training_charts(record: Mapping[str, Any]) -> list[Chart]:
-    """Return a curve for each figure that the model's record has for every epoch."""
+    """Return a chart for each metric that was recorded in every training epoch."""
     epochs = record.get("epochs") or []
     recalls = [
         dev["correct"] / max(dev["labelled"], 1) if (dev := epoch.get("dev")) else None
@@ -56,31 +56,35 @@ def training_charts(record: Mapping[str, Any]) -> list[Chart]:
     series: list[tuple[str, list[Any], Callable[[float], str]]] = [
         ("Training loss", [epoch.get("loss") for epoch in epochs], "{:.3g}".format),
         ("Recall on dev", recalls, "{:.0%}".format),
-        ("Share that seems labelled", [epoch.get("rate") for epoch in epochs], "{:.0%}".format),
+        (
+            "Estimated share of entities labelled",
+            [epoch.get("rate") for epoch in epochs],
+            "{:.0%}".format,
+        ),
     ]
     return [
-        _curve(title, values, spell, record.get("kept_epoch"))
-        for title, values, spell in series
+        _curve(title, values, formatted, record.get("kept_epoch"))
+        for title, values, formatted in series
         if values and None not in values
     ]
 
 
 def _curve(
-    title: str, values: Sequence[float], spell: Callable[[float], str], kept: int | None
+    title: str, values: Sequence[float], formatted: Callable[[float], str], kept: int | None
 ) -> Chart:
-    def across(epoch: int) -> float:
+    def x_of(epoch: int) -> float:
         return (epoch - 1) / (len(values) - 1) if len(values) > 1 else 0.5
 
     step = _round_step(max(*values, 0.04) / 4)
     steps = max(ceil(max(values) / step), 1)
     points = [
-        Point(across(epoch), max(value, 0) / (steps * step), f"{epoch}: {spell(value)}")
+        Point(x_of(epoch), max(value, 0) / (steps * step), f"{epoch}: {formatted(value)}")
         for epoch, value in enumerate(values, 1)
     ]
     every = int(_round_step(max(len(values) / 8, 1)))
-    x_ticks = [(across(epoch), str(epoch)) for epoch in range(every, len(values) + 1, every)]
-    y_ticks = [(index / steps, spell(index * step)) for index in range(steps + 1)]
-    return Chart(title, "Epoch", points, x_ticks, y_ticks, across(kept) if kept else None)
+    x_ticks = [(x_of(epoch), str(epoch)) for epoch in range(every, len(values) + 1, every)]
+    y_ticks = [(index / steps, formatted(index * step)) for index in range(steps + 1)]
+    return Chart(title, "Epoch", points, x_ticks, y_ticks, x_of(kept) if kept else None)
 
 
 def _round_step(least: float) -> float:

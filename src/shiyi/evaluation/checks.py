@@ -1,9 +1,9 @@
-"""The checks behind `inspect`. Each returns one kind of fault, or None if there is none of it."""
+"""The data checks of `inspect`. Each returns a `Flaw`, or None if it finds no problem."""
 
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Self
@@ -17,16 +17,16 @@ _MAX_EXAMPLES = 5
 _SHORTEST_RUN = 8
 _CHANCE_OF_RUN = 1e-6
 _LONGEST_SEARCHED = 50
-# Two of these in a row are inside one word. Chinese has no such sign.
+# Two letters or digits in a row belong to one word. This does not apply to Chinese.
 _WITHIN_WORD = re.compile("[0-9A-Za-z\u00c0-\u052f]{2}")
 
 
 @dataclass(frozen=True)
 class Case:
-    """One case of a finding.
+    """One example of a problem in the data.
 
     Attributes:
-        document: Counts from 0 through all the data, though people are shown it from 1.
+        document: The document's index in the data. Messages count from 1.
         place: The document's file and line, if it came from a file.
         original: The document that this one repeats.
     """
@@ -42,7 +42,7 @@ class Case:
         return f"{self.place or _numbered(self.document)}: {self.detail}"
 
     def cited(self, places: Sequence[str | None]) -> Self:
-        """Return the case with its documents named by their `places`."""
+        """Return a copy that names documents by file and line, taken from `places`."""
         detail, place = self.detail, None if self.document is None else places[self.document]
         if self.original is not None and (earlier := places[self.original]):
             same_file = f"{(place or '').rpartition(', ')[0]}, "
@@ -52,7 +52,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Flaw:
-    """One kind of fault, with how often it occurs and its first or clearest cases."""
+    """One kind of problem in the data, with its count and a few examples."""
 
     kind: str
     count: int
@@ -66,11 +66,11 @@ def labels_of(documents: Iterable[Document]) -> Counter[str]:
 
 
 def malformed_tags(count: int, first_place: str) -> Flaw:
-    """Word what the reader counted, since documents no longer show their tags."""
+    """Return the flaw for the malformed tag sequences that a file's reader counted."""
     return Flaw(
         "malformed_tags",
         count,
-        f"{counted(count, 'tag run is', 'tag runs are')} malformed, such as I- without B-",
+        f"{counted(count, 'malformed tag sequence')}, such as I- without B-",
         "as in conlleval, a tag that cannot continue an entity was taken to start one",
         [Case(f"first at {first_place}")],
     )
@@ -80,17 +80,16 @@ def similar_types(documents: Sequence[Document]) -> Flaw | None:
     labels, spellings = labels_of(documents), defaultdict(list)
     for label, count in labels.most_common():
         spellings[label.strip().casefold()].append(f"{label!r} {count:,}")
-    return _finding(
+    return _flaw(
         "similar_types",
         [Case(", ".join(group)) for group in spellings.values() if len(group) > 1],
-        "{} spelled in ways that differ only in case or spaces",
-        ("type is", "types are"),
+        ("type is", "types are", "spelled in ways that differ only in case or spaces"),
         "each spelling is learned as a type of its own, so choose one",
     )
 
 
 def stray_whitespace(documents: Sequence[Document]) -> Flaw | None:
-    return _finding(
+    return _flaw(
         "stray_whitespace",
         [
             Case(_shown(span), index)
@@ -98,8 +97,7 @@ def stray_whitespace(documents: Sequence[Document]) -> Flaw | None:
             for span in document.entities
             if document.text[span.start].isspace() or document.text[span.end - 1].isspace()
         ],
-        "{} with whitespace",
-        ("entity starts or ends", "entities start or end"),
+        ("entity starts or ends", "entities start or end", "with whitespace"),
         "trim the span, or check --offsets if spans look shifted",
     )
 
@@ -113,31 +111,28 @@ def overlaps(documents: Sequence[Document]) -> Flaw | None:
                 examples.append(Case(f"{_shown(furthest)} and {_shown(span)}", index))
             if not furthest or span.end > furthest.end:
                 furthest = span
-    return _finding(
+    return _flaw(
         "overlapping_spans",
         examples,
-        "{} another",
-        ("entity overlaps", "entities overlap"),
+        ("entity overlaps", "entities overlap", "another"),
         "train with --nested, or only the longer of the two is learned",
     )
 
 
 def duplicates(documents: Sequence[Document]) -> Flaw | None:
-    return _finding(
+    return _flaw(
         "duplicates",
         _repeats(documents, agree=True),
-        "{} an earlier one, labels and all",
-        ("document repeats", "documents repeat"),
-        "copies weigh more in training, and flatter a dev set split from them",
+        ("document repeats", "documents repeat", "an earlier one with the same labels"),
+        "remove the copies, which count extra in training and can inflate dev scores",
     )
 
 
 def conflicting_duplicates(documents: Sequence[Document]) -> Flaw | None:
-    return _finding(
+    return _flaw(
         "conflicting_duplicates",
         _repeats(documents, agree=False),
-        "{} an earlier text with other labels",
-        ("document repeats", "documents repeat"),
+        ("document repeats", "documents repeat", "an earlier text with different labels"),
         "keep the right copy",
     )
 
@@ -147,16 +142,15 @@ def unannotated_runs(documents: Sequence[Document]) -> Flaw | None:
     for index, document in enumerate(documents):
         by_annotator[annotator_of(document)].append(index)
     examples, count = [], 0
-    for own in by_annotator.values():
-        empty = [not (documents[index].entities or documents[index].unknown) for index in own]
+    for indices in by_annotator.values():
+        empty = [not (documents[index].entities or documents[index].unknown) for index in indices]
         for start, length in _unlikely_runs(empty):
-            examples.append(Case(f"{length:,} in a row from here", own[start]))
+            examples.append(Case(f"{length:,} in a row from here", indices[start]))
             count += length
-    return _finding(
+    return _flaw(
         "unannotated_runs",
         examples,
-        "{} in long runs without any entity",
-        ("document is", "documents are"),
+        ("document is", "documents are", "in long runs without any entity"),
         "if nobody annotated them, remove them or pass --drop-empty",
         count=count,
     )
@@ -167,28 +161,25 @@ def unlabelled_mentions(documents: Sequence[Document]) -> Flaw | None:
     candidates = {text for text in labelled if 1 < len(text.strip()) <= _LONGEST_SEARCHED}
     unlabelled: Counter[str] = Counter()
     first: dict[str, int] = {}
-    for index, text in _bare_mentions(documents, candidates):
+    for index, text in _unlabelled_occurrences(documents, candidates):
         unlabelled[text] += 1
         first.setdefault(text, index)
 
     def suspicion(text: str) -> float:
-        """A string that is seldom an entity is more likely an ordinary word than a miss."""
+        """Score a string as a missed entity. One that is seldom labelled scores low."""
         times = labelled[text].total()
         return unlabelled[text] * (times / (times + unlabelled[text] + 1)) ** 3
 
-    return _finding(
+    examples = []
+    for text in sorted(unlabelled, key=suspicion, reverse=True):
+        types = labelled[text]
+        label, places = types.most_common(1)[0][0], counted(types.total(), "place")
+        detail = f"{text!r} is {label} in {places} and unlabelled in {unlabelled[text]:,}"
+        examples.append(Case(detail, first[text]))
+    return _flaw(
         "unlabelled_mentions",
-        [
-            Case(
-                f"{text!r} is {labelled[text].most_common(1)[0][0]} in "
-                f"{counted(labelled[text].total(), 'place')} "
-                f"and unlabelled in {unlabelled[text]:,}",
-                first[text],
-            )
-            for text in sorted(unlabelled, key=suspicion, reverse=True)
-        ],
-        "{} labelled in one place but not in another",
-        ("string is", "strings are"),
+        examples,
+        ("string is", "strings are", "labelled in one place but not in another"),
         "some may be missed entities, which training allows for by default",
     )
 
@@ -196,41 +187,29 @@ def unlabelled_mentions(documents: Sequence[Document]) -> Flaw | None:
 def conflicting_types(documents: Sequence[Document]) -> Flaw | None:
     mixed = [item for item in _labels_by_text(documents).items() if len(item[1]) > 1]
     mixed.sort(key=lambda item: max(item[1].values()) - item[1].total())
-    return _finding(
+    return _flaw(
         "conflicting_types",
         [
             Case(f"{_excerpt(text)}: " + ", ".join(f"{k} {n:,}" for k, n in labels.most_common()))
             for text, labels in mixed
         ],
-        "{} more than one type",
-        ("string has", "strings have"),
-        "that is right only where the context decides",
+        ("string has", "strings have", "more than one type"),
+        "check that the context justifies each type",
     )
 
 
-Check = Callable[[Sequence[Document]], Flaw | None]
-
-BEFORE_TRAINING: tuple[Check, ...] = (
-    similar_types,
-    unannotated_runs,
-    stray_whitespace,
-    conflicting_duplicates,
-)
+BEFORE_TRAINING = similar_types, unannotated_runs, stray_whitespace, conflicting_duplicates
 ALL = (*BEFORE_TRAINING, overlaps, duplicates, unlabelled_mentions, conflicting_types)
 
 
-def _finding(
-    kind: str,
-    examples: list[Case],
-    message: str,
-    subject: tuple[str, str],
-    advice: str,
-    count: int = 0,
+def _flaw(
+    kind: str, examples: list[Case], words: tuple[str, str, str], advice: str, count: int = 0
 ) -> Flaw | None:
+    """Return a flaw if there are examples. `words` are a singular, a plural and what follows."""
     if not examples:
         return None
     count = count or len(examples)
-    message = message.format(counted(count, *subject))
+    message = f"{counted(count, *words[:2])} {words[2]}"
     return Flaw(kind, count, message, advice, examples[:_MAX_EXAMPLES])
 
 
@@ -247,7 +226,7 @@ def _numbered(document: int) -> str:
 
 
 def _unlikely_runs(empty: Sequence[bool]) -> Iterator[tuple[int, int]]:
-    """Yield the start and length of each run that is too long to be chance, given the rest."""
+    """Yield (start, length) of each run of entity-free documents too long to be chance."""
     total_empty, start = sum(empty), 0
     for is_empty, run in groupby(empty):
         length = len(list(run))
@@ -261,7 +240,7 @@ def _unlikely_runs(empty: Sequence[bool]) -> Iterator[tuple[int, int]]:
 
 
 def _repeats(documents: Sequence[Document], *, agree: bool) -> list[Case]:
-    """Another annotator's labels of a text are a second opinion, and no repeat."""
+    """Return the texts that one annotator has twice, with equal labels if `agree`, else not."""
     first: dict[tuple[str | None, str], int] = {}
     examples = []
     for index, document in enumerate(documents):
@@ -280,8 +259,10 @@ def _labels_by_text(documents: Sequence[Document]) -> dict[str, Counter[str]]:
     return labels
 
 
-def _bare_mentions(documents: Sequence[Document], strings: set[str]) -> Iterator[tuple[int, str]]:
-    """Yield the longest of the strings at each place where the labels say that there is none."""
+def _unlabelled_occurrences(
+    documents: Sequence[Document], strings: set[str]
+) -> Iterator[tuple[int, str]]:
+    """Yield (document index, string) for each longest match of `strings` in unlabelled text."""
     lengths = defaultdict(list)
     for length, opening in sorted({(len(string), string[:2]) for string in strings}, reverse=True):
         lengths[opening].append(length)
@@ -292,11 +273,8 @@ def _bare_mentions(documents: Sequence[Document], strings: set[str]) -> Iterator
             while position < stop - 1:
                 for length in lengths.get(text[position : position + 2], ()):
                     end = position + length
-                    if (
-                        end <= stop
-                        and text[position:end] in strings
-                        and _is_whole(text, position, end)
-                    ):
+                    fits = end <= stop and text[position:end] in strings
+                    if fits and _is_whole(text, position, end):
                         yield index, text[position:end]
                         position = end - 1
                         break

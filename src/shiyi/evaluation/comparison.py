@@ -1,4 +1,4 @@
-"""Two models on the same texts. Most of a test set's luck is shared, and cancels in their gap."""
+"""Comparing two models on the same texts, with a paired bootstrap."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,18 +9,18 @@ import numpy as np
 from shiyi.core.span import Span
 from shiyi.evaluation.metrics import Pair, judged, resamples, score
 
-# With fewer, a large test set's interval reaches 0. A tiny one's does not, but knows no more.
+# Models that differ on fewer texts are never ranked, even if the interval excludes 0.
 _FEWEST_DIFFERENCES = 4
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The entities of one text that only the model, or only the other, predicts.
+    """The entities in one text that only one of two compared models predicts.
 
     Attributes:
-        document: The text's place in the data, counted from 0.
-        right: Those of them that match a label.
-        lead: How many fewer errors the model makes here.
+        document: The text's index in the data.
+        right: The entities among them that match a label.
+        lead: How many fewer errors the model makes than the other.
     """
 
     document: int
@@ -42,12 +42,12 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Micro F1, from 0 to 1.
+    """A comparison of a model with another by micro F1, from 0 to 1.
 
     Attributes:
-        f1: The other's.
-        difference: The model's, less the other's. `interval` is its 95% paired bootstrap interval.
-        differences: The texts on which they differ, those with the largest lead for either first.
+        f1: The other model's F1.
+        difference: The model's F1 minus the other's. `interval` is its 95% confidence interval.
+        differences: The texts on which they differ, largest gap in errors first.
     """
 
     f1: float
@@ -56,10 +56,10 @@ class Comparison:
     differences: list[Difference]
 
     @classmethod
-    def of(cls, own: Sequence[Pair], other: Sequence[Pair]) -> Self:
-        """Both have the same documents, in the same order."""
-        tallies = [[score([pair]).micro for pair in pairs] for pairs in (own, other)]
-        # (2, models, documents) F1 is the sum of the first over that of the second.
+    def of(cls, model: Sequence[Pair], other: Sequence[Pair]) -> Self:
+        """Compare two models' predictions for the same documents, in the same order."""
+        tallies = [[score([pair]).micro for pair in pairs] for pairs in (model, other)]
+        # (2, models, documents) The numerators and denominators of F1.
         terms = np.array(
             [[(2 * t.correct, t.predicted + t.labelled) for t in each] for each in tallies]
         ).transpose(2, 0, 1)
@@ -68,17 +68,16 @@ class Comparison:
             matched, total = terms @ draws
             return np.asarray(matched / total.clip(1))
 
-        gaps = [np.subtract(*f1(draws)) for draws in resamples(len(own))]
+        gaps = [np.subtract(*f1(draws)) for draws in resamples(len(model))]
         low, high = map(float, np.quantile(gaps, [0.025, 0.975]))
-        first, second = map(float, f1(np.ones(len(own))))
+        first, second = map(float, f1(np.ones(len(model))))
         differences = [
             found
-            for number, pairs in enumerate(zip(own, other, strict=True))
+            for number, pairs in enumerate(zip(model, other, strict=True))
             if (found := _difference(number, *pairs))
         ]
-        return cls(
-            second, first - second, (low, high), sorted(differences, key=lambda d: -abs(d.lead))
-        )
+        differences.sort(key=lambda difference: -abs(difference.lead))
+        return cls(second, first - second, (low, high), differences)
 
     def as_dict(self) -> dict[str, Any]:
         against = {"f1": self.f1, "difference": self.difference, "interval": list(self.interval)}
@@ -86,7 +85,7 @@ class Comparison:
 
     @property
     def figures(self) -> dict[str, str]:
-        """In points, for `SUMMARY`."""
+        """The values that fill `SUMMARY`, in percentage points."""
         gaps = zip(("difference", "low", "high"), (self.difference, *self.interval), strict=True)
         return {"f1": f"{100 * self.f1:.1f}"} | {name: f"{100 * x:+z.1f}" for name, x in gaps}
 
@@ -103,13 +102,12 @@ class Comparison:
 SUMMARY = "{other} has F1 {f1}. The difference is {difference} (95% interval {low} to {high})."
 
 
-def _difference(number: int, own: Pair, other: Pair) -> Difference | None:
-    first, second = {*judged(*own)}, {*judged(*other)}
+def _difference(number: int, model: Pair, other: Pair) -> Difference | None:
+    first, second = {*judged(*model)}, {*judged(*other)}
     if first == second:
         return None
-    labels, others_labels = {*own[0].entities}, {*other[0].entities}
+    labels, others_labels = {*model[0].entities}, {*other[0].entities}
     right = (first - second) & labels | (second - first) & others_labels
     lead = len(second ^ others_labels) - len(first ^ labels)
-    return Difference(
-        number, own[0].text, sorted(first - second), sorted(second - first), right, lead
-    )
+    only_model, only_other = sorted(first - second), sorted(second - first)
+    return Difference(number, model[0].text, only_model, only_other, right, lead)

@@ -1,4 +1,4 @@
-"""What a data set holds, and what in it deserves a look before training."""
+"""The statistics of a data set, and the problems found in it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -10,12 +10,12 @@ from shiyi.core.document import Document
 from shiyi.core.errors import counted
 from shiyi.evaluation import checks
 from shiyi.evaluation.agreement import Agreement, agreement
-from shiyi.evaluation.checks import Flaw
+from shiyi.evaluation.checks import Flaw, labels_of
 
 
 @dataclass(frozen=True)
 class Lengths:
-    """Lengths in characters. 95% are no longer than `p95`."""
+    """Statistics of lengths in characters. `p95` is the 95th percentile."""
 
     shortest: int
     median: int
@@ -31,7 +31,7 @@ class Lengths:
 
 @dataclass(frozen=True)
 class LabelSummary:
-    """The entities of one type. `distinct` counts their different texts."""
+    """Statistics of one entity type. `distinct` counts its different strings."""
 
     count: int
     distinct: int
@@ -41,7 +41,7 @@ class LabelSummary:
 
 @dataclass(frozen=True)
 class SourceSize:
-    """One source of labels. `checked` is true of ground truth."""
+    """The size of one source of labels. `checked` is True for gold labels."""
 
     name: str
     format: str | None
@@ -55,8 +55,8 @@ class Inspection:
     """The report of `inspect`.
 
     Attributes:
-        labels: The commonest type comes first.
-        format: The one that the data was read in, or several parted by commas.
+        labels: Statistics by entity type, commonest first.
+        format: The file format, or several separated by commas.
         agreement: None unless there are several sources.
     """
 
@@ -73,7 +73,7 @@ class Inspection:
 
 
 class Inspected(NamedTuple):
-    """One data argument, with what only its reader could see. `places` is empty without a file."""
+    """One input of `inspect`. `places` has each document's file and line, if known."""
 
     name: str
     documents: list[Document]
@@ -87,11 +87,11 @@ def inspect_documents(data: Sequence[Inspected]) -> Inspection:
         (each, source) for each in data for source in by_annotator(each.name, each.documents)
     ]
     documents = [document for each in data for document in each.documents]
-    if len(sources) > 1:  # The checks tell sources apart by the annotator alone.
+    if len(sources) > 1:  # The checks identify a source by its annotator, so make that unique.
         documents = [
-            replace(own, meta={"annotator": (number, annotator_of(own), is_ground_truth(own))})
+            replace(d, meta={"annotator": (number, annotator_of(d), is_ground_truth(d))})
             for number, each in enumerate(data)
-            for own in each.documents
+            for d in each.documents
         ]
     places: list[str | None] = []
     for each in data:
@@ -118,17 +118,15 @@ def inspect_documents(data: Sequence[Inspected]) -> Inspection:
         findings=[*(flaw for each in data for flaw in each.flaws), *findings],
         format=_listed(name for each in data for name in each.formats),
         sources=[
-            SourceSize(
-                name, _listed(each.formats), len(own), checks.labels_of(own).total(), checked
-            )
-            for each, (name, own, checked) in sources
+            SourceSize(name, _listed(each.formats), len(docs), labels_of(docs).total(), checked)
+            for each, (name, docs, checked) in sources
         ],
         agreement=agreement([source for _, source in sources]) if len(sources) > 1 else None,
     )
 
 
 def training_warnings(documents: Sequence[Document], *, complete: bool = False) -> list[str]:
-    """Return the findings in one source that change what a model learns."""
+    """Return a warning for each problem in a source's labels that affects training."""
     return [
         f"{finding.message} ({finding.examples[0]}); {finding.advice}"
         for check in checks.BEFORE_TRAINING
@@ -139,19 +137,19 @@ def training_warnings(documents: Sequence[Document], *, complete: bool = False) 
 def dev_warnings(
     train: Sequence[Document], dev: Sequence[Document], known: Collection[str] = ()
 ) -> list[str]:
-    """Return what spoils the dev score. `known` are the types that the model has already."""
+    """Return warnings about a misleading dev set. `known` are the model's existing types."""
     warnings = []
     texts = {document.text for document in train}
     if shared := sum(document.text in texts for document in dev):
         warnings.append(
             f"{shared:,} of {counted(len(dev), 'dev document')} also "
-            f"{'occurs' if shared == 1 else 'occur'} in the training data, which flatters the "
+            f"{'occurs' if shared == 1 else 'occur'} in the training data, which inflates the "
             "dev score"
         )
-    if unseen := sorted(checks.labels_of(dev).keys() - {*checks.labels_of(train), *known}):
+    if unseen := sorted(labels_of(dev).keys() - {*labels_of(train), *known}):
         warnings.append(
-            f"the dev data has {counted(len(unseen), 'type')} that the training data lacks, and "
-            f"so the model cannot learn: {', '.join(unseen[:10])}"
+            f"the dev data has {counted(len(unseen), 'type')} that the training data lacks and "
+            f"the model cannot learn: {', '.join(unseen[:10])}"
         )
     return warnings
 

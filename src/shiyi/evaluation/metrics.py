@@ -1,4 +1,4 @@
-"""Strict span scoring, in which start, end and type must all match, and how well scores tell."""
+"""Strict span metrics (start, end and type must match), with intervals and calibration."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,7 +24,7 @@ class Bin:
 
 
 def reliability(guesses: Iterable[Guess], bins: int = 10) -> list[Bin]:
-    """Sort guesses into bins of equal width, and return those that are not empty, lowest first."""
+    """Group predictions into equal-width score bins, and return the non-empty ones in order."""
     binned: defaultdict[int, list[Guess]] = defaultdict(list)
     for score, right in guesses:
         binned[min(int(score * bins), bins - 1)].append((score, right))
@@ -35,7 +35,7 @@ def reliability(guesses: Iterable[Guess], bins: int = 10) -> list[Bin]:
 
 
 def expected_calibration_error(guesses: Iterable[Guess], bins: int = 10) -> float:
-    """Return the gap between mean score and share right, averaged over the guesses' bins."""
+    """Return the gap between mean score and accuracy, averaged over bins by their size."""
     filled = reliability(guesses, bins)
     gaps = sum(each.count * abs(each.mean_score - each.share_right) for each in filled)
     return gaps / max(sum(each.count for each in filled), 1)
@@ -67,7 +67,7 @@ class Tally:
 
     @property
     def unverified(self) -> int:
-        """Predictions that match no label: errors, or entities that the labels missed."""
+        """The number of predictions with no matching label: errors, or unlabelled entities."""
         return self.predicted - self.correct
 
     def figures(self) -> dict[str, Any]:
@@ -89,7 +89,7 @@ class Scores:
 
     @property
     def macro(self) -> dict[str, float]:
-        """The mean of each figure over the types that are labelled or predicted."""
+        """Precision, recall and F1, averaged over the types that are labelled or predicted."""
         figures = [tally.figures() for tally in self.per_label.values()] or [Tally().figures()]
         return {name: fmean(each[name] for each in figures) for name in figures[0]}
 
@@ -111,7 +111,7 @@ class Intervals:
 
 
 def score(pairs: Iterable[Pair]) -> Scores:
-    """Compare labelled documents with their predicted spans."""
+    """Count the correct, predicted and labelled spans of each entity type."""
     tallies: defaultdict[str, Tally] = defaultdict(Tally)
     for document, predictions in pairs:
         labelled = set(document.entities)
@@ -124,10 +124,9 @@ def score(pairs: Iterable[Pair]) -> Scores:
 
 
 def judged(document: Document, predictions: Sequence[Span]) -> list[Span]:
-    """Return the predictions that count.
+    """Return the predictions that count towards the scores.
 
-    One in text that nobody looked at cannot be wrong, unless a label or a rejection of its type
-    contradicts it.
+    One in an `unknown` range counts only if it overlaps a label or a rejected span of its type.
     """
     spans = list(dict.fromkeys(predictions))
     if not document.unknown:
@@ -148,12 +147,12 @@ def guesses(pairs: Iterable[Pair]) -> Iterator[Guess]:
     for document, predictions in pairs:
         labelled = set(document.entities)
         for span in judged(document, predictions):
-            if span.score is not None and span.source != RULE:  # A rule's is no probability.
+            if span.score is not None and span.source != RULE:  # Rules give no probability.
                 yield span.score, span in labelled
 
 
 def resamples(documents: int, seed: int = 0) -> Iterator[NDArray[np.int64]]:
-    """Yield how often each document is drawn. The errors within one are not independent."""
+    """Yield, for each bootstrap resample, how often each document is drawn."""
     random = np.random.default_rng(seed)
     for _ in range(_RESAMPLES):
         yield np.bincount(random.integers(documents, size=documents), minlength=documents)
@@ -168,7 +167,7 @@ def bootstrap(pairs: Sequence[Pair], seed: int = 0) -> Intervals:
     documents = np.array([document for document, _, _ in tallies])
     labels = sorted({label for _, label, _ in tallies})
     columns = np.array([labels.index(label) for _, label, _ in tallies])
-    # F1 is the first of these sums over the second.
+    # The numerators and denominators of F1.
     terms = np.array([(2 * t.correct, t.predicted + t.labelled) for _, _, t in tallies]).T
 
     matched, total = sums = np.empty((2, _RESAMPLES, len(labels)))
@@ -178,12 +177,12 @@ def bootstrap(pairs: Sequence[Pair], seed: int = 0) -> Intervals:
     # A resample that lacks a type says nothing about it.
     per_label = np.ma.divide(matched, total)
     return Intervals(
-        {label: _middle(f1) for label, f1 in zip(labels, per_label.T, strict=True)},
-        micro=_middle(np.ma.divide(matched.sum(axis=1), total.sum(axis=1))),
-        macro=_middle(per_label.mean(axis=1)),
+        {label: _interval(f1) for label, f1 in zip(labels, per_label.T, strict=True)},
+        micro=_interval(np.ma.divide(matched.sum(axis=1), total.sum(axis=1))),
+        macro=_interval(per_label.mean(axis=1)),
     )
 
 
-def _middle(samples: np.ma.MaskedArray[Any, Any]) -> tuple[float, float]:
+def _interval(samples: np.ma.MaskedArray[Any, Any]) -> tuple[float, float]:
     low, high = np.quantile(samples.compressed(), [0.025, 0.975])
     return float(low), float(high)

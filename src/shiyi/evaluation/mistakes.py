@@ -1,4 +1,4 @@
-"""What became of each true entity, and of each span that a model or a source marked."""
+"""Classifying errors as missed, spurious, wrong type or wrong boundary."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,18 +13,12 @@ Verdict = Literal["correct", "missed", "spurious", "type", "boundary"]
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """Every label has one outcome, and so has every wrong prediction that explains no label's.
-
-    Attributes:
-        document: The text's place in the data, counted from 0.
-        labelled: None for a spurious prediction.
-        predicted: Several if the model cut a label into pieces, and none if it missed it.
-    """
+    """The result for one gold label or one spurious prediction, in the text at `document`."""
 
     kind: Verdict
     document: int
     labelled: Span | None
-    predicted: Sequence[Span]
+    predicted: Sequence[Span]  # Empty for a missed label, and several for one that was split.
 
 
 def outcomes(pairs: Iterable[Pair]) -> Iterator[Outcome]:
@@ -33,16 +27,16 @@ def outcomes(pairs: Iterable[Pair]) -> Iterator[Outcome]:
         found = set(predictions)
         wrong = [span for span in predictions if span not in labels]
         index, explained = SpanIndex(wrong), set[Span]()
-        unfound = SpanIndex([label for label in labels if label not in found])
+        unmatched = SpanIndex([label for label in labels if label not in found])
         for label in labels:
             if label in found:
                 yield Outcome("correct", number, label, [label])
                 continue
-            # Of labels that nest, a wrong prediction is an attempt at the one that it fits best.
+            # With nested labels, a wrong prediction counts against the one it overlaps best.
             touching = [
                 span
                 for span in index.overlapping(label)
-                if all(_fit(span, s) <= _fit(span, label) for s in unfound.overlapping(label))
+                if all(_iou(span, s) <= _iou(span, label) for s in unmatched.overlapping(label))
             ]
             explained.update(touching)
             if retyped := [s for s in touching if (s.start, s.end) == (label.start, label.end)]:
@@ -52,25 +46,20 @@ def outcomes(pairs: Iterable[Pair]) -> Iterator[Outcome]:
         yield from (Outcome("spurious", number, None, [s]) for s in wrong if s not in explained)
 
 
-def _fit(a: Span, b: Span) -> float:
-    """Intersection over union, or no more than 0 if they are apart."""
+def _iou(a: Span, b: Span) -> float:
+    """Return the intersection over union of two spans, or at most 0 if they are apart."""
     return (min(a.end, b.end) - max(a.start, b.start)) / (max(a.end, b.end) - min(a.start, b.start))
 
 
 def error_shares(pairs: Iterable[Pair]) -> dict[str, float]:
-    """Say how some labels err, from true documents and the spans that were labelled in them.
+    """Return a source's error rates, from gold documents paired with the source's spans.
 
-    "invented" is a share of the labels, and the other shares are of the true "entities".
+    "invented" is a share of the source's spans. The other rates are shares of the gold entities.
     """
     pairs = list(pairs)
-    counts = Counter(outcome.kind for outcome in outcomes(pairs))
+    counts = Counter[str](outcome.kind for outcome in outcomes(pairs))
     entities = counts.total() - counts["spurious"]
-    kinds: dict[str, Verdict] = {
-        "right": "correct",
-        "missed": "missed",
-        "mistyped": "type",
-        "misplaced": "boundary",
-    }
-    shares = {name: counts[kind] / max(entities, 1) for name, kind in kinds.items()}
+    names = {"correct": "right", "missed": "missed", "type": "mistyped", "boundary": "misplaced"}
+    shares = {name: counts[kind] / max(entities, 1) for kind, name in names.items()}
     invented = counts["spurious"] / max(sum(len(spans) for _, spans in pairs), 1)
     return {"entities": entities, **shares, "invented": invented}

@@ -1,4 +1,4 @@
-"""The content of the page that `evaluate --report` writes."""
+"""Rendering the HTML report of `evaluate --report`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
@@ -9,39 +9,27 @@ from shiyi.core.highlight import Piece, pieces
 from shiyi.core.span import Span, outermost
 from shiyi.evaluation.charts import reliability_chart, training_charts
 from shiyi.evaluation.comparison import SUMMARY
-from shiyi.evaluation.metrics import (
-    Tally,
-    expected_calibration_error,
-    guesses,
-    reliability,
-)
+from shiyi.evaluation.metrics import Tally, expected_calibration_error, guesses, reliability
 from shiyi.evaluation.mistakes import Outcome, outcomes
 from shiyi.evaluation.results import CAVEAT, Evaluation
 from shiyi.pages.rendering import hues, render
 
-MAX_EXAMPLES = 50
-"""For each kind of error and each cell of the heat map, and of the differences between models."""
+MAX_EXAMPLES = 50  # Per cell of the confusion matrix, and for the differences between two models.
 
 _CONTEXT = 30
 _KINDS = {
     "missed": ("Missed", "Nothing was predicted where the label is."),
-    "spurious": (
-        "Spurious",
-        "A prediction where no label is. Some may be entities that the labels missed.",
-    ),
+    "spurious": ("Spurious", "A prediction with no label. The labels may have missed it."),
     "type": ("Wrong type", "The right span, with another type."),
-    "boundary": (
-        "Wrong boundary",
-        "A prediction overlaps the label, but starts or ends elsewhere.",
-    ),
+    "boundary": ("Wrong boundary", "A prediction overlaps the label, with another start or end."),
 }
 
 
 @dataclass(frozen=True)
 class _Example:
-    """One error in its context, and how many times the same error occurs.
+    """One error in its context, and how often it occurs.
 
-    A side has a line of pieces for each layer of spans, so that overlapping ones are all shown.
+    `labelled` and `predicted` have one line of text for each layer of overlapping spans.
     """
 
     document: int
@@ -82,13 +70,14 @@ def report_page(evaluation: Evaluation) -> bytes:
 
 
 def _confusion(results: Sequence[Outcome], labels: Sequence[str]) -> list[list[int]]:
-    """Count labelled types against predicted ones."""
+    """Return the confusion matrix of labelled against predicted entity types."""
     counts = Counter(_cell(result, labels) for result in results)
     return [[counts[row, n] for n in range(len(labels) + 2)] for row in range(len(labels) + 1)]
 
 
 def _cell(result: Outcome, labels: Sequence[str]) -> tuple[int, int]:
-    """The last row is for no label. The last two columns are for a wrong boundary and a miss."""
+    """Return an outcome's (row, column) in the confusion matrix."""
+    # After the types come a row for "no label", and columns for "boundary" and "missed".
     row = labels.index(result.labelled.label) if result.labelled else len(labels)
     other_columns = {"boundary": len(labels), "missed": len(labels) + 1}
     return row, other_columns.get(result.kind) or labels.index(result.predicted[0].label)
@@ -97,7 +86,7 @@ def _cell(result: Outcome, labels: Sequence[str]) -> tuple[int, int]:
 def _familiarity(
     results: Sequence[Outcome], labels: Sequence[str], seen: Container[str]
 ) -> dict[str | None, tuple[Tally, Tally]]:
-    """Tally seen and unseen names for each type, and under None for all types."""
+    """Count recall on names seen and unseen in training, by type and (key None) overall."""
     tallies = {label: (Tally(), Tally()) for label in [*labels, None]}
     for result in results:
         if span := result.labelled:
@@ -111,7 +100,7 @@ def _familiarity(
 def _examples(
     errors: Sequence[Outcome], labels: Sequence[str], evaluation: Evaluation
 ) -> list[_Example]:
-    """Show each distinct error once, the most frequent first."""
+    """Return one example of each distinct error, the most frequent first."""
     alike = defaultdict(list)
     for error in errors:
         spans = (error.labelled, *error.predicted)

@@ -1,4 +1,4 @@
-"""Labelled data beside what was predicted in it, and the figures that follow."""
+"""The results of an evaluation."""
 
 from collections import defaultdict, deque
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -14,8 +14,8 @@ from shiyi.evaluation.comparison import Comparison
 from shiyi.evaluation.metrics import Intervals, Pair, Scores, bootstrap, score
 
 CAVEAT = (
-    "Strict match of span and type. If these labels miss entities, recall holds, but precision and "
-    "F1 are only lower bounds."
+    "Strict match of span and type. If the test labels miss entities, precision and F1 "
+    "are only lower bounds."
 )
 
 
@@ -30,19 +30,19 @@ class ScoreRow:
 
     @property
     def has_interval(self) -> bool:
-        """Resamples that all agree, as those of one document do, say nothing about luck."""
+        """Whether the interval is informative. It is not if all resamples gave the same F1."""
         return not isclose(*self.interval)
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Only a model knows `seen` and `record`, and a file of predictions does not.
+    """Labelled documents paired with predictions, and the scores computed from them.
 
     Attributes:
-        model: What to call the model, or the file of predictions. Likewise `data`.
-        seen: The names that the model was trained on.
-        record: How the model was trained.
-        against: Another's predictions for the same texts.
+        model: The display name of the model or predictions file.
+        seen: The entity names that the model was trained on, if known.
+        record: The model's training record, if known.
+        against: The evaluation of a second model on the same texts.
     """
 
     pairs: Sequence[Pair]
@@ -93,7 +93,7 @@ def paired(labelled: Sequence[Document], predicted: Iterable[Document], name: st
         if not waiting[document.text]:
             raise ShiyiError(
                 f"there is no prediction for labelled document {number}, which starts "
-                f"{document.text[:20]!r}; predict on the same texts as are labelled",
+                f"{document.text[:20]!r}; run the prediction on the labelled file",
                 path=name,
             )
         pairs.append((document, waiting[document.text].popleft()))

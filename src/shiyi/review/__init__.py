@@ -1,1 +1,1 @@
-"""Auditing labels, and correcting them as a review decides."""
+"""Finding label errors, and correcting them from a reviewer's decisions."""

@@ -1,4 +1,4 @@
-"""An audit from start to finish."""
+"""Runs an audit: trains models on the labels, and lists the labels that seem wrong or missing."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ from shiyi.review.files import check_audit_destination, write_audit
 from shiyi.review.findings import LIKELY, Audit, Finding
 from shiyi.review.folds import cross_fit
 from shiyi.review.merging import find_consensus, voted
-from shiyi.review.suggestions import Beliefs
+from shiyi.review.suggestions import AuditScores
 from shiyi.training.checkpoints import Checkpoints
 from shiyi.training.corpus import Corpus
 from shiyi.training.data import Dataset
@@ -41,25 +41,25 @@ def run_audit(
     resume: bool,
     overwrite: bool,
 ) -> tuple[Audit, list[Document]]:
-    """Return an audit, and the documents that it is about: the `reviewed`, or else a vote's."""
+    """Return an audit and its documents: `reviewed`, or else the sources' majority vote."""
     refuse_several("audit")
     checkpoints = Checkpoints(output, resume=resume, overwrite=overwrite)
     if output is not None:
-        overwrite = overwrite or checkpoints.exist  # A kill may have come just after the writing.
+        overwrite = overwrite or checkpoints.exist  # An interrupted run may have written them.
         check_audit_destination(output, overwrite=overwrite)
     fitter, corpus = prepare(datasets, None, config, checkpoints)
     labels = counted(int(corpus.labelled.sum()), "label")
     tell(f"Auditing {counted(len(corpus.examples), 'text')} with {labels}.")
-    others = [data for data in corpus.datasets if not data.checked]
-    documents = reviewed.documents if reviewed else voted(others, config.nested)
+    unchecked = [data for data in corpus.datasets if not data.checked]
+    documents = reviewed.documents if reviewed else voted(unchecked, config.nested)
     # Combined documents have their types renamed already.
     types = config.types if reviewed else TypeSettings()
 
     with checkpoints.keeping(identity(fitter, corpus)):
-        beliefs, missing = _beliefs(fitter, corpus)
+        scores, missing = _score(fitter, corpus)
         audited = [n for n, d in enumerate(documents) if d.entities or config.read.keep_empty]
         findings = sorted(
-            _findings(beliefs, documents, audited, types, others),
+            _findings(scores, documents, audited, types, unchecked),
             key=lambda f: (f.kind != "missed", -f.score, f.document, f.span),
         )
         counts = labels_of(map(types.apply, documents))
@@ -68,96 +68,80 @@ def run_audit(
         if output is not None:
             name = Path(reviewed.name).name if reviewed else None
             write_audit(audit, documents, output, name=name, overwrite=overwrite)
-    _print_summary(audit, counts, is_alone=bool(missing))
+    _print_summary(audit, counts, cross_validated=bool(missing))
     return audit, documents
 
 
-def _beliefs(fitter: Fitter, corpus: Corpus) -> tuple[Beliefs, dict[str, float | None] | None]:
-    """With nothing else to judge them by, labels are judged by networks that did not see them.
+def _score(fitter: Fitter, corpus: Corpus) -> tuple[AuditScores, dict[str, float | None] | None]:
+    """Score the texts, by cross-validation unless there are checked texts or noisy sources.
 
-    Then each type's missing share comes with the beliefs, unless its rate was only assumed.
+    Cross-validation also returns each type's share of missing labels, or None where it is unknown.
     """
     if any(data.checked or data.kind == "noisy" for data in corpus.datasets):
         if not corpus.parted()[1].examples:
-            raise ShiyiError("every text is among the checked ones, so nothing is left to audit")
+            raise ShiyiError("nothing is left to audit: every text is in the --complete data")
         consensus = find_consensus(fitter, corpus)
-        return Beliefs(consensus.encoded_texts, (consensus.decoder, consensus.scores)), None
+        return AuditScores(consensus.encoded_texts, (consensus.decoder, consensus.scores)), None
     fit = cross_fit(fitter, fitter.stage(corpus))
     missing: dict[str, float | None] = dict.fromkeys(corpus.labels)
     for index, label in enumerate(corpus.labels):
         if fit.sources[0].learned[corpus.labelled[:, index] > 0, index].all():
-            missing[label] = 1 - float(np.mean([own.overall_rate(index) for own in fit.sources]))
-    return Beliefs.of_folds(fit, corpus.examples), missing
+            missing[label] = 1 - float(np.mean([fold.overall_rate(index) for fold in fit.sources]))
+    return AuditScores.of_folds(fit, corpus.examples), missing
 
 
 def _findings(
-    beliefs: Beliefs,
+    scores: AuditScores,
     documents: Sequence[Document],
     audited: Sequence[int],
     types: TypeSettings,
     sources: Sequence[Dataset],
 ) -> Iterator[Finding]:
-    """Move the doubts from units to the untouched texts, but for what a review has settled."""
-    copies, answers = defaultdict(list), defaultdict[str, dict[str, set[Span]]](dict)
-    for index, encoded in enumerate(beliefs.encoded_texts):
+    """Yield the suggestions as findings with character offsets, except those rejected before."""
+    copies, annotations = defaultdict(list), defaultdict[str, dict[str, set[Span]]](dict)
+    for index, encoded in enumerate(scores.encoded_texts):
         copies[encoded.units.text].append(index)
     _, names = without_shared_file([Path(data.name).name for data in sources])
     for name, data in zip(names, sources, strict=True):
         for document in data.documents:
-            answers[document.text][name] = {*document.entities}
+            annotations[document.text][name] = {*document.entities}
 
-    tracks = beliefs.informed[0].tagset.tracks
+    tracks = scores.with_labels[0].tagset.tracks
     numbers, labels = [number for number in audited if documents[number].text in copies], []
-    for number in numbers:  # Copies of a text may differ in their labels, and take turns.
+    for number in numbers:  # Copies of a text may differ in their labels, so rotate through them.
         copies[documents[number].text].append(index := copies[documents[number].text].pop(0))
-        units = beliefs.encoded_texts[index].units
+        units = scores.encoded_texts[index].units
         labels.append((index, align_labels(types.apply(documents[number]), units, tracks)))
 
-    for place, group in groupby(beliefs.doubts(labels), itemgetter(0)):
-        number, units = numbers[place], beliefs.encoded_texts[labels[place][0]].units
+    for place, group in groupby(scores.suggestions(labels), itemgetter(0)):
+        number, units = numbers[place], scores.encoded_texts[labels[place][0]].units
         document = documents[number]
-        settled, own = SpanIndex(types.apply(document).rejected), answers[document.text]
-        spelled = {
+        rejected, by_source = SpanIndex(types.apply(document).rejected), annotations[document.text]
+        labels_by_units = {
             TagSpan(edges[0], edges[1], types.rename.get(label.label, label.label)): label
             for label in document.entities
             if (edges := units.covering(label.start, label.end))[0] < edges[1]
         }
-        # Several tracks may raise one span, or a span that is a label on another.
-        best = {
-            d.suggestion: d
-            for _, d in sorted(group, key=lambda pair: pair[1].suggestion.score or 0)
-        }
-        for found, doubt in best.items():
-            if found in spelled and found != doubt.current:
+        # Keep the best suggestion for each span, since several tracks may make it.
+        ranked = sorted((suggestion for _, suggestion in group), key=lambda s: s.span.score or 0)
+        for found, best in {s.span: s for s in ranked}.items():
+            if found in labels_by_units and found != best.current:
                 continue
-            current = spelled[doubt.current] if doubt.current else None
+            current = labels_by_units[best.current] if best.current else None
             start, end = int(units.starts[found.start]), int(units.ends[found.end - 1])
-            span = current if current and found == doubt.current else Span(start, end, found.label)
+            span = current if current and found == best.current else Span(start, end, found.label)
             if span is not current and any(
-                no.label == span.label and no.start <= start and end <= no.end
-                for no in settled.overlapping(span)
+                r.label == span.label and r.start <= start and end <= r.end
+                for r in rejected.overlapping(span)
             ):
                 continue
             renamed = Span(span.start, span.end, found.label)
-            votes = (
-                [who for who in own if renamed in own[who]],
-                [who for who in own if renamed not in own[who]],
-            )
-            text, score = (
-                document.text[span.start : span.end],
-                round(found.score or 0, SCORE_DECIMALS),
-            )
-            yield Finding(
-                doubt.kind,
-                number,
-                span.start,
-                span.end,
-                span.label,
-                text,
-                score,
-                current,
-                votes if len(own) > 1 else None,
-            )
+            agree = [name for name, spans in by_source.items() if renamed in spans]
+            disagree = [name for name in by_source if name not in agree]
+            votes = (agree, disagree) if len(by_source) > 1 else None
+            start, end, score = span.start, span.end, round(found.score or 0, SCORE_DECIMALS)
+            text = document.text[start:end]
+            yield Finding(best.kind, number, start, end, span.label, text, score, current, votes)
 
 
 def _shares_found(
@@ -167,23 +151,17 @@ def _shares_found(
     return {x: m / max(m + counts[x], 1) for x, m in zip(labels, missed, strict=True)}
 
 
-def _print_summary(audit: Audit, counts: Counter[str], *, is_alone: bool) -> None:
+def _print_summary(audit: Audit, counts: Counter[str], *, cross_validated: bool) -> None:
     likely = Counter((f.label, f.kind == "missed") for f in audit.findings if f.score >= LIKELY)
-    rows = [
-        (
-            x,
-            f"{counts[x]:,}",
-            "unknown" if share is None else f"{share:.0%}",
-            f"{likely[x, True]:,}",
-            f"{likely[x, False]:,}",
-        )
-        for x, share in audit.missing.items()
-    ]
-    header = "Type", "Labels", "Seems missing", "Likely missed", "Likely corrections"
+    rows = []
+    for label, share in audit.missing.items():
+        missing = "unknown" if share is None else f"{share:.0%}"
+        missed, wrong = likely[label, True], likely[label, False]
+        rows.append((label, f"{counts[label]:,}", missing, f"{missed:,}", f"{wrong:,}"))
+    header = "Type", "Labels", "Estimated missing", "Likely missed", "Likely wrong"
     messages.print("", table(header, rows))
-    if is_alone:
+    if cross_validated:
         tell(
-            "These labels alone cannot tell how many names they never mark, as a word list's or a "
-            "crowd's may, so far more may be missing. Checking about 100 texts, and passing them "
-            "with --complete, would."
+            "Far more may be missing: the audit cannot count names that are never labelled. To "
+            "measure them, correct about 100 texts and pass them with --complete."
         )

@@ -1,4 +1,4 @@
-"""Changing labels as a review decided."""
+"""Applying a reviewer's decisions to the labels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,12 +9,11 @@ from shiyi.core.span import Span, SpanIndex, overlap
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """What became of one finding.
+    """A reviewer's decision on one audit finding.
 
     Attributes:
         accepted: The suggestion, or what it was edited into. None if it was rejected.
-        current: The label that the finding doubted. If that is the suggestion itself, rejecting it
-            removes the label.
+        current: The existing label in question. If it equals `suggested`, rejecting removes it.
     """
 
     suggested: Span
@@ -29,13 +28,13 @@ class Decision:
 
 @dataclass
 class Revision:
-    """Corrected documents, and how they came about. Spans come after their document's number.
+    """Corrected documents, with counts of the changes. Lists hold (document index, span).
 
     Attributes:
         added: Accepted spans that are new.
-        changed: Accepted spans that took the place of a doubted label.
+        changed: Accepted spans that replaced an existing label.
         outranked: Accepted spans that were left out, because they overlap a better one.
-        displaced: Labels that no finding doubted, but that gave way to an accepted span.
+        displaced: Other labels that were removed because an accepted span overlaps them.
     """
 
     documents: list[Document]
@@ -50,23 +49,23 @@ class Revision:
 def revise(
     documents: Sequence[Document], decisions: Mapping[int, Sequence[Decision]], nested: bool = False
 ) -> Revision:
-    """Put accepted spans in the place of the labels that they overlap, and keep the rejections.
+    """Apply decisions: accepted spans replace overlapping labels, and rejections are stored.
 
-    If entities may be `nested`, a span takes the place only of the label that its finding doubted.
+    With `nested`, a span replaces only the label that its finding was about.
     """
     revision = Revision(list(documents))
     for number, decided in sorted(decisions.items()):
         document = documents[number]
-        winners, outranked = _settle(decided, nested)
+        winners, outranked = _resolve_overlaps(decided, nested)
         near = SpanIndex(document.entities).overlapping
-        giving_way = {
-            span: [s for s in near(span, current or span) if _gives_way(s, span, current, nested)]
+        replaced_by = {
+            span: [s for s in near(span, current or span) if _is_replaced(s, span, current, nested)]
             for span, current in winners.items()
         }
-        replaced = {label for labels in giving_way.values() for label in labels}
+        replaced = {label for labels in replaced_by.values() for label in labels}
         removed = {d.current for d in decided if d.current == d.suggested and not d.accepted}
         kept = [s for s in document.entities if s not in replaced and s not in removed]
-        new = [replace(s, source=_source_after(giving_way[s])) for s in winners.keys() - kept]
+        new = [replace(s, source=_source_after(replaced_by[s])) for s in winners.keys() - kept]
         # An edit also says that the suggestion was wrong as it stood.
         refused = {d.suggested for d in decided if d.accepted != d.suggested}
         rejected = {*document.rejected, *refused} - winners.keys()
@@ -82,16 +81,16 @@ def revise(
 
 
 def _source_after(replaced: Sequence[Span]) -> str | None:
-    """A corrected label was found by whoever found it at first. Only a new one was missed."""
+    """Return the `source` of an accepted span: that of the label it replaces, or RECOVERED."""
     return next((label.source for label in replaced if label.source != RECOVERED), RECOVERED)
 
 
-def _settle(
+def _resolve_overlaps(
     decisions: Sequence[Decision], nested: bool
 ) -> tuple[dict[Span, Span | None], list[Span]]:
-    """Return the accepted spans that stand, each with the label that it doubts, and the others.
+    """Return the accepted spans to keep, each with the label it corrects, and those to drop.
 
-    Of those that overlap one another, an edited one wins, and then the higher score.
+    Among overlapping spans, an edited one wins, and then the higher score.
     """
     winners: dict[Span, Span | None] = {}
     taken, outranked = SpanIndex[Span](), []
@@ -109,10 +108,10 @@ def _settle(
     return winners, outranked
 
 
-def _gives_way(label: Span, accepted: Span, current: Span | None, nested: bool) -> bool:
+def _is_replaced(label: Span, accepted: Span, current: Span | None, nested: bool) -> bool:
     if label == accepted or (nested and label != current):
         return False
     if current and overlap(label, current):
-        # A label that was nested with the doubted one was meant to overlap, and stays.
+        # A label that was nested with the corrected one overlaps on purpose, so it stays.
         return (label.start, label.end) == (current.start, current.end)
     return overlap(label, accepted)

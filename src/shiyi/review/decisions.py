@@ -14,7 +14,7 @@ from shiyi.io.versioned import Header, Stored, StoredSpan, VersionedFile
 from shiyi.review.corrections import Decision
 
 FORMAT = Header(format="shiyi-decisions", version=2)
-"""Version 2 can reject an existing label, which removes it, and may be nested. 1 is a subset."""
+"""Version 2 added nested entities and the removal of labels. Version 1 is a subset of it."""
 
 
 class Fingerprint(Stored):
@@ -32,7 +32,7 @@ class Fingerprint(Stored):
         return cls(name=name, documents=len(documents), texts=digest(texts), labels=digest(labels))
 
 
-class _Opening(Header):
+class _FirstLine(Header):
     data: Fingerprint
     decisions: int
     nested: bool = False
@@ -67,23 +67,23 @@ def read_decisions(
     decisions = defaultdict(list)
     with open_source(path, encoding="utf-8") as source:
         file = VersionedFile(source, FORMAT, 'use the file from "Save decisions" in review.html')
-        opening = file.header(_Opening)
-        if difference := _difference(opening.data, Fingerprint.of(documents, name)):
+        header = file.header(_FirstLine)
+        if difference := _difference(header.data, Fingerprint.of(documents, name)):
             raise ShiyiError(
-                f"these decisions were made for other data: {difference}; name the file that was "
-                "audited, with the same options for reading, or audit this one",
+                f"these decisions were made for other data: {difference}; pass the file that was "
+                "audited, with the same reading options",
                 path=source.name,
             )
         for line in file.records(_DecisionLine):
             if not _lies_within(line, documents):
                 raise file.error(f"the decision is not about a span of {name}")
             decisions[line.document].append(line.decision())
-        if (count := sum(map(len, decisions.values()))) != opening.decisions:
+        if (count := sum(map(len, decisions.values()))) != header.decisions:
             raise file.error(
-                f"the file has {counted(count, 'decision')} of the {opening.decisions:,} that "
+                f"the file has {counted(count, 'decision')} of the {header.decisions:,} that "
                 "were saved"
             )
-    return dict(decisions), opening.nested
+    return dict(decisions), header.nested
 
 
 def _difference(audited: Fingerprint, given: Fingerprint) -> str | None:

@@ -1,4 +1,4 @@
-"""An audit's folder: its findings, their review page, and tasks for Label Studio."""
+"""Writing an audit's output folder."""
 
 import os
 from collections import defaultdict
@@ -21,31 +21,29 @@ FINDINGS, PAGE, TASKS, COMBINED = AUDIT_FILES
 
 
 def check_audit_destination(path: StrPath, *, overwrite: bool) -> None:
-    """Fail now, and not after the training, if `write_audit` could not write to this folder."""
+    """Raise an error if `write_audit` could not write to `path`. Call it before training."""
     folder = Path(path)
     if os.fspath(path) in ("", "-"):
-        raise ShiyiError("an audit is written as several files; name a folder for them")
+        raise ShiyiError("an audit writes several files; pass a folder to -o")
     with explaining_os_errors("cannot write here", path):
         nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
         if not nearest.is_dir():
-            raise ShiyiError("this is a file; name a folder for the audit", path=nearest)
+            raise ShiyiError("this is a file, but the audit needs a folder for -o", path=nearest)
         if not os.access(nearest, os.W_OK):
             raise ShiyiError("cannot write here; check the permissions", path=nearest)
         for file in (folder / name for name in AUDIT_FILES):
             if file.is_dir():
-                raise ShiyiError("this folder has the name of an audit's file; move it", path=file)
+                raise ShiyiError("the audit must write a file here; move this folder", path=file)
             refuse_existing(file, overwrite=overwrite)
 
 
 def write_audit(
     audit: Audit, documents: Sequence[Document], path: StrPath, *, name: str | None, overwrite: bool
 ) -> None:
-    """Write an audit's files into a folder, and leave alone whatever else is there.
+    """Write an audit's files into a folder, leaving its other files alone.
 
-    Args:
-        documents: All of the input, as it was read: `apply` accepts no other texts or labels.
-        name: What the page calls the input. None if the documents are combined from several, and
-            so have to be written too.
+    `documents` must be the whole input, unchanged, and `name` is its file's name. If `name` is
+    None, the documents were combined from several files and are written too.
     """
     check_audit_destination(path, overwrite=overwrite)
     records = (document.to_dict() for document in documents)

@@ -1,4 +1,4 @@
-"""What an audit says about a data set."""
+"""The results of an audit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +8,7 @@ from shiyi.core.span import Span
 
 FindingKind = Literal["missed", "type", "boundary", "spurious"]
 
-LIKELY = 0.5
-"""The score from which a finding is more probably right than wrong."""
+LIKELY = 0.5  # From this score up, a finding is more likely right than wrong.
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,11 +16,11 @@ class Finding:
     """A suggested change to the labels.
 
     Attributes:
-        kind: "missed" adds it. "type" and "boundary" put it in the place of `current`.
-            "spurious" is the label `current` itself, and says that it is not an entity.
-        document: The text's place in the data, counted from 0.
+        kind: "missed" adds the span, "type" and "boundary" replace the label `current` with it,
+            and "spurious" removes `current`.
+        document: The text's index in the data.
         score: The probability that the suggestion is right.
-        votes: Where several sources answered the text, those that have this span and the others.
+        votes: If several sources labelled the text, those with this span and those without.
     """
 
     kind: FindingKind
@@ -39,7 +38,7 @@ class Finding:
         return Span(self.start, self.end, self.label, score=self.score)
 
     def as_dict(self) -> dict[str, Any]:
-        """Return the finding as a line of findings.jsonl has it."""
+        """Return the finding as a record of findings.jsonl."""
         record = {"kind": self.kind, "document": self.document, **_place(self.span)}
         record |= {"text": self.text, "score": self.score}
         record |= {"labelled_by": self.votes[0], "not_by": self.votes[1]} if self.votes else {}
@@ -53,8 +52,8 @@ class Audit:
     Attributes:
         findings: Missed entities, best first, and then the other kinds, best first.
         missing: For each type, the estimated share of its entities that have no label, or None
-            where the data cannot tell.
-        nested: Whether entities may overlap, so that an accepted one displaces no other.
+            if it cannot be estimated.
+        nested: Whether entities may overlap.
     """
 
     findings: list[Finding]

@@ -1,4 +1,4 @@
-"""Scores for every training text, from networks that each left a third of the texts out."""
+"""Scoring every training text by three-fold cross-validation."""
 
 from dataclasses import dataclass, replace
 
@@ -17,12 +17,12 @@ _FEWEST_TEXTS = 30
 
 @dataclass(frozen=True)
 class CrossFit:
-    """What the networks say. Each list has an example's (positions, tags) scores.
+    """The results of cross-validation. Scores are one (positions, tags) array per example.
 
     Attributes:
-        transitions, mean: Averaged over the networks.
-        sources: As each network learned them.
-        held_out: From the one network that did not train on the example.
+        transitions, mean: The CRF transitions and tag scores, averaged over the folds.
+        sources: Each fold's estimate of the sources' errors.
+        held_out: The tag scores from the network that did not train on the example.
     """
 
     tagset: TagSet
@@ -33,25 +33,26 @@ class CrossFit:
 
 
 def cross_fit(fitter: Fitter, whole: Stage) -> CrossFit:
-    """Train a network for each fold. A corpus too small to divide gets one, trained on it all."""
+    """Train one network per fold, or a single one on all texts if there are too few."""
     corpus, tagset = whole.corpus, whole.sources.tagset
     # Copies of a text share a fold, so that none is scored by a network that saw another.
-    places: dict[bytes, int] = {}
-    texts = [
-        places.setdefault(p.units.token_ids.tobytes(), len(places)) for p in corpus.encoded_texts
-    ]
-    count = FOLDS if len(places) >= _FEWEST_TEXTS else 1
-    fold_of = np.random.default_rng(fitter.config.seed).permutation(len(places))[texts] % count
+    text_numbers: dict[bytes, int] = {}
+    token_ids = (encoded.units.token_ids.tobytes() for encoded in corpus.encoded_texts)
+    texts = [text_numbers.setdefault(ids, len(text_numbers)) for ids in token_ids]
+    count = FOLDS if len(text_numbers) >= _FEWEST_TEXTS else 1
+    fold_of = (
+        np.random.default_rng(fitter.config.seed).permutation(len(text_numbers))[texts] % count
+    )
 
-    mean: list[Floats] = [
-        np.zeros((len(e.marks), len(tagset)), np.float32) for e in corpus.examples
-    ]
+    shapes = [(len(example.marks), len(tagset)) for example in corpus.examples]
+    mean: list[Floats] = [np.zeros(shape, np.float32) for shape in shapes]
     held_out, fits = list(mean), []
     for fold in range(count):
-        others = corpus.on(
-            corpus.examples[i] for i in np.flatnonzero((fold_of != fold) | (count == 1))
+        indices = np.flatnonzero((fold_of != fold) | (count == 1))
+        training = corpus.on(corpus.examples[i] for i in indices)
+        fits.append(
+            fitter.fit(replace(whole, name=f"fold {fold + 1} of {count},", corpus=training))
         )
-        fits.append(fitter.fit(replace(whole, name=f"fold {fold + 1} of {count},", corpus=others)))
         for index, scores in enumerate(fitter.scores(fits[-1].network, corpus.encoded_texts)):
             mean[index] += scores / count
             if fold_of[index] == fold:

@@ -1,4 +1,4 @@
-"""One set of labels from those of several sources."""
+"""Merging the labels of several sources into one set."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -44,11 +44,11 @@ def run_merge(datasets: Sequence[Dataset], config: Config) -> list[Document]:
     copies = defaultdict(list)
     for document in (d for data in datasets for d in data.documents):
         copies[document.text].append(config.types.apply(document))
-    return [_combined(own, entities[text], unknown.get(text, ())) for text, own in copies.items()]
+    return [_combined(same, entities[text], unknown.get(text, ())) for text, same in copies.items()]
 
 
 def find_consensus(fitter: Fitter, corpus: Corpus) -> Consensus:
-    """Train as `train` would, and say how the sources err."""
+    """Train as `train` does, print each source's errors, and return the inferred labels."""
     fit = follow_recipe(fitter, corpus)
     fit = replace(fit, network=replace(fit.network, temperature=USUAL_TEMPERATURE))
     consensus = Consensus(fitter, corpus, fit)
@@ -57,17 +57,17 @@ def find_consensus(fitter: Fitter, corpus: Corpus) -> Consensus:
 
 
 def voted(datasets: Sequence[Dataset], nested: bool = False) -> list[Document]:
-    """Return each distinct text with the labels that half of its answers have."""
+    """Return each distinct text with the labels that at least half of its sources gave."""
     types = [data.labels for data in datasets]
-    answers = defaultdict(list)
+    annotations = defaultdict(list)
     for number, data in enumerate(datasets):
         for document in data.documents:
-            answers[document.text].append((document, types[number]))
+            annotations[document.text].append((document, types[number]))
 
     documents = []
-    for each in answers.values():
-        copies, labelling = zip(*each, strict=True)
-        won, unseen = vote([(d.entities, d.unknown_mask()) for d in copies], labelling, nested)
+    for annotated in annotations.values():
+        copies, source_types = zip(*annotated, strict=True)
+        won, unseen = vote([(d.entities, d.unknown_mask()) for d in copies], source_types, nested)
         edges = np.flatnonzero(np.diff(unseen, prepend=False, append=False)).tolist()
         unknown = list(zip(edges[::2], edges[1::2], strict=True))
         documents.append(_combined(copies, won, unknown) if len(copies) > 1 else copies[0])
@@ -77,6 +77,6 @@ def voted(datasets: Sequence[Dataset], nested: bool = False) -> list[Document]:
 def _combined(
     copies: Sequence[Document], entities: Sequence[Span], unknown: Sequence[Range]
 ) -> Document:
-    """Keep the first copy's id and meta, but no longer as one annotator's, and every rejection."""
+    """Merge copies of a text: the first one's id and meta, no annotator, and all rejections."""
     rejected = {span for copy in copies for span in copy.rejected} - {*entities}
     return replace(unsigned(copies[0]), entities=entities, unknown=unknown, rejected=list(rejected))

@@ -1,4 +1,4 @@
-"""The content of review.html."""
+"""Rendering review.html."""
 
 from collections.abc import Sequence
 
@@ -11,14 +11,14 @@ from shiyi.review.findings import LIKELY, Audit, Finding
 
 _FINDING_TITLES = {
     "missed": ("Missed entity", ""),
-    "type": ("Doubtful type", "type?"),
-    "boundary": ("Doubtful boundary", "boundary?"),
+    "type": ("Wrong type?", "type?"),
+    "boundary": ("Wrong boundary?", "boundary?"),
     "spurious": ("Not an entity", "spurious?"),
 }
 
 
 def review_page(audit: Audit, documents: Sequence[Document], name: str) -> bytes:
-    """Return the page. It holds only the texts that have findings."""
+    """Return the review page, which includes only the texts that have findings."""
     fingerprint = Fingerprint.of(documents, name)
     labelled = {span.label for document in documents for span in document.entities}
     colours = hues([*labelled, *audit.missing, *(finding.label for finding in audit.findings)])
@@ -51,15 +51,8 @@ def review_page(audit: Audit, documents: Sequence[Document], name: str) -> bytes
 # Rows in place of objects make a large page less than half the size.
 def _finding_row(finding: Finding) -> list[object]:
     current = finding.current and _span_row(finding.current)
-    score = round(finding.score, 4)
-    return [
-        finding.kind,
-        finding.document,
-        _span_row(finding.span),
-        score,
-        current,
-        *(finding.votes or ()),
-    ]
+    span, score = _span_row(finding.span), round(finding.score, 4)
+    return [finding.kind, finding.document, span, score, current, *(finding.votes or ())]
 
 
 def _span_row(span: Span) -> list[object]:

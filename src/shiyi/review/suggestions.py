@@ -1,9 +1,10 @@
-"""What networks say against the labels. docs/methods.md explains the choices."""
+"""Turning tag scores into suggested label changes. See docs/methods.md."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from math import prod
+from typing import Self
 
 import numpy as np
 
@@ -21,130 +22,119 @@ from shiyi.training.corpus import Example
 MIN_SCORE = 0.05
 
 _MEAN_TEMPERATURE = 1.4  # A mean of networks is less overconfident than one is.
+# A bonus for starting an entity, since most folds trained on the text with the entity unlabelled.
 _SEEN_UNLABELLED_BONUS = 1.0
-"""For starting an entity. Most of the networks trained on the text, with the entity unlabelled."""
-_LABEL_ERROR_RATE = 0.1
-"""The chance that a label is wrong, before the network is heard."""
+_LABEL_ERROR_RATE = 0.1  # The prior probability that a label is wrong.
 
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
-    """A scored suggestion. It adds an entity, or replaces the label `current`.
+    """A span to add, or to replace the label `current`. If they are equal, remove the label."""
 
-    One that equals `current` says that this is not an entity.
-    """
-
-    suggestion: TagSpan
+    span: TagSpan
     current: TagSpan | None = None
 
     @property
     def kind(self) -> FindingKind:
-        new, old = self.suggestion, self.current
+        new, old = self.span, self.current
         if old is None or new == old:
             return "spurious" if old else "missed"
         return "type" if (new.start, new.end) == (old.start, old.end) else "boundary"
 
 
 @dataclass(frozen=True)
-class Beliefs:
-    """What the networks make of the audited texts. Each list has a text's (positions, tags) scores.
+class AuditScores:
+    """The tag scores of the audited texts, each (positions, tags), with their decoders.
 
     Attributes:
-        informed: Given the text's labels, and so the source of missed entities.
-        blind: From a network that is not swayed by them, which can doubt a label. None if
-            `informed` already allows for wrong labels.
+        with_labels: Scores conditioned on the text's labels, used to find missed entities.
+        held_out: Scores from a network that never saw those labels, used to find wrong ones. None
+            if `with_labels` already allows for wrong labels.
     """
 
     encoded_texts: Sequence[EncodedText]
-    informed: tuple[Decoder, Sequence[Floats]]
-    blind: tuple[Decoder, Sequence[Floats]] | None = None
+    with_labels: tuple[Decoder, Sequence[Floats]]
+    held_out: tuple[Decoder, Sequence[Floats]] | None = None
 
     @classmethod
-    def of_folds(cls, fit: CrossFit, examples: Sequence[Example]) -> "Beliefs":
+    def of_folds(cls, fit: CrossFit, examples: Sequence[Example]) -> Self:
         def given_labels(example: Example, scores: Floats) -> Floats:
-            # To training, a rejected 青禾 also rules out 青禾镇. An audit should still raise that.
-            marks = replace(example.marks, rejected=[])
-            cost = np.mean([own[example.source].cost_of(marks) for own in fit.sources], 0)
-            # The temperature softens what the networks believe, not what the labels say.
+            # In training, a rejected 青禾 also rules out 青禾镇. An audit should still suggest it.
+            aligned = replace(example.marks, rejected=[])
+            cost = np.mean([fold[example.source].cost_of(aligned) for fold in fit.sources], 0)
+            # The temperature must soften only the scores, so scale the cost to cancel it.
             return np.asarray(scores + cost * _MEAN_TEMPERATURE)
 
         favouring = fit.transitions.favouring(_SEEN_UNLABELLED_BONUS * fit.tagset.begins)
-        return cls(
-            [example.encoded for example in examples],
-            (
-                Decoder(fit.tagset, favouring, _MEAN_TEMPERATURE),
-                [*map(given_labels, examples, fit.mean)],
-            ),
-            (Decoder(fit.tagset, fit.transitions, USUAL_TEMPERATURE), fit.held_out),
-        )
+        mean_decoder = Decoder(fit.tagset, favouring, _MEAN_TEMPERATURE)
+        with_labels = mean_decoder, list(map(given_labels, examples, fit.mean))
+        held_out = Decoder(fit.tagset, fit.transitions, USUAL_TEMPERATURE), fit.held_out
+        return cls([example.encoded for example in examples], with_labels, held_out)
 
-    def doubts(
+    def suggestions(
         self, labels: Sequence[tuple[int, AlignedLabels]]
     ) -> Iterator[tuple[int, Suggestion]]:
-        """Yield every doubt that scores MIN_SCORE or more, in units, with its place in `labels`.
+        """Yield (index into `labels`, suggestion) for each suggestion of MIN_SCORE or more.
 
-        Those are the labels to be judged, each after the index of its encoded.
+        `labels` holds (index into `encoded_texts`, that text's labels). Offsets are in units.
         """
-        prior = _LABEL_ERROR_RATE if self.blind else 1 / 2
-        size = len(self.informed[0].tagset.tracks)
-        for batch in self.informed[0].batches([self.informed[1][index] for index, _ in labels]):
-            informed, judges = (
+        prior = _LABEL_ERROR_RATE if self.held_out else 1 / 2
+        first, all_scores = self.with_labels
+        size = len(first.tagset.tracks)
+        for batch in first.batches([all_scores[index] for index, _ in labels]):
+            with_labels, held_out = (
                 decoder.posteriors(decoder.chains([scores[labels[place][0]] for place in batch]))
-                for decoder, scores in (self.informed, self.blind or self.informed)
+                for decoder, scores in (self.with_labels, self.held_out or self.with_labels)
             )
             for number, place in enumerate(batch):
-                marks = labels[place][1]
-                own, units = slice(number * size, (number + 1) * size), len(marks) // size
+                aligned = labels[place][1]
+                rows, units = slice(number * size, (number + 1) * size), len(aligned) // size
                 by_track = [
-                    [span.in_units(units) for span in marks.entities if span.start // units == n]
+                    [span.in_units(units) for span in aligned.entities if span.start // units == n]
                     for n in range(size)
                 ]
-                doubts = chain(
-                    *map(_missed, informed[own], by_track),
-                    _mislabelled(judges[own], by_track, prior),
+                suggestions = chain(
+                    *map(_missed, with_labels[rows], by_track),
+                    _mislabelled(held_out[rows], by_track, prior),
                 )
-                yield from ((place, doubt) for doubt in doubts)
+                yield from ((place, suggestion) for suggestion in suggestions)
 
 
 def _missed(posterior: Posterior, entities: Sequence[TagSpan]) -> Iterator[Suggestion]:
     labels = SpanIndex(entities)
-    return (
-        Suggestion(span)
-        for span in posterior.likely_spans(MIN_SCORE)
-        if not labels.overlapping(span)
-    )
+    spans = posterior.likely_spans(MIN_SCORE)
+    return (Suggestion(span) for span in spans if not labels.overlapping(span))
 
 
 def _mislabelled(
     posteriors: Sequence[Posterior], by_track: Sequence[Sequence[TagSpan]], prior: float
 ) -> Iterator[Suggestion]:
-    """Weigh each rival of a label against it by Bayes' rule, with the label as evidence.
+    """Yield corrections of labels, scored by Bayes' rule with the label as evidence.
 
-    A label whose outer entity was missed lies on that one's track. So far as another track has the
-    label, the rival does not contradict it, and is a missed entity.
+    In a nested model, if the label is likely on another track, the rival span does not
+    contradict it and is suggested as a missed entity.
     """
     for track, entities in enumerate(by_track):
         for rival, label in _rivals(posteriors[track], entities):
-            chances = [each.probability(label.start, label.end, label.label) for each in posteriors]
-            here = chances.pop(track)
-            elsewhere = 1 - prod(1 - chance for chance in chances)
+            probs = [each.probability(label.start, label.end, label.label) for each in posteriors]
+            here = probs.pop(track)
+            elsewhere = 1 - prod(1 - p for p in probs)
             right = here + (1 - here) * elsewhere
             weight = (rival.score or 0) / (prior * (1 - right) + (1 - prior) * right)
-            readings: list[tuple[float, TagSpan | None]] = [(prior * (1 - elsewhere), label)]
-            readings += [((1 - prior) * elsewhere, None)] * (rival != label)
-            for share, current in readings:
+            cases: list[tuple[float, TagSpan | None]] = [(prior * (1 - elsewhere), label)]
+            if rival != label:
+                cases.append(((1 - prior) * elsewhere, None))
+            for share, current in cases:
                 if (score := share * weight) >= MIN_SCORE:
                     yield Suggestion(replace(rival, score=min(score, 1)), current)
 
 
 def _rivals(posterior: Posterior, entities: Sequence[TagSpan]) -> Iterator[tuple[TagSpan, TagSpan]]:
-    """Yield what a track may have in a label's place, and the label. For O, that is the label."""
+    """Yield (overlapping likely span, label) pairs. (label, label) stands for "no entity"."""
     labels = SpanIndex(entities)
     for rival in posterior.likely_spans(MIN_SCORE):
         if (crossed := labels.overlapping(rival)) and rival not in crossed:
-            yield (
-                rival,
-                max(crossed, key=lambda s: min(s.end, rival.end) - max(s.start, rival.start)),
-            )
+            shared = [min(s.end, rival.end) - max(s.start, rival.start) for s in crossed]
+            yield rival, crossed[shared.index(max(shared))]
     for label in entities:
         yield replace(label, score=posterior.outside(label.start, label.end)), label

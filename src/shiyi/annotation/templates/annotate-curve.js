@@ -1,4 +1,4 @@
-// The learning curve, and what it says about going on.
+// The learning curve, and whether more labelling helps.
 
 const PLOT = { left: 26, top: 8, width: 230, height: 130 };
 const inPoints = (share) => (100 * share).toFixed(0);
@@ -41,7 +41,7 @@ function scoreRow(latest, label) {
     { "aria-pressed": label === plotted },
     label === null ? t("All types") : typeChip(label),
     element("b", {}, inPoints(f1)),
-    // Resampling texts that all came out alike gives no interval, which is no certainty.
+    // Hide an interval of zero width, which would wrongly suggest certainty.
     element("small", { class: "faint" }, low < high && `${inPoints(low)}–${inPoints(high)}`),
   );
   row.addEventListener("click", () => {
@@ -57,12 +57,12 @@ function drawCurve() {
   const title = {
     early: t("It is too early to tell."),
     rising: t("Yes: the model is still improving."),
-    unclear: t("The test texts cannot tell yet."),
-    flat: t("More labelling has stopped paying."),
+    unclear: t("There are too few test texts to tell."),
+    flat: t("More labelling no longer helps much."),
   }[verdict];
   const [gain, low, high] = curve?.gain?.map(signed) ?? [];
   const reason = gain
-    ? t("Since {n} texts, F1 has changed by {gain} ({low} to {high}).", { n: curve.since, gain, low, high })
+    ? t("F1 has changed by {gain} ({low} to {high}) since {n} texts were checked.", { n: curve.since, gain, low, high })
     : t("One text in five is drawn at random and kept for testing.");
   byId("verdict").className = verdict;
   byId("verdict").replaceChildren(element("b", {}, title), element("span", { class: "faint" }, reason));

@@ -1,9 +1,9 @@
-// Edits, moving from text to text, and the keys and clicks that ask for them.
+// Keys and clicks: editing labels and moving between texts.
 
 const POLL_MILLISECONDS = 1500;
 const TRAIL_LENGTH = 200;
 
-/** Lets the server keep a text for this browser, so that a reload shows the same one. */
+/** This browser's id, so that the server shows it the same text after a reload. */
 const browser = storage.read("browser") ?? Math.random().toString(36).slice(2);
 storage.write("browser", browser);
 
@@ -15,12 +15,12 @@ function placeBefore() {
   return here < 0 ? trail().at(-1) : trail()[here - 1];
 }
 
-/** The last confirmation or skip, as the `task` that it left and a function to `takeBack`. */
+/** The last confirmation or skip: its `task`, and a `takeBack` function to undo it. */
 let lastStep = null;
 
 const draftKey = ({ id }) => `${status.id}:draft:${id}`;
 
-/** Show a text from the server, with any edits to it that a reload had interrupted. */
+/** Show a text from the server, restoring any edits from before a reload. */
 function show(sent) {
   const draft = sent && storage.read(draftKey(sent));
   const spans = draft && draft.revision === sent.revision ? draft.spans : sent?.entities;
@@ -32,13 +32,13 @@ function show(sent) {
 
 const showNext = async () => show((await call("next", { browser })).task);
 
-/** A tab's history outlasts a reload, and is its own. */
+/** Record the open text in the tab's history, which survives a reload. */
 function remember() {
   const { id, drawn, revision } = task ?? {};
   history.replaceState({ folder: status.id, id, drawn, revision }, "");
 }
 
-/** Go on with the text that this tab had open, unless it has been confirmed since. */
+/** Reopen this tab's text, unless it has been confirmed since. */
 async function resume() {
   const { folder, id, drawn, revision } = history.state ?? {};
   await showNext();
@@ -58,7 +58,7 @@ function change(spans) {
   setSpans(spans);
 }
 
-/** A label takes the place of those that it overlaps, unless labels may nest. */
+/** Whether a new label replaces a span: if they overlap, unless labels may nest. */
 const displaces = (added, span) => (status.nested ? sameSpan(added, span) : overlap(added, span));
 
 function otherPlaces(span) {
@@ -107,7 +107,7 @@ async function moveOn(takeBack) {
   await showNext();
 }
 
-/** Show the labels that are on disk, and return whether the user wants theirs in their place. */
+/** Show the saved labels, and return whether the user chooses to replace them. */
 async function overrules() {
   const { task: theirs } = await call("open", { id: task.id });
   const [who, text] = byId("conflict").querySelectorAll("p");
@@ -147,7 +147,7 @@ async function undo() {
     if (task.again) await call("again", { id: task.id });
     setSpans(task.spans);
     remember();
-    say(t("Taken back. Confirm the text again to keep it."));
+    say(t("Undone. Confirm the text again to save it."));
   }
   drawTask();
 }
@@ -172,7 +172,7 @@ function askForType() {
   form.reset();
   form.again.parentNode.hidden = !n;
   form.again.nextElementSibling.textContent = t(
-    "Look again at the text that was checked without it|Look again at the {n} texts that were checked without it",
+    "Recheck {n} earlier text for this type|Recheck {n} earlier texts for this type",
     { n },
   );
   byId("new-type").showModal();
@@ -184,7 +184,7 @@ const edited = (spansFor) => () => {
   drawTask();
 };
 
-/** Those that need a text in hand. */
+/** The actions that need an open text. */
 const taskActions = {
   confirm,
   skip,
@@ -232,7 +232,7 @@ const KEYS = {
   arrowleft: "last",
 };
 
-/** While the server is being waited for, nothing may change the text or decide the next one. */
+/** True while a request is pending, when other actions are ignored. */
 let isBusy = false;
 
 async function perform(action) {
@@ -266,14 +266,14 @@ document.addEventListener("keydown", (event) => {
   if (editor.press(key)) return event.preventDefault();
   if (!Object.hasOwn(KEYS, key)) return;
   event.preventDefault();
-  // A held key would decide what nobody has seen.
+  // Ignore key repeat, which would confirm unseen texts.
   if (!event.repeat || key.startsWith("arrow")) act(KEYS[key]);
 });
 
 document.addEventListener("click", ({ target, detail }) => {
   const control = target.closest("button");
   const name = control?.dataset.action;
-  if (detail) control?.blur(); // After a click, the keys go back to the text.
+  if (detail) control?.blur(); // Return the keyboard focus to the text.
   if (name === "mark") {
     if (editor.aim) editor.mark([...hues.keys()][control.value]);
     else say(t("Select some text first."));
@@ -310,7 +310,7 @@ await perform(resume);
 if (status && !status.types.length) askForType();
 for (;;) {
   await pause(POLL_MILLISECONDS);
-  // A text may have come free, which somebody else had in hand.
+  // Another annotator may have released a text.
   if (!task && !isBusy) await perform(showNext);
   else await call("status").catch((error) => say(error.message));
 }

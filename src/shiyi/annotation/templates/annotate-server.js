@@ -1,9 +1,9 @@
-// Talking to the server. Every route may be asked twice, so a request is repeated until it gets through.
+// Requests to the server. Every route is idempotent, so failed requests are retried.
 
 const RETRY_MILLISECONDS = 1000;
 const PATIENCE_MILLISECONDS = 10_000;
 
-/** The counts, the types and the curve, as the last reply had them. */
+/** The counts, the types and the curve, from the last reply. */
 let status = null;
 
 class Refusal extends Error {}

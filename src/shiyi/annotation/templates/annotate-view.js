@@ -1,7 +1,7 @@
 // Drawing. The user's text only ever becomes text nodes, so markup in it stays text.
 
 /**
- * The text in hand, as the server sent it, with its `passage`, its `spans` as they are now, their
+ * The open text from the server, with its `passage`, its current `spans`, their
  * `earlier` states, and what is on `offer`. Null when nothing is left.
  */
 let task = null;
@@ -11,7 +11,7 @@ const button = (action, attributes, ...content) =>
 
 function drawStatus(latest = status) {
   const typesChanged = JSON.stringify(latest.types) !== JSON.stringify(status?.types);
-  if (status && status.id !== latest.id) return location.reload(); // Another folder has the port.
+  if (status && status.id !== latest.id) return location.reload(); // The server now has another folder.
   status = latest;
   hues.clear();
   for (const { name, hue } of status.types) hues.set(name, hue);
@@ -24,9 +24,9 @@ function drawStatus(latest = status) {
   const learned = t("The model has learned from {n} checked text.|The model has learned from {n} checked texts.", { n: status.trained_on });
   const doing = {
     loading: t("Loading the base model…"),
-    reading: t("Reading ahead: {read} of {of}.", { read, of }),
-    fitting: t("Refitting…"),
-    failed: t("The model has stopped, but you can go on: {error}", { error: error ?? "" }),
+    reading: t("Preparing texts: {read} of {of}.", { read, of }),
+    fitting: t("Retraining…"),
+    failed: t("The model has stopped, but you can keep labelling: {error}", { error: error ?? "" }),
   }[name];
   byId("activity").textContent = [status.trained_on && learned, doing].filter(Boolean).join(" ");
   byId("activity").classList.toggle("failed", name === "failed");
@@ -53,7 +53,7 @@ function about({ origin, annotator, again, drawn, entities }) {
   }[origin];
   return [
     origin === "checked" ? checked : entities.length && suggested,
-    again && t("Look again, for the new type"),
+    again && t("Recheck for the new type"),
     drawn && t("For testing"),
   ].filter(Boolean).join(" · ");
 }
@@ -96,7 +96,7 @@ function drawTask() {
 
 function drawHits({ hits, total }, query) {
   const found = t("{n} text|{n} texts", { n: total });
-  byId("finder").querySelector("p").textContent = query.trim() ? found : t("Checked last");
+  byId("finder").querySelector("p").textContent = query.trim() ? found : t("Recently checked");
   const row = ({ id, parts: [before, match, after], checked }) =>
     button(
       "open",

@@ -1,4 +1,4 @@
-// Narrows the errors to a type or to a cell of the heat map, whose counts are in `confusion`.
+// Narrows the errors to a type or to a confusion matrix cell, whose counts are in `confusion`.
 
 const FIRST_FEW = 4;
 const types = confusion.length - 1;

@@ -1,4 +1,4 @@
-// The span editor. Selecting text or clicking a mark only aims it, so text can always be copied.
+// The span editor. Selecting text or clicking a span only sets the target (`aim`).
 // Nothing changes until a type is chosen, a span is removed, or one of its edges is moved.
 
 const TYPE_KEYS = ["", "shift+"].flatMap((shift) => [..."1234567890"].map((key) => shift + key));
@@ -6,7 +6,7 @@ const WORD = /^[\p{Script=Latin}\p{Script=Cyrillic}\p{Script=Greek}]/u;
 const keyHint = (index) =>
   TYPE_KEYS[index] && element("kbd", {}, TYPE_KEYS[index].replace("shift+", "⇧"));
 
-/** The ranges that are selected whole: a character, or unless `fine` a word or a number. */
+/** Split a text into selectable units: characters, and unless `fine` whole words and numbers. */
 function unitsOf(passage, fine) {
   const units = [];
   let start = 0;
@@ -57,7 +57,7 @@ class SpanEditor {
   constructor({ edit, offers = () => [] }) {
     Object.assign(this, { edit, offers });
     document.body.append(this.#menu, ...this.#handles);
-    // A press on selected text would drag it, and the release would aim at the old selection.
+    // A press on selected text would drag it and keep the old selection, so clear that.
     document.addEventListener("mousedown", ({ target, button, shiftKey }) => {
       if (!button && !shiftKey && target.closest?.(".context")) this.#select(null);
     });
@@ -76,7 +76,7 @@ class SpanEditor {
     return shown.node;
   }
 
-  /** Aim at a range or at one of the spans, or at nothing. */
+  /** Set the target to a range, a span or nothing. */
   aimAt(shown, range) {
     for (const mark of document.querySelectorAll("mark.aimed")) mark.classList.remove("aimed");
     const span = range?.label === undefined ? null : shown.spans.find((s) => sameSpan(s, range));
@@ -87,7 +87,7 @@ class SpanEditor {
     this.#place();
   }
 
-  /** Aim as the keys do, which also selects the text and brings it into sight. */
+  /** Set the target, select its text and scroll it into view. */
   moveTo(shown, range) {
     this.aimAt(shown, range);
     this.#select(this.aim?.span ? null : range);
@@ -98,7 +98,7 @@ class SpanEditor {
     if (this.aim) this.moveTo(null, null);
   }
 
-  /** Carry out a key if it is the editor's, and say whether it was. */
+  /** Handle a key, and return false if it is not one of the editor's. */
   press(key) {
     if (!this.aim) return false;
     const { shown, range, span } = this.aim;
@@ -116,7 +116,7 @@ class SpanEditor {
     return true;
   }
 
-  /** Select the unit beside the aim, or else the first or the last. */
+  /** Select the unit beside the target, or else the first or the last. */
   step(shown, by, fine) {
     const units = unitsOf(shown.passage, fine).filter((unit) => overlap(unit, shown.part));
     const { start, end } = this.aim?.range ?? { start: Infinity, end: 0 };
@@ -160,7 +160,7 @@ class SpanEditor {
     });
     handle.addEventListener("pointermove", ({ pointerId, clientX, clientY, altKey }) => {
       if (!handle.hasPointerCapture(pointerId) || !this.aim) return;
-      // The second half of a double click may land on a handle, and hands are not steady.
+      // Ignore tiny moves, as when a double click lands on a handle.
       if (!moved && Math.hypot(clientX - pressed.clientX, clientY - pressed.clientY) < 4) return;
       const { shown, span } = this.aim;
       const caret = caretAt(clientX, clientY);
@@ -184,7 +184,7 @@ class SpanEditor {
     return part.start + Array.from(before.toString()).length;
   }
 
-  /** The browser's own range for some code points of the text that is aimed at. */
+  /** Return the DOM range for code point offsets in the target text. */
   #nodesOf({ start, end }) {
     const { node, part } = this.aim.shown;
     const range = new Range();

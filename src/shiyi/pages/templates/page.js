@@ -7,7 +7,7 @@ function say(message) {
   byId("message").textContent = message;
 }
 
-/** A child that is a string becomes a text node, so markup in the user's text stays text. */
+/** Create an element. String children become text nodes, so markup is never parsed. */
 function element(tag, attributes, ...children) {
   const node = /^(svg|path|circle|text)$/.test(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
@@ -17,7 +17,7 @@ function element(tag, attributes, ...children) {
   return node;
 }
 
-/** The browser's own storage, which a user may have turned off or filled. */
+/** Wraps localStorage, which may be disabled or full. */
 const storage = {
   read(key) {
     try {
@@ -42,7 +42,7 @@ const CHINESE = new Map(Object.entries(JSON.parse(byId("chinese").textContent)))
 const preferred = navigator.languages.find((code) => /^(zh|en)\b/i.test(code)) ?? "en";
 let language = storage.read("language") ?? preferred.slice(0, 2).toLowerCase();
 
-/** Say an English phrase in the page's language. "{n} text|{n} texts" goes by the value of n. */
+/** Translate an English phrase. In "{n} text|{n} texts", n chooses singular or plural. */
 function t(phrase, values = {}) {
   const forms = ((language === "zh" && CHINESE.get(phrase)) || phrase).split("|");
   return forms
@@ -54,7 +54,7 @@ const ATTRIBUTE_PHRASES = ["title", "aria-label", "placeholder"].flatMap((name) 
   Array.from(document.querySelectorAll(`[${name}]`), (node) => [node, name, node.getAttribute(name)]),
 ).filter(([, , phrase]) => CHINESE.has(phrase));
 
-/** Translate what the template wrote. A page redraws the rest on the event "translated". */
+/** Translate the static HTML. Pages redraw the rest on the "translated" event. */
 function translate() {
   document.documentElement.lang = language;
   for (const node of document.querySelectorAll("[data-t]")) {
@@ -75,7 +75,7 @@ translate();
 
 /** Name a key press, as "a", "shift+arrowleft" or "control+z". Autofill sends one with no key. */
 function keyOf({ key = "", code = "", ctrlKey, metaKey, altKey, shiftKey }) {
-  // An input method reports "Process" or a character of its own, but the key's place still tells.
+  // An input method reports "Process" or a character of its own, so use the physical key.
   const isPlain = /^([a-z/]|(?!Process|Unidentified)\w{2,})$/i.test(key);
   const place = code.replace(/^(Key|Digit|Numpad)/, "").replace("Slash", "/");
   const name = (isPlain ? key : place || key).toLowerCase();

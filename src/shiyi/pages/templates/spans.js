@@ -1,4 +1,4 @@
-// Texts, and the spans in them as marks, which may lie inside and across each other.
+// Draws texts with their spans as <mark> elements. Spans may nest and cross.
 
 const bare = ({ start, end, label }) => ({ start, end, label });
 const sameRange = (a, b) => a.start === b.start && a.end === b.end;
@@ -20,7 +20,7 @@ class Passage {
   }
 }
 
-/** Each type's hue, in the order of their keys. A page fills it. */
+/** Each entity type's hue, in shortcut key order. Filled in by the page. */
 const hues = new Map();
 const coloured = (label) => ({ style: `--hue: ${hues.get(label) ?? 0}` });
 const typeChip = (label) => element("span", { class: "type", ...coloured(label) }, label);

@@ -8,7 +8,7 @@ function goTo(position, row = null) {
   view.page = Math.floor((row ?? 0) / PAGE_SIZE);
 }
 
-/** Go to the group of a finding, and return whether the filters show it. */
+/** Go to a finding's group. Return false if the filters hide it. */
 function goToFinding(finding, alone = false) {
   const position = view.groups.findIndex(([first]) => first.group === finding?.group);
   const row = view.groups[position]?.indexOf(finding);
@@ -16,7 +16,7 @@ function goToFinding(finding, alone = false) {
   return position >= 0;
 }
 
-/** The index of the next item that passes a test, going round at the end, or -1. */
+/** The index of the next item that passes a test, wrapping around, or -1. */
 function nextIndex(items, after, test) {
   const later = items.findIndex((item, index) => index > after && test(item));
   return later >= 0 ? later : items.findIndex(test);
@@ -46,12 +46,12 @@ const retyped = (label) => (finding) => labelling(finding, { ...finding.span, la
 
 function decide(changeOf) {
   if (currentGroup().length && !targets().length)
-    return say(t("This string has exceptions. Clear it first, or change one finding at a time."));
+    return say(t("This group has mixed decisions. Clear it, or change one finding at a time."));
   review.change(targets().map(changeOf));
   goToUndecided();
 }
 
-/** Give findings new boundaries. That settles nothing: an open one still has to be accepted. */
+/** Give findings new boundaries. An undecided finding stays undecided. */
 function reshape(chosen, boundsFor) {
   const changes = chosen.map((finding) => {
     const span = { ...finding.span, ...boundsFor(finding.span) };
@@ -106,7 +106,7 @@ function load(content) {
   dialog.showModal();
 }
 
-/** The finding that has to record an edit in the text around the `current` one. */
+/** Return the finding that stores an edit made in the text around `current`. */
 function recorderOf(current, before, after) {
   if (before?.finding) return before.finding;
   if (!before && !data.header.nested && sameRange(after, current.span)) return current;
@@ -121,7 +121,7 @@ function edit(shown, before, after) {
   if (before?.style === "suggested" && after.label === before.label)
     return reshape([finding], () => after);
   const changes = [labelling(finding, after), ...rivalsOf(finding, after).map(unlabelling)];
-  // The new label is where an edited one began. That one stays, if the two can stand together.
+  // The new label is at an edited finding's original span. Keep both unless they conflict.
   const { number, span, verdict } = finding;
   if (!before && verdict === "accept" && isEdited(finding) && (data.header.nested || !overlap(span, after)))
     changes.push(labelling(findingFor(number, span, null), span));
@@ -190,7 +190,7 @@ const KEYS = {
   "/": "search",
 };
 
-/** Carry out whatever the user asked for, then show and remember the result. */
+/** Run a user's action, then redraw and store the result. */
 function perform(action) {
   say("");
   action();
@@ -210,7 +210,7 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     return target.blur();
   }
-  // A control that was reached with Tab keeps the keys that work it.
+  // A control that was focused with Tab handles its own keys.
   if (target.matches("button") && key === "enter") return event.repeat && event.preventDefault();
   if (target.matches("select, [type=range]") && key.startsWith("arrow")) return;
   if (editor.press(key)) return event.preventDefault();
@@ -218,7 +218,7 @@ document.addEventListener("keydown", (event) => {
   const name = type in types ? "retype" : KEYS[key];
   if (!name) return;
   event.preventDefault();
-  // A decision moves on, so a held key would decide what nobody has seen.
+  // Ignore key repeat, which would decide findings that nobody has seen.
   if (!(event.repeat && DECIDING.has(name))) perform(() => actions[name](type));
 });
 
@@ -226,9 +226,9 @@ document.addEventListener("click", ({ target, detail }) => {
   const button = target.closest("[data-action]");
   const group = target.closest(".group");
   const finding = !button && target.closest(".finding");
-  // After a click, the keys go back to the findings.
+  // After a click, return the keyboard focus to the findings.
   if (detail && target.closest("button, label, [type=range]")) document.activeElement.blur();
-  // The first click of two has moved on, or closed a menu, so the second is aimed at nothing.
+  // Ignore the second click of a double click, since the first has changed the page.
   if (detail > 1 && DECIDING.has(button?.dataset.action)) return;
   if (finding) return chooseRow(Number(finding.dataset.row));
   if (!button && !group) return;

@@ -1,4 +1,4 @@
-// The findings, what has been decided about them, and how that is stored. Nothing here draws.
+// The findings, the decisions on them, and their storage.
 
 const data = JSON.parse(byId("data").textContent);
 for (const [label, hue] of data.types) hues.set(label, hue);
@@ -34,8 +34,8 @@ function addFinding(kind, number, suggested, score, current, votes = [], listed 
   return finding;
 }
 
-for (const [kind, number, row, score, doubted, ...votes] of data.findings)
-  addFinding(kind, number, toSpan(row), score, doubted && toSpan(doubted), votes, true);
+for (const [kind, number, row, score, current, ...votes] of data.findings)
+  addFinding(kind, number, toSpan(row), score, current && toSpan(current), votes, true);
 
 /** Return the finding that suggests a span, or make one. */
 function findingFor(number, span, current, score = 1) {
@@ -49,7 +49,7 @@ const isRemoval = (finding) => finding.kind === "spurious" && !isEdited(finding)
 const isDisputed = ({ votes }) => votes.length > 0 && votes.every((names) => names.length > 0);
 const sameDecision = (a, b) => a.verdict === b.verdict && sameSpan(a.span, b.span);
 
-/** A file's verdict is on the span, so to accept "not an entity" is to reject it, and vice versa. */
+/** Convert a verdict between page and file: accepting "not an entity" rejects the span. */
 function flipped(finding, verdict, edited) {
   if (finding.kind !== "spurious" || edited) return verdict;
   return verdict === "accept" ? "reject" : "accept";
@@ -63,12 +63,12 @@ function replacedBy({ passage, span, current }) {
   );
 }
 
-/** The accepted findings that cannot stand beside this one's span: `shiyi apply` keeps only one. */
+/** The accepted findings that conflict with a finding's span: `shiyi apply` keeps only one. */
 function rivalsOf(finding, span = finding.span) {
-  const doubtsTheSame = ({ current }) => current && finding.current && sameSpan(current, finding.current);
+  const hasSameLabel = ({ current }) => current && finding.current && sameSpan(current, finding.current);
   return finding.passage.findings
     .filter((other) => other !== finding && other.verdict === "accept" && !isRemoval(other))
-    .filter((other) => overlap(other.span, span) && (!data.header.nested || doubtsTheSame(other)));
+    .filter((other) => overlap(other.span, span) && (!data.header.nested || hasSameLabel(other)));
 }
 
 /** The accepted findings whose spans `shiyi apply` keeps: edited ones first, then by score. */
@@ -88,25 +88,25 @@ function winnersOf(passage) {
   return winners;
 }
 
-/** Turn down a suggestion. What was made by hand is merely forgotten. */
+/** The change that rejects a suggestion, or discards a manual edit. */
 const dismissed = (finding) => [
   finding,
   { verdict: finding.listed ? "reject" : null, span: finding.suggested },
 ];
 
-/** The change after which a finding leaves a label at `span`. */
+/** The change that makes a finding produce a label at `span`. */
 const labelling = (finding, span) =>
   finding.kind === "spurious" && sameSpan(span, finding.suggested)
     ? dismissed(finding)
     : [finding, { verdict: "accept", span }];
 
-/** The change after which a finding leaves no label of its own. */
+/** The change that makes a finding produce no label. */
 const unlabelling = (finding) =>
   finding.kind === "spurious"
     ? [finding, { verdict: "accept", span: finding.suggested }]
     : dismissed(finding);
 
-/** Gather the listed findings that pass a filter by their string, in the audit's order. */
+/** Group the listed findings that pass a filter by string, in the audit's order. */
 function grouped(passes) {
   const groups = new Map();
   for (const finding of findings.filter((finding) => finding.listed && passes(finding))) {
@@ -118,7 +118,7 @@ function grouped(passes) {
 
 const VERDICTS = [null, "accept", "reject"];
 
-// Decisions are kept for the data and not for the audit, so another audit of it shows them too.
+// Decisions are keyed by the data, so another audit of the same data shows them too.
 const DECISIONS_KEY = `${data.header.data.texts}:${data.header.data.labels}:decisions`;
 
 const review = {
@@ -134,7 +134,7 @@ const review = {
     this.assign(changes);
   },
 
-  /** Take back the last step, and return the findings that it had changed. */
+  /** Undo the last step, and return the findings that it changed. */
   undo() {
     const before = this.history.pop() ?? [];
     if (before.length) this.assign(before);
@@ -147,7 +147,7 @@ const review = {
     this.store();
   },
 
-  // Short rows let the browser's few megabytes hold a hundred thousand decisions.
+  // Compact rows let localStorage hold 100,000 decisions.
   store() {
     const rows = findings
       .filter((finding) => !isOpen(finding) || isEdited(finding))
@@ -189,7 +189,7 @@ function decisionsFile() {
 
 /** Return the changes that a decisions file asks for. */
 function parseDecisions(content) {
-  const damaged = new Error(t("This is not a whole decisions file."));
+  const damaged = new Error(t("This is not a complete decisions file."));
   let header, lines;
   try {
     [header, ...lines] = content
@@ -204,7 +204,7 @@ function parseDecisions(content) {
   if (["texts", "labels"].some((part) => header.data?.[part] !== data.header.data[part])) {
     throw new Error(t("These decisions were made for other data."));
   }
-  const isSound = (line) =>
+  const isValid = (line) =>
     Number.isInteger(line.document) &&
     Number.isFinite(line.score) &&
     VERDICTS.indexOf(line.verdict) > 0 &&
@@ -216,7 +216,7 @@ function parseDecisions(content) {
         start < end &&
         end <= (passages.get(line.document)?.length ?? end),
     );
-  if (header.decisions !== lines.length || !lines.every(isSound)) throw damaged;
+  if (header.decisions !== lines.length || !lines.every(isValid)) throw damaged;
 
   return lines.map((line) => {
     const finding = findingFor(line.document, bare(line), line.current ? bare(line.current) : null, line.score);

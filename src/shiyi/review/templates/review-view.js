@@ -10,7 +10,7 @@ const SIGNS = { open: "", begun: "◐", mixed: "●", accept: "✓", reject: "�
 const view = { groups: [], position: 0, row: null, page: 0 };
 const currentGroup = () => view.groups[view.position] ?? [];
 
-/** What a decision applies to. In a group, it leaves alone what was decided one at a time. */
+/** The findings that a decision applies to. Those decided individually are left out. */
 function targets() {
   const group = currentGroup();
   if (view.row !== null) return [group[view.row]];
@@ -26,7 +26,7 @@ function stateOf(group) {
   return verdicts.has(null) ? "begun" : "mixed";
 }
 
-/** Whether a decision says that the string is no entity there. */
+/** Whether a decision says that the span is not an entity. */
 const isStruck = (finding) => finding.verdict === (isRemoval(finding) ? "accept" : "reject");
 
 function groupRow(group, position) {
@@ -64,7 +64,7 @@ function revealGroup() {
   scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, lowest), highest);
 }
 
-/** The labels of a text as its decisions leave them. Each knows the `finding` that made it. */
+/** A text's labels after the decisions, each with the `finding` that made it. */
 function standingLabels(passage) {
   const winners = winnersOf(passage);
   const removals = passage.findings.filter((finding) => isRemoval(finding) && isStruck(finding));
@@ -79,9 +79,9 @@ function context(finding) {
   const { passage, span, index } = finding;
   const start = Math.max(0, Math.min(span.start, finding.suggested.start) - CONTEXT);
   const end = Math.min(passage.length, Math.max(span.end, finding.suggested.end) + CONTEXT);
-  const doubted = finding.verdict === "reject" ? null : finding.current;
+  const current = finding.verdict === "reject" ? null : finding.current;
   const others = standingLabels(passage).filter(
-    (label) => !sameSpan(label, span) && !(doubted && sameSpan(label, doubted)),
+    (label) => !sameSpan(label, span) && !(current && sameSpan(label, current)),
   );
   const spans = [{ ...span, finding, style: "suggested" }, ...others];
   const node = editor.draw({ id: index, finding, passage, spans, part: { start, end } });
@@ -90,7 +90,7 @@ function context(finding) {
   return node;
 }
 
-/** What accepting and rejecting are called: for "not an entity", they act on the label. */
+/** The captions for accept and reject, which are Remove and Keep for "not an entity". */
 const verbsOf = (finding) =>
   isRemoval(finding) ? [t("Remove"), t("Keep")] : [t("Accept"), t("Reject")];
 
@@ -185,7 +185,7 @@ function drawFindings(group) {
   byId("page").textContent = t("{first} to {last} of {n}", range);
 }
 
-/** The findings are not drawn again, which would take away whatever text is selected. */
+/** Select a finding without redrawing, which would clear the text selection. */
 function chooseRow(row) {
   view.row = row;
   for (const item of byId("findings").children)
