@@ -141,19 +141,23 @@ def test_edited_sources_are_kept_under_another_name(tmp_path):
         assert texts_in(tmp_path / f"sources-earlier-{number}.jsonl")[-1] == "今天很好"
 
 
+def with_temperature(model, temperature):
+    return replace(model, tagger=replace(model.tagger, temperature=temperature))
+
+
 def test_a_refit_replaces_only_a_refit(tmp_path, model_folder):
     first = load_model(model_folder)
-    second, trained = (replace(first, temperature=value) for value in (2.0, 3.0))
+    second, trained = (with_temperature(first, value) for value in (2.0, 3.0))
     save_refit(first, tmp_path)
     save_refit(second, tmp_path)
-    assert load_model(tmp_path / "model").temperature == 2
+    assert load_model(tmp_path / "model").tagger.temperature == 2
 
     save_model(trained, tmp_path / "model", overwrite=True)
     before = contents(tmp_path / "model")
     save_refit(first, tmp_path)
     save_refit(second, tmp_path)
     assert contents(tmp_path / "model") == before
-    assert load_model(tmp_path / "quick-model").temperature == 2
+    assert load_model(tmp_path / "quick-model").tagger.temperature == 2
 
     (tmp_path / "quick-model" / "notes.txt").write_text("mine")
     assert refit_path(tmp_path) == tmp_path / "quick-model-2"
@@ -165,9 +169,9 @@ def test_a_model_that_arrives_during_the_save_is_kept(tmp_path, model_folder, mo
         save_model(model, path, overwrite=overwrite)
 
     monkeypatch.setattr(refits, "save_model", save_beside_a_training)
-    save_refit(replace(load_model(model_folder), temperature=2.0), tmp_path)
+    save_refit(with_temperature(load_model(model_folder), 2.0), tmp_path)
     assert contents(tmp_path / "model") == contents(model_folder)
-    assert load_model(tmp_path / "quick-model").temperature == 2
+    assert load_model(tmp_path / "quick-model").tagger.temperature == 2
 
 
 def test_a_folder_of_version_1_keeps_its_model_and_marks_its_second_looks(tmp_path, model_folder):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import shiyi
-from shiyi.api import annotation
+from shiyi.annotation import startup
 from shiyi.api.annotation import _read
 from shiyi.config.reading import ReadSettings
 from tests.helpers import marked, sentences
@@ -26,7 +26,7 @@ def test_a_brat_pair_may_be_named_by_its_text(tmp_path):
 
 
 def test_a_labelled_file_is_parsed_once(tmp_path, monkeypatch):
-    documents, parsed, parse = sentences(50), [], annotation.iter_documents
+    documents, parsed, parse = sentences(50), [], startup.read_documents
 
     def counting(*arguments, **options):
         for document in parse(*arguments, **options):
@@ -34,7 +34,7 @@ def test_a_labelled_file_is_parsed_once(tmp_path, monkeypatch):
             yield document
 
     shiyi.write(documents, tmp_path / "labelled.jsonl")
-    monkeypatch.setattr(annotation, "iter_documents", counting)
+    monkeypatch.setattr(startup, "read_documents", counting)
     [texts], [labels] = _read([str(tmp_path / "labelled.jsonl")], ReadSettings())
     assert texts.documents == labels.documents == documents
     assert len(parsed) == 51

@@ -10,6 +10,7 @@ from shiyi.annotation.learner import Learner
 from shiyi.annotation.messages import LearnerConfig
 from shiyi.config.settings import resolve_config
 from shiyi.runtime.folder import load_model, save_model
+from shiyi.runtime.record import inherited_settings
 from shiyi.training.data import Dataset
 from tests.helpers import QUICK, marked, only, sentences, unseen
 
@@ -60,13 +61,13 @@ def test_there_is_always_a_milestone_near_half_of_the_texts():
 def learner_of(base, device, seed, tmp_path):
     def start(documents, sources=(), init=None):
         (tmp_path / "quick.toml").write_text(QUICK)
-        inherited = init.settings if init else None
+        inherited = inherited_settings(init) if init else None
         config = resolve_config(
             tmp_path / "quick.toml", inherited, base=str(base), device=device, seed=seed
         )
         shortlist = [Document(document.text) for document in documents]
         learner = Learner(
-            LearnerConfig(config, None, {}, shortlist, sources, [d.text for d in TEST]), [], init
+            LearnerConfig(config, None, (), shortlist, sources, [d.text for d in TEST]), [], init
         )
         while learner.read_on():
             pass

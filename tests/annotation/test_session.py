@@ -218,6 +218,6 @@ def test_only_a_type_without_labels_can_be_removed(session_of):
     check(session)
     session.add_type("typo", "", again=False)
     session.remove_type("typo")
-    with pytest.raises(ShiyiError, match="PER has labels"):
+    with pytest.raises(ShiyiError, match="PER while it has labels"):
         session.remove_type("PER")
     assert [each["name"] for each in session.status()["types"]] == ["PER", "LOC"]

@@ -89,7 +89,7 @@ def test_what_one_source_did_not_look_at_is_no_disagreement():
 
 
 def test_without_shared_texts_or_entities_there_are_no_figures():
-    assert shiyi.inspect(data=[Document("一")]).agreement is None
+    assert shiyi.inspect([Document("一")]).agreement is None
     for text, shared in ("二", 0), ("一", 1):
         found = shiyi.inspect([Document("一")], [Document(text)]).agreement
         assert (found.texts, found.f1, found.alpha) == (shared, None, None)

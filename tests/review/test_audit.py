@@ -104,7 +104,7 @@ def test_a_word_list_alone_does_not_claim_to_know_what_it_misses(audit, capsys, 
 def test_it_never_replaces_its_input_nor_an_earlier_audit(audit, tmp_path):
     shiyi.write(sentences(5), file := tmp_path / "findings.jsonl")
     with pytest.raises(ShiyiError, match="--overwrite"):
-        audit(file, output=tmp_path)
+        audit(sentences(5), output=tmp_path)
     with pytest.raises(ShiyiError, match="input"):
         audit(file, output=tmp_path, overwrite=True)
     assert shiyi.read(file) == sentences(5)

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 import shiyi
-from shiyi import Span
 from shiyi.core.tags import TagSet
-from shiyi.core.tracks import Tracks
+from shiyi.core.tracks import TagSpan, Tracks
 from shiyi.objective.aligned_labels import AlignedLabels
 from shiyi.review.suggestions import AuditScores
 from shiyi.runtime.decoder import Decoder, Transitions
@@ -28,8 +27,8 @@ def suggestions(believed, labelled):
     tagset = TagSet(("X",), tracks=Tracks((("X",), ("X",))))
 
     def aligned(by_track):
-        own = [Span(a + 4 * n, b + 4 * n, "X") for n, own in enumerate(by_track) for a, b in own]
-        return AlignedLabels(own, np.zeros(8, dtype=bool), [])
+        found = [TagSpan(a + 4 * n, b + 4 * n, "X") for n, x in enumerate(by_track) for a, b in x]
+        return AlignedLabels(found, np.zeros(8, dtype=bool), [])
 
     decoder = Decoder(tagset, Transitions.neutral(3))
     informed, blind = ([20 * np.eye(3)[aligned(x).path(tagset)]] for x in (labelled, believed))
