@@ -176,7 +176,7 @@ def test_unreadable_workbooks_say_why(read):
     for bad, message in [
         (locked.getvalue(), "protected by a password"),
         (content[:-200], "damaged"),
-        (b"<html><table></table></html>", "is no workbook"),
+        (b"<html><table></table></html>", "is a web page with no table"),
         ((FIXTURES / "office/libreoffice.doc").read_bytes(), "save it as .docx"),
     ]:
         with pytest.raises(ShiyiError, match=f"a.xlsx: .*{message}"):

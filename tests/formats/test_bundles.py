@@ -54,7 +54,7 @@ def test_a_folder_may_mix_formats(tmp_path, caplog):
     ("files", "message"),
     [
         ({"all.jsonl": '{"text": "a"}\n{"text"'}, "all.jsonl, line 2"),
-        ({"[Content_Types].xml": "", "xl/workbook.xml": ""}, "is no workbook"),
+        ({"[Content_Types].xml": "", "xl/workbook.xml": ""}, "is not a workbook"),
         ({"inner.zip": zipped({"a.txt": "a"})}, "archive within"),
         ({}, "no data files"),
     ],

@@ -122,7 +122,7 @@ def test_an_unpacked_file_keeps_its_decisions(tmp_path, caplog):
     (tmp_path / "a.conll").write_bytes(gzip.decompress(packed.read_bytes()))
     packed.unlink()
     assert shiyi.read(tmp_path / "a.conll") == [WAGES]
-    assert "this data's: a.conll.gz.shiyi-review" in caplog.text
+    assert "with or without .gz: a.conll.gz.shiyi-review" in caplog.text
 
 
 @pytest.mark.parametrize(("name", "format"), [("a.conll", None), ("a.ann", None), ("a", "brat")])

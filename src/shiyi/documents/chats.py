@@ -49,7 +49,7 @@ def read(cursor: Cursor, encoding: str | None = None) -> Iterator[Block]:
                 yield from inside({"chat": number}, _messages(_field(chat, "messages"), cursor))
         case _:
             raise ShiyiError(
-                'this has no list of "messages"; export the chat again, with its messages',
+                'the file has no list of "messages"; export the chat again, with its messages',
                 path=cursor.source.name,
             )
 

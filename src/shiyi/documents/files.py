@@ -14,7 +14,7 @@ from shiyi.io.cursor import Cursor
 from shiyi.io.textio import MAX_RATIO, RATIO_FREE_BYTES
 
 MAX_FILE = 2**30
-"""Bytes in one file, including its pictures."""
+"""The most bytes allowed in one office file, including its pictures."""
 
 MAX_ELEMENTS = 200_000
 """XML elements that a Word file or a workbook may hold, however little text it has."""
@@ -45,20 +45,19 @@ _OTHER_KINDS = {
 
 
 def is_word_file(head: bytes) -> bool:
-    """Tell whether a file that starts with these bytes is a .docx file."""
     folder = _MAIN_FOLDER.search(head) if _FIRST_PART.match(head) else None
     return folder is not None and folder[1] == b"word"
 
 
 def is_other_office_file(head: bytes) -> bool:
-    """Tell whether this is any other office file. It is then read as a workbook, or refused."""
+    """Return whether the first bytes are those of an office file other than .docx."""
     return head.startswith(COMPOUND_FILE) or (
         bool(_FIRST_PART.match(head)) and not is_word_file(head)
     )
 
 
 def needing_library(kind: str) -> AbstractContextManager[None]:
-    """Report a missing package as one that this kind of file needs."""
+    """Return a context that reports a failed import as a package that this `kind` of file needs."""
     return needing_packages(f"a {kind}", FULL_INSTALL)
 
 
@@ -74,10 +73,10 @@ def opened(cursor: Cursor) -> Iterator[IO[bytes]]:
 
 
 def check_limit(cursor: Cursor, amount: float, limit: int, unit: str) -> None:
-    """Refuse the file if it holds more than `limit` of something."""
+    """Raise an error if the file holds an `amount` of `unit` that is above `limit`."""
     if amount > limit:
         raise ShiyiError(
-            f"this holds more than the limit of {limit:,} {unit}; split it into smaller files",
+            f"the file holds more than the limit of {limit:,} {unit}; split it into smaller files",
             path=cursor.source.name,
         )
 
@@ -111,8 +110,9 @@ class MarkupLimit:
         )
         if self._allowance < 0:
             raise ShiyiError(
-                f"this holds more than the limit of {MAX_ELEMENTS:,} empty or repeated paragraphs, "
-                "cells and other markup; delete them, or copy the text into a new file",
+                f"the file holds more than the limit of {MAX_ELEMENTS:,} empty or repeated "
+                "paragraphs, cells and other markup; delete them, or copy the text into a new "
+                "file",
                 path=self._cursor.source.name,
             )
         return xml
@@ -153,6 +153,6 @@ def explaining_faults(
         if re.search("(?i)password|encrypted", cause):
             reason = _PROTECTED
         else:
-            damaged = f"damaged, or is no {kind} ({cause}); save it again, with no password"
+            damaged = f"damaged, or is not a {kind} ({cause}); save it again, with no password"
             reason = next((why for mark, why in _OTHER_KINDS.items() if mark in content), damaged)
         raise ShiyiError(f"this is {reason}", path=cursor.source.name) from error

@@ -60,7 +60,7 @@ def is_saved_page(cursor: Cursor) -> bool:
 
 
 def read(
-    cursor: Cursor, read_attachment: AttachmentReader, encoding: str | None = None
+    cursor: Cursor, read_attachment: AttachmentReader = lambda *_: (), encoding: str | None = None
 ) -> Iterator[Block]:
     """Yield the subject, the people, the body and the attachments of each message."""
     content = _content(cursor)
@@ -93,14 +93,14 @@ def saved_pages(cursor: Cursor, encoding: str | None = None) -> list[visible.Pag
 
 
 def note_unread(cursor: Cursor, attachment: str) -> None:
-    """Count and name an attachment that was not read."""
+    """Add an attachment's name to the warning about attachments that were not read."""
     name = f"{cursor.member}/{attachment}" if cursor.member else attachment
     cursor.notes.add_files("could not read {attachment}", [name])
 
 
 @dataclass
 class _MessageReader:
-    """Reads one message. `attachments` gathers those that the walk through the body passes."""
+    """Reads one e-mail message, and collects its `attachments` while it reads the body."""
 
     cursor: Cursor
     encoding: str | None
@@ -137,7 +137,7 @@ class _MessageReader:
         elif part.get_content_maintype() == "multipart":
             if not part.is_multipart():
                 raise ShiyiError(
-                    "this mail has lost the lines between its parts; save it again",
+                    "this mail lacks the boundary lines between its parts; save it again",
                     path=self.cursor.source.name,
                 )
             for child in _children(part):
@@ -207,7 +207,7 @@ class _UndecodedHeaders(Compat32):
 
 
 class _Part(Message):
-    """A part that refuses deep nesting while it is parsed, which would be slow."""
+    """A MIME part that refuses deep nesting, which would be slow to parse."""
 
     depth = 0
 
@@ -299,7 +299,7 @@ def _plain_body(text: str, part: Message) -> Iterator[Block]:
 
 
 def _flowed(lines: Iterable[tuple[int, str]], *, deletes_space: bool) -> Iterator[Block]:
-    """Join the lines that end in a space, which RFC 3676 makes the mark of a wrap."""
+    """Join the lines that end in a space, which marks a wrapped line in RFC 3676."""
     pieces: list[str] = []
     for number, line in [*lines, (0, "")]:
         if not pieces:

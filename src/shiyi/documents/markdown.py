@@ -29,7 +29,7 @@ _HIDES_WHAT_FOLLOWS = re.compile(
 
 
 def recognises(cursor: Cursor) -> bool:
-    """Return whether the text has Markdown's marks: any if its name says so, and else several."""
+    """Return whether a file has Markdown syntax: once if it is named .md, or else several times."""
     lines = [line[:2000] for line in cursor.source.preview]
     headings = sum(bool(_HEADING.match(line)) for line in lines)
     others = sum(bool(_OTHER_MARKS.search(line)) for line in lines)
@@ -68,7 +68,7 @@ def read(cursor: Cursor) -> list[Block]:
 
 
 def _adjust_paragraph(tokens: list[Any], *, is_prose: bool) -> None:
-    """Keep the lines of a roster or a form apart, and keep a tag that is only mentioned as text."""
+    """Keep the line breaks of name lists and forms, and HTML tags that are meant as text."""
     for index, token in enumerate(tokens):
         if token.type == "softbreak":
             next_line = "".join(each.content for each in tokens[index + 1 : index + 6])

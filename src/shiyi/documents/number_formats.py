@@ -114,7 +114,7 @@ def _apply(value: Decimal | str, code: str, from_1904: bool) -> str:
     is_chinese = _CHINESE.search(code)
 
     def rewritten(match: re.Match[str]) -> str:
-        """Put a part of the format into a form that xlfmt knows."""
+        """Rewrite a part of an Excel number format into a form that the xlfmt library supports."""
         token = match[0].lower()
         if token[0] in "_*" or token.startswith("[$-"):  # Padding, or the format's language.
             return ""

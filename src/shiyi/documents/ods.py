@@ -24,7 +24,6 @@ _CHARACTERS = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"
 
 
 def read(archive: ZipFile, cursor: Cursor) -> Iterator[Grid]:
-    """Yield each sheet."""
     if b"spreadsheet" not in archive.read("mimetype"):
         raise ValueError("it has no sheets")
     if b"encryption-data" in archive.read("META-INF/manifest.xml"):
@@ -65,7 +64,7 @@ def read(archive: ZipFile, cursor: Cursor) -> Iterator[Grid]:
 
 
 def _following(before: range, element: Any, unit: str) -> range:
-    """Return the rows or columns that an element covers. It may stand for several equal ones."""
+    """Return the rows or columns that an element covers, since it may be marked as repeated."""
     count = int(element.get(f"{_TABLE}number-{unit}-repeated", 1))
     return range(before.stop, before.stop + max(count, 1))
 

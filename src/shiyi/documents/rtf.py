@@ -39,7 +39,7 @@ _CODE_PAGES |= {177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250}
 
 
 class _Group(NamedTuple):
-    """What applies within a pair of braces.
+    """The parser's state within one pair of RTF braces.
 
     Attributes:
         fallback: How many characters follow each Unicode one, for readers that know no Unicode.

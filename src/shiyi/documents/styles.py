@@ -20,7 +20,7 @@ class Styles:
         self._may_be_shown: set[str] = set()
 
     def add(self, sheet: str) -> None:
-        """Take in a style sheet. Rules within @media and the like count as other rules."""
+        """Add the rules of a style sheet, including those within @media and the like."""
         depth, selectors = 0, ""
         pieces = re.split("([{}])", _COMMENT.sub("", sheet))
         for text, brace in zip(pieces[::2], pieces[1::2], strict=False):

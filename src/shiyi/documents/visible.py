@@ -56,7 +56,7 @@ class Page(NamedTuple):
 
 
 def parse(html: str, cursor: Cursor, style_sheets: str = "") -> Page:
-    """Return what a page shows, and count in a warning what it hides."""
+    """Return the visible text of an HTML page, and count its hidden text in a warning."""
     page = _collect(html, _Collector(cursor, style_sheets, shows_hidden=False))
     shown = sum(len(block.text) for block in page.blocks)
     # Some sites hide the article until a script has run.

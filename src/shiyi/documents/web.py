@@ -22,7 +22,7 @@ _EXCEL_MARK = re.compile(rb"""(?i)ProgId["']?\s+content=(3D)?["']?Excel\.Sheet|<
 
 
 def is_page(cursor: Cursor) -> bool:
-    """Return whether this is a whole page, or has HTML tags and a name that pages are given."""
+    """Return whether a file is a whole HTML page, or has HTML tags and a name such as .html."""
     head = first_bytes(cursor)
     has_prelude = _FIRST_TAG.match(head) or _ENVELOPE.match(head)
     is_markdown = cursor.is_named(*markdown.SUFFIXES)  # It may quote a page.
@@ -35,7 +35,7 @@ def is_page(cursor: Cursor) -> bool:
 
 
 def is_fragment(cursor: Cursor) -> bool:
-    """Return whether this starts with an HTML tag, and many of its tags are HTML's."""
+    """Return whether a file starts with an HTML tag, and many of its tags are HTML's."""
     head = first_bytes(cursor)
     if not _FIRST_TAG.match(head) or cursor.is_named(*markdown.SUFFIXES):
         return False
@@ -59,7 +59,7 @@ def read(cursor: Cursor, encoding: str | None = None) -> list[Block]:
 
 
 def pages(cursor: Cursor, encoding: str | None = None) -> list[visible.Page]:
-    """Return the file's one page, in the form in which an MHT file gives its several."""
+    """Return an HTML file's page as a list of one, to match the pages of an MHT file."""
     return [visible.parse(decoded_page(whole_file(cursor), cursor, encoding), cursor)]
 
 
@@ -72,7 +72,7 @@ def with_title(page: visible.Page) -> list[Block]:
 def decoded_page(
     content: bytes, cursor: Cursor, encoding: str | None, declared: str | None = None
 ) -> str:
-    """Return a page's source. What its mail header has `declared` overrules its own <meta>."""
+    """Decode a page's HTML. The encoding `declared` in a mail header overrides its <meta> tag."""
     if not declared and (found := _CHARSET.search(content)):
         declared = found[1].decode()
     return decoded(content, cursor, declared, encoding)

@@ -99,7 +99,7 @@ class _PartReader:
                 yield from self.blocks(box, location)
 
     def _runs_on(self, paragraph: Element, style: str | None) -> bool:
-        """Tell whether a paragraph's mark is deleted or hidden, which joins it to the next."""
+        """Return whether a paragraph's mark is deleted or hidden, which joins it to the next."""
         mark = paragraph.find("{*}pPr/{*}rPr")
         is_deleted = mark is not None and any(local_name(e) in ("del", "moveFrom") for e in mark)
         return is_deleted or self.runs.hides(mark, style)

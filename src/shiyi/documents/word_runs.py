@@ -27,7 +27,7 @@ _EQ_SWITCH = re.compile(r'\\\*\s*(?:"[^"]*"|[^\s\\]+)\s*|\\[A-Za-z]+\s*-?\d*\s*'
 
 @dataclass
 class _Field:
-    """A field that has begun and not yet ended. Its code comes first, then any saved result."""
+    """A Word field that has begun and not yet ended. Its code comes before any saved result."""
 
     begin: Element
     code: str = ""
@@ -79,7 +79,7 @@ class Runs:
                 yield text
 
     def hides(self, properties: Element | None, paragraph_style: str | None) -> bool:
-        """Tell whether a run with these properties is hidden, directly or by a style."""
+        """Return whether a run with these properties is hidden, directly or by a style."""
         if (direct := is_on(properties, "vanish")) is not None:
             return direct
         # When both styles hide a run, they cancel out (ECMA-376, part 1, 17.7.3).
@@ -96,7 +96,7 @@ class Runs:
         return held
 
     def _is_shown(self, text: str, is_hidden: bool) -> bool:
-        """Record a piece of text, which may be part of a field's code or result."""
+        """Record a piece of text in any open field, and return whether Word displays it."""
         for field in reversed(self._fields):
             if field.is_in_code:
                 field.code += text
@@ -192,6 +192,6 @@ def setting(element: Element | None, path: str, name: str = "val") -> str | None
 
 
 def is_on(element: Element | None, path: str) -> bool | None:
-    """Tell whether a setting is on, or return None if it is not given."""
+    """Return whether a setting is on, or return None if it is not given."""
     value = setting(element, path)
     return None if value is None else value not in ("0", "false", "off")

@@ -145,7 +145,7 @@ def _width(text: str, wide: int) -> int:
 
 
 def _likeliest(breaks: Sequence[tuple[str, str]], wide: int) -> Wrapping:
-    """Return the margin just short of which the most text ends."""
+    """Return the likeliest wrap margin: the width just below which the most lines end."""
     widths = Counter(_width(line, wide) for line, _ in breaks)
 
     def text_near(margin: int) -> int:
@@ -175,7 +175,7 @@ def _indent(line: str) -> int:
 def _if_evident(
     wrapping: Wrapping, lines: Sequence[str], breaks: Sequence[tuple[str, str]]
 ) -> Wrapping | None:
-    """Return the wrapping, with `marks_paragraphs` filled in, if the lines bear it out."""
+    """Return the wrapping, with `marks_paragraphs` set, or None if the lines do not confirm it."""
     margin, wide = wrapping.margin, wrapping.wide
     long = [pair for pair in breaks if _width(pair[0], wide) > margin / 2]
     long = [pair for pair in long if not _starts_anew(*pair)]
@@ -240,7 +240,7 @@ def _start_alike(wraps: Sequence[tuple[str, str]]) -> bool:
 
 
 def _known_neighbours(wraps: Sequence[tuple[str, str]], lines: Sequence[str]) -> tuple[int, float]:
-    """Count the breaks whose two words are also neighbours within a line, and how many should be.
+    """Count the line breaks whose two words are adjacent elsewhere, and the count to expect.
 
     In wrapped text, they recur as often as any two neighbours do. In separate texts that were cut
     to one length, they seldom recur. Each Chinese character counts as a word.

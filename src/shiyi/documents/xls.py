@@ -9,7 +9,6 @@ from shiyi.documents.number_formats import BUILT_IN, shown_number, shown_text
 
 
 def read(content: bytes) -> Iterator[Grid]:
-    """Yield each sheet."""
     import olefile
     import xlrd
 

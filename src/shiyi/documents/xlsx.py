@@ -24,7 +24,6 @@ _EMPTY_CELLS = re.compile(rb'(?:<c r="[^>]*/>(?=<c r="|</row>))++')
 
 
 def read(archive: ZipFile, cursor: Cursor) -> Iterator[Grid]:
-    """Yield each sheet."""
     book = _Workbook(archive, cursor)
     for sheet in book.elements(book.main, "sheet"):
         grid = Grid(sheet.get("name", ""), sheet.get("state", "visible") != "visible")

@@ -1,4 +1,4 @@
-"""Reading and writing annotated text. Each family has a folder, and `registry` is the table."""
+"""Reads and writes annotated text. `registry` lists the formats, which are grouped in folders."""
 
 from shiyi.formats.reader import read_documents
 from shiyi.formats.writer import write_documents

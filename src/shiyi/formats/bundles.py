@@ -27,6 +27,14 @@ _NOT_DATA = re.compile(
 _COMPANION = re.compile(
     r"dataset_infos?\.json|(annotation|visual)\.conf|.*\.shiyi-review", re.IGNORECASE
 )
+_UNKNOWN_OFFICE = "this is an office file of an unknown kind; save it as .xlsx, .docx or PDF"
+# Members that show a zip file to be one document, and the error for each.
+_NOT_AN_ARCHIVE = {
+    "[Content_Types].xml": _UNKNOWN_OFFICE,
+    "META-INF/manifest.xml": _UNKNOWN_OFFICE,
+    "OFD.xml": "this is an OFD file; open it, and export it as PDF",
+    "META-INF/container.xml": "this is an EPUB that was packed in an unusual way; pass --from epub",
+}
 _NAME_IS_UTF8 = 0x800
 _HIDDEN = "skipped {hidden file or folder|hidden files or folders}"
 
@@ -70,18 +78,9 @@ def zip_bundle(source: Input, encoding: str | None, notes: Notes) -> Iterator[Bu
         except ZIP_FAULTS as error:
             raise _damaged(source.name) from error
         members = [member for member in archive.infolist() if not member.filename.endswith("/")]
-        if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
-            raise ShiyiError(
-                "this is an office file of an unknown kind; save it as .xlsx, .docx or PDF",
-                path=source.name,
-            )
-        if "OFD.xml" in archive.namelist():
-            raise ShiyiError("this is an OFD file; open it, and export it as PDF", path=source.name)
-        if "META-INF/container.xml" in archive.namelist():
-            raise ShiyiError(
-                "this is an EPUB that was packed in an unusual way; pass --from epub",
-                path=source.name,
-            )
+        for name, message in _NOT_AN_ARCHIVE.items():
+            if name in archive.namelist():
+                raise ShiyiError(message, path=source.name)
         check_unpacked(source.name, file.seek(0, 2), sum(member.file_size for member in members))
         bundle: Bundle = {}
         hidden, replaced = set(), []
@@ -105,8 +104,8 @@ def data_files(bundle: Bundle, notes: Notes) -> list[str]:
     def naturally(name: str) -> list[str]:
         return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
-    own = {name for name in bundle if not _is_companion(PurePosixPath(name), bundle)}
-    names = (name for name in own if not _NOT_DATA.fullmatch(PurePosixPath(name).name))
+    candidates = {name for name in bundle if not _is_companion(PurePosixPath(name), bundle)}
+    names = (name for name in candidates if not _NOT_DATA.fullmatch(PurePosixPath(name).name))
     names = (name for name in names if not _is_part_of_saved_page(name, bundle))
     found = {*names, *filter(is_annotation_file, bundle)}
     for folder, shards in _saved_datasets(bundle):
@@ -114,13 +113,13 @@ def data_files(bundle: Bundle, notes: Notes) -> list[str]:
     notes.add_files(
         "skipped {README, script or other file|READMEs, scripts or other files} not taken for "
         "data; to read one, name it on its own",
-        own - found,
+        candidates - found,
     )
     return sorted(found, key=naturally)
 
 
 def _saved_datasets(bundle: Bundle) -> Iterator[tuple[PurePosixPath, set[str]]]:
-    """Yield each folder that `datasets` saved, with its data files but not its caches."""
+    """Yield each folder saved by Hugging Face `datasets`, with its data files but no caches."""
     for path in map(PurePosixPath, bundle):
         if path.name != "state.json" or str(path.with_name("dataset_info.json")) not in bundle:
             continue
@@ -148,7 +147,7 @@ def _is_companion(path: PurePosixPath, bundle: Bundle) -> bool:
 
 
 def _is_part_of_saved_page(name: str, bundle: Bundle) -> bool:
-    """A browser saves the pictures and scripts of a.html in a_files, beside any frames."""
+    """Return whether a file is a saved web page's picture or script, as in a_files/ for a.html."""
     page = re.match(r"(.+)[_.]files/(?!.*\.html?$)", name)
     return page is not None and (f"{page[1]}.html" in bundle or f"{page[1]}.htm" in bundle)
 
@@ -173,9 +172,7 @@ def _open_member(
     name = f"{archive_name}/{_member_name(member)}"
     # Python unpacks the other methods without any bound on memory.
     if member.flag_bits & 1 or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-        raise ShiyiError(
-            "this is encrypted or packed in an unusual way; unpack it first", path=name
-        )
+        raise ShiyiError("the file is encrypted or packed in an unusual way; unzip it", path=name)
     try:
         stream = archive.open(member)
     except ZIP_FAULTS as error:

@@ -1,4 +1,4 @@
-"""What the reader of every format is given: the open file and the user's settings."""
+"""The state and settings that the reader of every file format is given."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -14,7 +14,7 @@ from shiyi.io.textio import Input
 
 Record = dict[str, Any]
 Located = tuple[int, int | None, Record]
-"""A record after its line and its number in an array, which are the arguments of `Reading.at`."""
+"""A record with its place: (line number, number within a JSON array or None, record)."""
 
 Parse = Callable[[Iterable[Located], "Reading"], Iterator[Document]]
 Neighbour = Callable[[str], AbstractContextManager[Input] | None]
@@ -22,10 +22,10 @@ Neighbour = Callable[[str], AbstractContextManager[Input] | None]
 
 @dataclass(frozen=True)
 class Dialect:
-    """A shape of record, which may come in JSON, in Parquet or as a sheet's row.
+    """One way to store a text and its entities in a record (a JSON object or a table's row).
 
     Attributes:
-        is_certain: Knows a record beyond doubt, even if an earlier dialect recognises it too.
+        is_certain: Whether a record is surely of this dialect, even if another recognises it.
         in_groups: Whether several records make one document, so that none can be read alone.
     """
 
@@ -37,17 +37,18 @@ class Dialect:
 
 @dataclass(kw_only=True)
 class Reading(Cursor):
-    """The state of reading one file of labelled data.
+    """One input file while it is read: the position in it, its warnings, and the read options.
 
     Attributes:
         neighbour: Opens a file by its name in the same folder or archive, if there is one.
         format: The name of the format that the file is read with.
-        with_labels: Whether labels in a neighbour are wanted even `for_prediction`.
-        strict_tags: Whether a malformed run of tags is left out, and not repaired.
-        skip_bad: Whether a broken record of JSON Lines or Parquet is reported and passed over.
-        dialects: By their formats' names, in the order in which they are tried.
-        records_as: Parses every record in their place, for a shape that cannot be detected.
-        variants: What the file turned out to be: for a format's name, a more exact one.
+        for_prediction: Whether only the texts are needed, including blank and unannotated ones.
+        with_labels: Whether to read the .ann file beside a text even when `for_prediction` is set.
+        strict_tags: Whether a malformed tag sequence is left out instead of repaired.
+        skip_bad: Whether a broken record of JSON Lines or Parquet is reported and skipped.
+        dialects: The record formats by name, in the order in which they are tried.
+        records_as: A parser that replaces `dialects`, for a format that cannot be detected.
+        variants: More exact format names found while reading, such as {"csv": "tsv"}.
     """
 
     settings: ReadSettings
@@ -62,30 +63,35 @@ class Reading(Cursor):
     format: str = ""
 
     def traced(self, document: Document, **position: int | str) -> Document:
-        """Return the document with its file and position in `meta`, whose own keys prevail."""
+        """Return the document with its file name and position added to `meta`, if not yet set."""
         name = self.member or PurePath(self.source.name).name
-        origin = {"file": name.encode(errors="replace").decode()} | position
-        own = with_meta(document.meta, {})
-        return replace(document, meta=origin | own)
+        location = {"file": name.encode(errors="replace").decode()} | position
+        return replace(document, meta=location | with_meta(document.meta, {}))
 
     def keeps(self, skipped: str) -> bool:
-        """Return whether to keep a record that is no example to learn from, or else count it."""
+        """Return whether to keep an unannotated record. If not, warn with the message `skipped`."""
         if not self.for_prediction:
             self.note(skipped)
         return self.for_prediction
 
-    def doubt(self, found: str, example: str, advice: str, *, refuses: bool = True) -> None:
-        """Object to labels that cannot be read, unless only the text is needed or was asked for."""
+    def file_error(self, message: str) -> ShiyiError:
+        """Return an error that names the file but no line in it."""
+        return ShiyiError(message, path=self.source.name)
+
+    def report_unread_labels(
+        self, found: str, example: str, advice: str, *, refuses: bool = True
+    ) -> None:
+        """Raise an error for labels that cannot be parsed, or warn if only the text is wanted."""
         if refuses and not (self.for_prediction or self.settings.format):
             raise self.error(
                 f"found {found}: {example}; {advice}, or pass --from {self.format} to read the "
-                "text as it is, without them"
+                "text as it is, without the labels"
             )
         self.note(f"found {found} in {{place}}, and took only the text", names=[example])
 
     @contextmanager
     def skipping_errors(self) -> Iterator[None]:
-        """Report an error in a record, each with its own place and cause, and go on."""
+        """Catch a ShiyiError, log it as a warning, and count the record as skipped."""
         try:
             yield
         except ShiyiError as error:

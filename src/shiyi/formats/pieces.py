@@ -1,4 +1,4 @@
-"""Cutting documents into lines or sentences, which `--split` asks for."""
+"""Splits documents into lines or sentences, for the `--split` option."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ def pieces_of(document: Document, split: str | None) -> Iterable[Document]:
 
 
 def runs_of_sentences(text: str, length: int) -> list[Range]:
-    """Return ranges that hold all but the whitespace, each with as many sentences as fit."""
+    """Split a text into (start, end) ranges of whole sentences, each up to `length` characters."""
     runs: list[Range] = []
     for start, end in split_sentences(text, length):
         if runs and end - runs[-1][0] <= length:
@@ -28,9 +28,9 @@ def runs_of_sentences(text: str, length: int) -> list[Range]:
 
 
 def cut(document: Document, pieces: Iterable[Range]) -> Iterator[Document]:
-    """Yield the pieces, each with its start in the whole as `meta.offset`.
+    """Yield a document for each range in `pieces`, with its start in the text as `meta.offset`.
 
-    No entity is cut: the pieces that it spans stay together. A blank document stays as it is.
+    Ranges that an entity crosses are merged. A blank document stays as it is.
     """
     text = document.text
     spans = ((span.start, span.end) for span in (*document.entities, *document.rejected))

@@ -1,4 +1,4 @@
-"""Plain text, one document a line, or a paragraph if the text is hard-wrapped."""
+"""Plain text: each line is a document, or each paragraph if the text is hard-wrapped."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -37,10 +37,7 @@ def render(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
     for document in documents:
         text, breaks = re.subn("\r\n?|\n", " ", document.text)
         notes.add("replaced {line break} with spaces", count=breaks)
-        notes.add(
-            "wrote {blank document} that reading the file will skip",
-            count=not text.strip(),
-        )
+        notes.add("wrote {blank document} that reading the file will skip", count=not text.strip())
         yield text + "\n"
 
 

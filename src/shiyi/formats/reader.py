@@ -10,13 +10,13 @@ from functools import partial
 from io import BytesIO
 from itertools import groupby, pairwise
 from pathlib import Path, PurePath, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from shiyi.config.reading import ReadSettings
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
+from shiyi.documents import mail
 from shiyi.documents.blocks import Block, Location
-from shiyi.documents.mail import note_unread
 from shiyi.formats import sidecar, unlabelled
 from shiyi.formats.bundles import (
     Bundle,
@@ -27,7 +27,7 @@ from shiyi.formats.bundles import (
     zip_bundle,
 )
 from shiyi.formats.context import Neighbour, Reading
-from shiyi.formats.inline.unread import watched
+from shiyi.formats.inline.unread import checked_for_markup
 from shiyi.formats.pieces import pieces_of
 from shiyi.formats.registry import DIALECTS, FORMATS, format_name, format_of, signed_as
 from shiyi.formats.standoff import ccks
@@ -38,11 +38,11 @@ from shiyi.io.notes import Notes
 from shiyi.io.textio import Input, open_source, source_name
 
 MAX_MAIL_DEPTH = 3
-"""Mail files that are attached to one another."""
+"""How deep mail files may be nested as attachments of other mail."""
 
 _LOCATION_KEYS = {"part", "page", "chapter", "frame", "chat", "message", "sheet", "table"}
 _LOCATION_KEYS |= {"row", "column", "paragraph", "line"}
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -59,14 +59,14 @@ def read_documents(
     places: list[str] | None = None,
     stream: IO[bytes] | None = None,
 ) -> Iterator[Document]:
-    """Stream the documents at a path, or on standard input for "-". Warnings come at the end.
+    """Yield the documents at a path, or on standard input for "-". Warnings come at the end.
 
     Args:
         for_prediction: Keep blank lines and records that nobody annotated, so that the output
             lines up with the input.
         with_labels: Read the .ann file beside a text file even when `for_prediction` is set.
-        strict_tags: Leave out malformed runs of tags, and do not repair them.
-        skip_bad: Report the broken records of JSON Lines or Parquet, and do not stop at them.
+        strict_tags: Leave out malformed tag sequences instead of repairing them.
+        skip_bad: Report and skip the broken records of JSON Lines or Parquet.
         notes: Where to count the warnings, for a caller that will report them itself.
         formats: A set that receives the name of each file's format.
         places: A list that receives the file and line of each document.
@@ -75,12 +75,13 @@ def read_documents(
     if settings.format:  # A misspelt name is refused even if there is no data.
         settings = settings.overridden(format=format_name(settings.format))
     reports, notes = notes is None, notes or Notes(source_name(path))
-    reader = _PathReader(settings, notes, for_prediction, with_labels, strict_tags, skip_bad)
+    options = {"with_labels": with_labels, "strict_tags": strict_tags, "skip_bad": skip_bad}
+    reader = _PathReader(settings, notes, for_prediction, options)
     count = 0
     for document in reader.read(os.fspath(path), stream):
         count += 1
         if document.entities or settings.keep_empty or for_prediction:
-            for piece in pieces_of(_mended(document, notes, count), settings.split):
+            for piece in pieces_of(_repaired(document, notes, count), settings.split):
                 if places is not None:
                     places.append(reader.place)
                 yield piece
@@ -97,9 +98,10 @@ def read_documents(
 
 @dataclass
 class _PathReader:
-    """Reads one path.
+    """Reads the documents of one file, folder or zip archive.
 
     Attributes:
+        options: Further fields for each file's `Reading`.
         place: The file and line of the document that was yielded last.
         mail_depth: How many mails this file is attached within.
     """
@@ -107,9 +109,7 @@ class _PathReader:
     settings: ReadSettings
     notes: Notes
     for_prediction: bool
-    with_labels: bool
-    strict_tags: bool
-    skip_bad: bool
+    options: dict[str, Any] = field(default_factory=dict)
     formats: set[str] = field(default_factory=set)
     place: str = ""
     mail_depth: int = 0
@@ -118,13 +118,11 @@ class _PathReader:
         encoding = self.settings.encoding
         if not stream and path != "-" and os.path.isdir(path):  # noqa: PTH112 - it never raises.
             bundle = folder_bundle(Path(path), encoding, self.notes)
-            own = [name for name in bundle if is_earlier_output(Path(path, name), Path(path))]
-            self.notes.add_files("skipped {file} that shiyi made from this folder", own)
-            documents = self._bundle({n: bundle[n] for n in bundle if n not in own}, path)
-            beside = sidecar.found_beside(path)
-            yield from sidecar.restored(
-                documents, open_source(beside) if beside else None, self.notes
-            )
+            outputs = [name for name in bundle if is_earlier_output(Path(path, name), Path(path))]
+            self.notes.add_files("skipped {file} that shiyi made from this folder", outputs)
+            documents = self._bundle({n: bundle[n] for n in bundle if n not in outputs}, path)
+            beside = open_source(found) if (found := sidecar.found_beside(path)) else None
+            yield from sidecar.restored(documents, beside, self.notes)
             return
         with (
             nullcontext(Input(stream, path, encoding))
@@ -142,10 +140,9 @@ class _PathReader:
     def _file(
         self, source: Input, neighbour: Neighbour, member: str | None = None
     ) -> Iterator[Document]:
-        reading = Reading(source, self.notes, member, settings=self.settings, neighbour=neighbour)
+        reading = Reading(source, self.notes, member, settings=self.settings, **self.options)
+        reading.neighbour, reading.dialects = neighbour, DIALECTS
         reading.for_prediction = self.for_prediction
-        reading.strict_tags, reading.skip_bad = self.strict_tags, self.skip_bad
-        reading.with_labels, reading.dialects = self.with_labels, DIALECTS
         if source.head.startswith(_LFS_POINTER) and self.settings.format != "text":
             raise reading.error("this is a Git LFS pointer, not the data; run git lfs pull")
         name = format_of(reading)
@@ -157,9 +154,10 @@ class _PathReader:
         # A brat pair may be named by either of its files.
         owner = f"{reading.file_name.stem}.ann" if name == "brat" else PurePath(source.name).name
         read = FORMATS[name].read
-        if name == "mail":
-            read = partial(unlabelled.read_mail, read_attachment=partial(self._attachment, reading))
-        documents = watched(read(reading), reading)
+        if name == "mail":  # Attachments can be in any format, so this class reads them.
+            read_mail = partial(mail.read, read_attachment=partial(self._attachment, reading))
+            read = partial(unlabelled.read_encoded, read_mail)
+        documents = checked_for_markup(read(reading), reading)
         beside = sidecar.opened_beside(owner, reading)
         for document in sidecar.restored(documents, beside, self.notes):
             self.place = source.name if name == "brat" else reading.full_place
@@ -168,13 +166,13 @@ class _PathReader:
             name = reading.variants.pop(name)
         self.formats.add(name)
 
-    def _attachment(self, mail: Reading, name: str, content: bytes) -> Iterator[Block]:
+    def _attachment(self, reading: Reading, name: str, content: bytes) -> Iterator[Block]:
         """Yield the text of a file that is attached to a mail, or name the file in a warning."""
-        reader = _PathReader(ReadSettings(), self.notes, True, False, False, False)
-        reader.mail_depth = self.mail_depth + 1
+        depth = self.mail_depth + 1
+        reader = _PathReader(ReadSettings(), self.notes, for_prediction=True, mail_depth=depth)
         number, reason = 0, "it has no text"
         try:
-            if reader.mail_depth > MAX_MAIL_DEPTH:
+            if depth > MAX_MAIL_DEPTH:
                 raise ShiyiError(f"past the limit of {MAX_MAIL_DEPTH} mails within one another")
             for document in reader.read(name, BytesIO(content)):
                 if document.text.strip():
@@ -183,7 +181,7 @@ class _PathReader:
         except ShiyiError as error:
             number, reason = 0, str(error).partition(";")[0].rpartition(": ")[2]
         if not number:
-            note_unread(mail, f"{name} ({reason})")
+            mail.note_unread(reading, f"{name} ({reason})")
 
     def _bundle(self, bundle: Bundle, path: str) -> Iterator[Document]:
         found = data_files(bundle, self.notes)
@@ -199,7 +197,9 @@ class _PathReader:
                 names = pairs
         elif not names:
             remedy = "; ".join(self.notes.messages()) or "check the path"
-            raise ShiyiError(f"there are no data files in this; {remedy}", path=path)
+            raise ShiyiError(
+                f"there are no data files in this folder or archive; {remedy}", path=path
+            )
         elif len(names) > 1:
             self.notes.add("read {file} as one data set", count=len(names), names=names)
         if len(names) == 1 or not all(name.endswith(".jsonl") for name in names):
@@ -223,9 +223,9 @@ class _PathReader:
             yield copy.document
 
     def _members(self, bundle: Bundle, names: list[str]) -> Iterator[Document]:
-        for folder, own in groupby(names, lambda name: PurePosixPath(name).parent):
+        for folder, siblings in groupby(names, lambda name: PurePosixPath(name).parent):
             beside = bundle.get(f"{folder}{sidecar.SUFFIX}")  # A brat folder has one.
-            documents = self._files(bundle, own)
+            documents = self._files(bundle, siblings)
             yield from sidecar.restored(documents, beside() if beside else None, self.notes)
 
     def _files(self, bundle: Bundle, names: Iterable[str]) -> Iterator[Document]:
@@ -235,7 +235,7 @@ class _PathReader:
 
 
 def _is_archive(source: Input, settings: ReadSettings) -> bool:
-    """Return whether this is a zip archive of data files, and not one document in that form."""
+    """Return whether a file is a zip archive of data, unlike a zipped format such as .docx."""
     is_book = settings.format == "epub" or source.name.lower().endswith(".epub")
     return is_zip(source.head) and not (is_book or signed_as(source.head))
 
@@ -276,11 +276,11 @@ def _in_bundle(bundle: Bundle, member: str, name: str) -> AbstractContextManager
     return next((bundle[path]() for path in paths if path in bundle), None)
 
 
-def _mended(document: Document, notes: Notes, number: int) -> Document:
+def _repaired(document: Document, notes: Notes, number: int) -> Document:
     """Return the document without unpaired surrogates and repeated entities."""
-    if _HALF_CHARACTER.search(document.text):
-        text, count = _HALF_CHARACTER.subn("\ufffd", document.text)
-        notes.add("put U+FFFD for {half|halves} of a character", f"document {number}", count=count)
+    if _SURROGATE.search(document.text):
+        text, count = _SURROGATE.subn("\ufffd", document.text)
+        notes.add("put U+FFFD for {unpaired surrogate}", f"document {number}", count=count)
         document = document.with_text(text)
     if any(first == second for first, second in pairwise(document.entities)):
         distinct = list(dict.fromkeys(document.entities))

@@ -10,6 +10,7 @@ from typing import IO, Any
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.documents import chats, epub, files, mail, markdown, pdf, rtf, subtitles, web, word
+from shiyi.documents.blocks import BlockReader
 from shiyi.formats import plain, unlabelled
 from shiyi.formats.columns import conll
 from shiyi.formats.columns.tags import FileScheme
@@ -35,14 +36,15 @@ from shiyi.io.json_stream import json_array, json_lines
 from shiyi.io.notes import Notes
 
 Render = Callable[[Iterable[Document], Notes], Iterator[str]]
+WriteFiles = Callable[[Iterator[Document], str, Callable[[Path], Path], Notes], None]
 
 
 @dataclass(frozen=True)
 class Format:
-    """One format. It can be written if it has `render`, `save` or `write_files`.
+    """How to detect, read and write one file format. Writing needs one of three functions.
 
     Attributes:
-        holds: What it can store besides the text. `writer` drops the rest, with a warning.
+        holds: What the format stores besides the text. Writing drops the rest, with a warning.
             With "meta as columns", each value of `meta` reads back as text.
         render: Yields the output as text.
         save: Writes the output as bytes.
@@ -52,18 +54,16 @@ class Format:
         usual_suffixes: Suffixes that its files often have, though they choose another format.
         signature: Recognises a binary file by its first bytes, even one that is a zip archive.
         recognises: Recognises a text file by its first lines.
-        suspects: Takes a file that no format recognised, so that broken data gets this format's
+        suspects: Claims a file that no format recognised, so that broken data gets this format's
             error and is not read as plain text.
         dialect: Recognises and parses its records, whether they come in JSON, Parquet or a sheet.
     """
 
     read: Callable[[Reading], Iterator[Document]]
-    holds: tuple[str, ...]
+    holds: tuple[str, ...] = ()
     render: Render | None = None
     save: Callable[[Iterable[Document], IO[bytes], Notes], None] | None = None
-    write_files: Callable[[Iterator[Document], str, Callable[[Path], Path], Notes], None] | None = (
-        None
-    )
+    write_files: WriteFiles | None = None
     suffixes: tuple[str, ...] = ()
     usual_suffixes: tuple[str, ...] = ()
     signature: Callable[[bytes], bool] = lambda _: False
@@ -117,7 +117,7 @@ def _lines(to_record: Callable[[Document], Record]) -> Render:
 
 def _json(
     dialect: Dialect,
-    render: Render,
+    render: Render | None = None,
     holds: tuple[str, ...] = _SPANS,
     usual: tuple[str, ...] = _JSON_LINES,
 ) -> Format:
@@ -125,8 +125,12 @@ def _json(
     return Format(read, holds, render, usual_suffixes=usual, dialect=dialect)
 
 
-def _read_only(dialect: Dialect) -> Format:
-    return Format(partial(dialects.read_as, dialect), (), dialect=dialect)
+def _unlabelled(read_blocks: BlockReader, **clues: Any) -> Format:
+    return Format(partial(unlabelled.read, read_blocks), **clues)
+
+
+def _encoded(read_blocks: BlockReader, recognises: Callable[[Reading], bool]) -> Format:
+    return Format(partial(unlabelled.read_encoded, read_blocks), recognises=recognises)
 
 
 def _read_type_columns(reading: Reading) -> Iterator[Document]:
@@ -150,10 +154,6 @@ def _sheet(delimiter: str, suffix: str, **clues: Any) -> Format:
     return Format(spreadsheet.read, _IN_COLUMNS, render, suffixes=(suffix,), **clues)
 
 
-def _read_workbook(reading: Reading) -> Iterator[Document]:
-    return workbook.read(reading, None if reading.settings.format == "text" else spreadsheet.read)
-
-
 def _is_page(reading: Reading) -> bool:
     if web.is_page(reading):
         return not elements.labels_html(reading, is_whole_page=True)
@@ -161,7 +161,7 @@ def _is_page(reading: Reading) -> bool:
 
 
 def _is_markdown(reading: Reading) -> bool:
-    """Markdown comes before CSV, which would take its tables, but labels in the text come first."""
+    """Return whether a file is Markdown with no labels in it, and no table that was asked for."""
     if reading.settings.text_column and spreadsheet.recognises(reading):
         return False
     if not markdown.recognises(reading):
@@ -170,22 +170,16 @@ def _is_markdown(reading: Reading) -> bool:
     return not (is_columns or brackets.recognises(reading) or elements.recognises(reading))
 
 
-# The first to recognise a file or a record takes it, so the more particular shapes come first.
+# The first format that recognises a file or a record reads it, so specific formats come first.
 # Formats that decode a file themselves must be first of all: looking at its lines decodes it.
 FORMATS = {
-    "html-table": Format(html_tables.read, (), recognises=html_tables.recognises),
-    "mht": Format(
-        partial(unlabelled.read_encoded, mail.read_saved_page), (), recognises=mail.is_saved_page
-    ),
-    "mail": Format(unlabelled.read_mail, (), recognises=mail.recognises),
-    "rtf": Format(partial(unlabelled.read_encoded, rtf.read), (), recognises=rtf.recognises),
-    "chat-export": Format(
-        partial(unlabelled.read_encoded, chats.read), (), recognises=chats.recognises
-    ),
-    "html": Format(partial(unlabelled.read_encoded, web.read), (), recognises=_is_page),
-    "subtitles": Format(
-        partial(unlabelled.read, subtitles.read), (), recognises=subtitles.recognises
-    ),
+    "html-table": Format(html_tables.read, recognises=html_tables.recognises),
+    "mht": _encoded(mail.read_saved_page, mail.is_saved_page),
+    "mail": _encoded(mail.read, mail.recognises),
+    "rtf": _encoded(rtf.read, rtf.recognises),
+    "chat-export": _encoded(chats.read, chats.recognises),
+    "html": _encoded(web.read, _is_page),
+    "subtitles": _unlabelled(subtitles.read, recognises=subtitles.recognises),
     "brat": Format(
         brat.read,
         ("entities", "id", "overlaps"),
@@ -194,9 +188,9 @@ FORMATS = {
         recognises=brat.recognises,
         suspects=_named(".ann"),
     ),
-    "ccks2017": Format(ccks.read, (), recognises=ccks.recognises, suspects=ccks.suspects),
-    "webanno": Format(webanno.read, (), recognises=webanno.recognises),
-    "python": Format(dialects.read_python, (), recognises=literals.recognises),
+    "ccks2017": Format(ccks.read, recognises=ccks.recognises, suspects=ccks.suspects),
+    "webanno": Format(webanno.read, recognises=webanno.recognises),
+    "python": Format(dialects.read_python, recognises=literals.recognises),
     "jsonl": Format(
         dialects.read,
         (*_SCORED, "unknown", "rejected", "source", "extra"),
@@ -225,29 +219,23 @@ FORMATS = {
     "huggingface": _json(
         Dialect(huggingface.recognises, huggingface.parse), huggingface.render, (*_TOKENS, "meta")
     ),
-    "doccano": _json(
-        Dialect(doccano.recognises, doccano.parse),
-        _lines(doccano.to_record),
-    ),
+    "doccano": _json(Dialect(doccano.recognises, doccano.parse), _lines(doccano.to_record)),
     "prodigy": _json(
         Dialect(prodigy.recognises, one_by_one(prodigy.to_document)),
         _lines(prodigy.to_record),
         _SCORED,
     ),
-    "uie": _read_only(Dialect(uie.recognises, uie.parse, in_groups=True)),
-    "chat": _read_only(Dialect(chat.recognises, chat.parse, in_groups=True)),
-    "spans": _read_only(Dialect(spans.recognises, spans.parse)),
-    "type-columns": Format(_read_type_columns, ()),
-    "markdown": Format(
-        partial(unlabelled.read, markdown.read),
-        (),
-        recognises=_is_markdown,
-        suspects=_named(*markdown.SUFFIXES),
+    "uie": _json(Dialect(uie.recognises, uie.parse, in_groups=True)),
+    "chat": _json(Dialect(chat.recognises, chat.parse, in_groups=True)),
+    "spans": _json(Dialect(spans.recognises, spans.parse)),
+    "type-columns": Format(_read_type_columns),
+    "markdown": _unlabelled(
+        markdown.read, recognises=_is_markdown, suspects=_named(*markdown.SUFFIXES)
     ),
-    "chip2020": Format(pipes.read, (), recognises=pipes.recognises),
+    "chip2020": Format(pipes.read, recognises=pipes.recognises),
     "csv": _sheet(",", ".csv", recognises=spreadsheet.recognises, suspects=spreadsheet.suspects),
     "tsv": _sheet("\t", ".tsv"),
-    "word-tags": Format(word_tags.read, (), recognises=word_tags.recognises),
+    "word-tags": Format(word_tags.read, recognises=word_tags.recognises),
     "conll": _columns(
         "BIO",
         ".conll",
@@ -273,23 +261,16 @@ FORMATS = {
         parquet.read, _SCORED, save=parquet.save_spans, usual_suffixes=(".parquet",)
     ),
     "xlsx": Format(
-        _read_workbook,
+        workbook.read,
         _IN_COLUMNS,
         save=workbook.save,
         suffixes=(".xlsx",),
         signature=files.is_other_office_file,
         suspects=_named(".xlsx", ".xlsm", ".xls", ".ods"),
     ),
-    "docx": Format(
-        partial(unlabelled.read, word.read),
-        (),
-        signature=files.is_word_file,
-        suspects=_named(".docx", ".doc"),
-    ),
-    "pdf": Format(
-        partial(unlabelled.read, pdf.read), (), signature=pdf.recognises, suspects=_named(".pdf")
-    ),
-    "epub": Format(partial(unlabelled.read, epub.read), (), signature=epub.recognises),
+    "docx": _unlabelled(word.read, signature=files.is_word_file, suspects=_named(".docx", ".doc")),
+    "pdf": _unlabelled(pdf.read, signature=pdf.recognises, suspects=_named(".pdf")),
+    "epub": _unlabelled(epub.read, signature=epub.recognises),
     "spacy": Format(
         docbin.read,
         (*_SPANS, "unknown"),
@@ -298,8 +279,8 @@ FORMATS = {
         signature=docbin.recognises,
         suspects=_named(".spacy"),
     ),
-    "inline-xml": Format(elements.read, (), recognises=elements.recognises),
-    "brackets": Format(brackets.read, (), recognises=brackets.recognises),
+    "inline-xml": Format(elements.read, recognises=elements.recognises),
+    "brackets": Format(brackets.read, recognises=brackets.recognises),
     "text": Format(plain.read, (), plain.render),
 }
 WRITABLE = [name for name, entry in FORMATS.items() if entry.is_writable]
@@ -311,10 +292,6 @@ def format_name(given: str) -> str:
     if (name := given.lower().replace("_", "-")) not in FORMATS:
         raise ShiyiError(f"there is no format called {given!r}; choose from {', '.join(FORMATS)}")
     return name
-
-
-def format_named(name: str) -> Format:
-    return FORMATS[format_name(name)]
 
 
 def signed_as(head: bytes) -> str | None:
@@ -345,17 +322,14 @@ def detect(reading: Reading) -> str:
     """Return the name of the file's format, going by its content first and its name second."""
     head = reading.source.head
     if _is_outlook_message(reading):
-        raise ShiyiError(
-            "this is an Outlook message (.msg); save it as .eml, HTML or PDF",
-            path=reading.source.name,
-        )
+        raise reading.file_error("this is an Outlook message (.msg); save it as .eml, HTML or PDF")
     if signed := signed_as(head):
         return signed
     if head.startswith(b"PK") and reading.is_named(".epub"):  # Packed again, without its signature.
         return "epub"
     for pattern, (kind, remedy) in _UNREADABLE.items():
         if re.match(pattern, head, re.DOTALL):
-            raise ShiyiError(f"this is {kind}; {remedy}", path=reading.source.name)
+            raise reading.file_error(f"this is {kind}; {remedy}")
     recognised = (name for name, entry in FORMATS.items() if entry.recognises(reading))
     suspected = (name for name, entry in FORMATS.items() if entry.suspects(reading))
     return next(recognised, None) or next(suspected, "text")

@@ -1,8 +1,8 @@
-"""The file that keeps what a review decided, beside data whose format cannot hold it.
+"""The .shiyi-review file, which stores review decisions beside data whose format cannot hold them.
 
-That is the rejected spans, and which entities were recovered. Each line names a text by its hash.
-So the data can be sorted, cut or added to, and a decision can never land on another text. Hashes
-and offsets leave out whitespace, which column formats do not keep.
+The decisions are the rejected spans and the entities that a review added ("recovered"). Each line
+identifies a text by its hash, so the data can be sorted, shortened or extended. Hashes and offsets
+ignore whitespace, which column formats do not keep.
 """
 
 import hashlib
@@ -37,36 +37,36 @@ class _Line(Stored):
 
 
 def found_beside(path: str) -> Path | None:
-    """Return the sidecar that goes with a file or a folder, if it has one."""
+    """Return the path of the .shiyi-review file of a data file or folder, if it exists."""
     beside = _path_beside(path)
     return beside if os.path.isfile(beside) else None  # noqa: PTH113 - it never raises.
 
 
 def opened_beside(name: str, reading: Reading) -> AbstractContextManager[Input] | None:
-    """Open a file's sidecar, or else the one that it had before it was gzipped or unpacked."""
-    twin = _twin(name)
-    if own := reading.neighbour(name + SUFFIX):
-        return own
+    """Open a data file's .shiyi-review file, also under its name with or without ".gz"."""
+    twin = _gz_twin(name)
+    if exact := reading.neighbour(name + SUFFIX):
+        return exact
     if not (inherited := reading.neighbour(twin + SUFFIX)):
         return None
     with reading.neighbour(twin) or nullcontext(reading.source) as owner:
         is_taken = owner.name != reading.source.name
     if is_taken:
         reading.notes.add(
-            "did not use {file} of review decisions that other data goes with; if this is a copy "
-            "of that data, copy the file to match its name",
+            "did not use {file} of review decisions that other data goes with; if this data is a "
+            "copy of that, copy the review file to match its name",
             names=[twin + SUFFIX],
         )
         return None
     reading.notes.add(
-        "took {file} of review decisions for this data's; rename it to match, or delete it if this "
-        "is other data",
+        "took {file} of review decisions named after this data with or without .gz; rename it to "
+        "match, or delete it if it belongs to other data",
         names=[twin + SUFFIX],
     )
     return inherited
 
 
-def _twin(name: str) -> str:
+def _gz_twin(name: str) -> str:
     return name.removesuffix(".gz") if name.endswith(".gz") else f"{name}.gz"
 
 
@@ -77,13 +77,13 @@ def _path_beside(path: str) -> Path:
     return Path(f"{named}{SUFFIX}")
 
 
-class _Solid:
-    """A text without its whitespace, and the way between the offsets of the two."""
+class _Compact:
+    """Hashes a text without its whitespace, and converts offsets to and from that form."""
 
     def __init__(self, text: str) -> None:
         self._text = text
-        solid = "".join(text.replace("\0", " ").split())
-        self.sha256 = hashlib.sha256(solid.encode(errors="surrogatepass")).hexdigest()
+        compact = "".join(text.replace("\0", " ").split())
+        self.sha256 = hashlib.sha256(compact.encode(errors="surrogatepass")).hexdigest()
 
     @cached_property
     def _positions(self) -> list[int]:
@@ -99,11 +99,10 @@ class _Solid:
 
 
 @dataclass
-class _Decided:
-    """Of one text, in solid offsets.
+class _Decisions:
+    """The review decisions for one text, with offsets that do not count whitespace.
 
-    Attributes:
-        recovered: With the number of the text's copies in which each was. Others had the label.
+    `recovered` counts the copies of the text to which a review added each entity.
     """
 
     rejected: set[Span] = field(default_factory=set)
@@ -119,38 +118,38 @@ class _Decided:
             recovered=list(map(StoredSpan.of, sorted(self.recovered.elements()))),
         )
 
-    def give_to(self, document: Document, solid: _Solid) -> Document:
-        """Return a copy of the text with its decisions, which uses up its recovered entities."""
-        marked = {solid.in_text(span): span for span in +self.recovered}
+    def give_to(self, document: Document, compact: _Compact) -> Document:
+        """Return the document with the decisions applied. Each recovered entity is used once."""
+        marked = {compact.in_text(span): span for span in +self.recovered}
         self.recovered.subtract(marked[span] for span in marked.keys() & document.entities)
         entities = [replace(s, source=RECOVERED) if s in marked else s for s in document.entities]
-        rejected = {*document.rejected, *map(solid.in_text, self.rejected)} - set(entities)
+        rejected = {*document.rejected, *map(compact.in_text, self.rejected)} - set(entities)
         return replace(document, entities=entities, rejected=list(rejected))
 
 
 class Sidecar:
-    """Collects the decisions of documents, in a format that writes a type as `spell` does."""
+    """Collects review decisions while data is written. `spell` gives a type's written name."""
 
     def __init__(self, spell: Callable[[str], str]) -> None:
         self._spell = spell
-        self._by_text: defaultdict[str, _Decided] = defaultdict(_Decided)
+        self._by_text: defaultdict[str, _Decisions] = defaultdict(_Decisions)
 
     def take(self, document: Document, notes: Notes) -> Document:
-        """Keep a document's decisions here, and return it without them."""
+        """Store a document's review decisions, and return the document without them."""
         recovered = [span for span in document.entities if span.source == RECOVERED]
         if not (document.rejected or recovered):
             return document
-        solid = _Solid(document.text)
+        compact = _Compact(document.text)
 
         def stored(spans: Iterable[Span]) -> Iterator[Span]:
             for span in spans:
-                start, end = solid.range_of(span)
+                start, end = compact.range_of(span)
                 if start < end:
                     yield Span(start, end, self._spell(span.label))
                 else:
                     notes.add("left out {review decision} on nothing but whitespace")
 
-        decided = self._by_text[solid.sha256]
+        decided = self._by_text[compact.sha256]
         decided.rejected.update(stored(document.rejected))
         decided.recovered.update(stored(recovered))
         plain = [replace(s, source=None) if s in recovered else s for s in document.entities]
@@ -158,14 +157,11 @@ class Sidecar:
 
     @contextmanager
     def saving_beside(self, output: str, notes: Notes) -> Iterator[ExitStack]:
-        """Replace the decisions of an earlier output, along with the drafts put on the stack.
-
-        The drafts get their names only once the decisions are safe.
-        """
+        """Yield a stack for temporary outputs, and save the decisions before those are renamed."""
         with ExitStack() as drafts:
             yield drafts
-            # Even an empty file of its own keeps the output from taking its twin's decisions.
-            is_needed = output != "-" and (self._by_text or found_beside(_twin(output)))
+            # Even an empty review file keeps a.conll from using the decisions of a.conll.gz.
+            is_needed = output != "-" and (self._by_text or found_beside(_gz_twin(output)))
             if is_needed:
                 self._save(output, notes)
         if output != "-" and not is_needed and (outdated := found_beside(output)):
@@ -188,7 +184,7 @@ class Sidecar:
 def restored(
     documents: Iterable[Document], opened: AbstractContextManager[Input] | None, notes: Notes
 ) -> Iterator[Document]:
-    """Give documents their decisions from the file that is `opened`, if there is one."""
+    """Yield the documents with the review decisions in `opened`, a .shiyi-review file or None."""
     if opened is None:
         yield from documents
         return
@@ -196,10 +192,10 @@ def restored(
         stored = _load(source)
     unused = set(stored)
     for document in documents:
-        if (solid := _Solid(document.text)).sha256 in stored:
-            unused.discard(solid.sha256)
+        if (compact := _Compact(document.text)).sha256 in stored:
+            unused.discard(compact.sha256)
             try:
-                document = stored[solid.sha256].give_to(document, solid)
+                document = stored[compact.sha256].give_to(document, compact)
             except ShiyiError as error:
                 raise ShiyiError(str(error), path=source.name) from None
         yield document
@@ -210,8 +206,8 @@ def restored(
     )
 
 
-def _load(source: Input) -> dict[str, _Decided]:
-    stored: defaultdict[str, _Decided] = defaultdict(_Decided)
+def _load(source: Input) -> dict[str, _Decisions]:
+    stored: defaultdict[str, _Decisions] = defaultdict(_Decisions)
     file = VersionedFile(source, _FORMAT, "run `shiyi apply` again, or delete this file")
     for line in file.records(_Line):
         decided = stored[line.text_sha256]

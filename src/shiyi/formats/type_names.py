@@ -1,4 +1,4 @@
-"""The names that entity types usually have, by which a file shows where its types are."""
+"""Common names of entity types, which help to detect where a file keeps its types."""
 
 import re
 
@@ -10,5 +10,5 @@ _USUAL_TYPE = re.compile(
 
 
 def is_usual_type(name: str) -> bool:
-    """Return whether a name is one that entity types have, and little else does."""
+    """Return whether a name is a common entity type, such as PER, location or 人名."""
     return bool(_USUAL_TYPE.fullmatch(name))

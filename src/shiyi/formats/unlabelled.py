@@ -1,10 +1,9 @@
-"""Making Documents of the text in a file that has no labels, such as a Word file or a web page."""
+"""Turns the text of files without labels, such as Word files and web pages, into Documents."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from shiyi.core.document import Document
-from shiyi.documents import mail
 from shiyi.documents.blocks import Block, BlockReader, joined
 from shiyi.formats.context import Reading
 
@@ -27,12 +26,5 @@ def read(read_blocks: BlockReader, reading: Reading) -> Iterator[Document]:
 def read_encoded(
     read_blocks: Callable[..., Iterable[Block]], reading: Reading
 ) -> Iterator[Document]:
-    """The same for a reader that decodes the file itself, and so is told of `--encoding`."""
+    """Call `read` with a block reader that decodes the file itself, and pass it `--encoding`."""
     return read(partial(read_blocks, encoding=reading.settings.encoding), reading)
-
-
-def read_mail(
-    reading: Reading, read_attachment: mail.AttachmentReader = lambda *_: ()
-) -> Iterator[Document]:
-    """The same for mail. Attachments can be in any format, so `reader` supplies their reader."""
-    return read_encoded(partial(mail.read, read_attachment=read_attachment), reading)

@@ -1,4 +1,4 @@
-"""Writing documents in any format, whole or not at all, and counting what the format drops."""
+"""Writes documents atomically in any format, and counts what the format cannot store."""
 
 import gzip
 import io
@@ -16,7 +16,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, explaining_os_errors
 from shiyi.core.span import outermost
 from shiyi.formats import sidecar
-from shiyi.formats.registry import FORMATS, WRITABLE, Format, format_named
+from shiyi.formats.registry import FORMATS, WRITABLE, Format, format_name
 from shiyi.io.atomic import StrPath, atomic_output, refuse_existing
 from shiyi.io.guard import refuse_input
 from shiyi.io.notes import Notes, quoted
@@ -40,7 +40,7 @@ _PARTS: dict[str, tuple[str, Callable[[Document], int]]] = {
         lambda document: sum(bool(span.extra) for span in document.entities),
     ),
 }
-"""How to name and count each part of a document."""
+"""For each field that a format may drop: its name in the warning, and how to count it."""
 
 _BLANK_IN_LABEL = re.compile(r"[\s\0]")
 
@@ -55,15 +55,15 @@ def write_documents(
     """Stream documents to a file, or to standard output for "-", and return how many there were.
 
     Without `format`, the file's name chooses one. What the format cannot hold is reported,
-    except that what a review decided goes into a file beside the output.
+    except that review decisions go into a file beside the output.
     """
     name = os.fspath(path)
     chosen = check_output(name, format, overwrite=overwrite)
     shown = "standard output" if name == "-" else name
     notes = Notes(shown)
     count = 0
-    set_aside = sidecar.Sidecar(str if "blanks in labels" in chosen.holds else _solid_label)
-    sets_aside = name != "-" and "rejected" not in chosen.holds and "entities" in chosen.holds
+    decisions = sidecar.Sidecar(str if "blanks in labels" in chosen.holds else _without_blanks)
+    uses_sidecar = name != "-" and "rejected" not in chosen.holds and "entities" in chosen.holds
 
     def counting() -> Iterator[Document]:
         nonlocal count
@@ -71,13 +71,13 @@ def write_documents(
             if not isinstance(document, Document):
                 raise ShiyiError(f"expected a Document to write, got {quoted(document)}")
             count += 1
-            yield set_aside.take(document, notes) if sets_aside else document
+            yield decisions.take(document, notes) if uses_sidecar else document
 
     held = _fitted(counting(), chosen.holds, notes)
     try:
         with (
             explaining_os_errors("cannot write here", shown),
-            set_aside.saving_beside(name, notes) as drafts,
+            decisions.saving_beside(name, notes) as drafts,
         ):
 
             def draft_of(path: Path) -> Path:
@@ -92,7 +92,8 @@ def write_documents(
                     _write(chosen, held, cast(IO[bytes], stream), notes)
     except UnicodeEncodeError as error:
         raise ShiyiError(
-            f"document {count} holds half of a surrogate pair, which is not text; remove it",
+            f"document {count} holds half of a surrogate pair, which UTF-8 cannot encode; remove "
+            "it",
             path=shown,
         ) from error
     notes.report()
@@ -100,25 +101,25 @@ def write_documents(
 
 
 def check_output(path: StrPath, format: str | None, *, overwrite: bool) -> Format:
-    """Return the format to write, or fail as writing would. Call it before any slow work."""
+    """Return the format to write, or raise the error that writing would. Call before slow work."""
     name, chosen = os.fspath(path), output_format(path, format)
     refuse_existing_output(name, overwrite=overwrite)
     is_folder = name != "-" and os.path.isdir(name or ".")  # noqa: PTH112 - it never raises.
     if is_folder and not chosen.write_files:
-        raise ShiyiError("this is a folder; name a file to write", path=name)
+        raise ShiyiError("the output is a folder; name a file to write", path=name)
     return chosen
 
 
 def output_format(path: StrPath, format: str | None) -> Format:
     """Return the format that was named, or else the one that the output's name chooses."""
-    chosen = format_named(format) if format else _format_for(os.fspath(path))
+    chosen = FORMATS[format_name(format)] if format else _format_for(os.fspath(path))
     if not chosen.is_writable:
         raise ShiyiError(f"{format} is only read; write one of {', '.join(WRITABLE)}")
     return chosen
 
 
 def refuse_existing_output(path: StrPath, *, overwrite: bool) -> None:
-    """Fail if an output, or the sidecar that goes with it, is in the way."""
+    """Raise an error if the output or its .shiyi-review file exists and may not be replaced."""
     if (name := os.fspath(path)) != "-":
         if name.lower().endswith(".ann"):  # brat writes the text beside it.
             refuse_input(Path(name).with_suffix(".txt"))
@@ -128,12 +129,12 @@ def refuse_existing_output(path: StrPath, *, overwrite: bool) -> None:
 
 
 def format_like(found: Collection[str], source: str, output: str) -> str | None:
-    """Return the format that `source` was `found` to have, or None if the output names another."""
+    """Return the input's format (the one in `found`), unless the output's name chooses another."""
     if len(found) != 1 or "text" in found or not set(found) <= set(WRITABLE):
         return None
     [name] = found
     suffix = _suffix(output)
-    if suffix in (_suffix(source), *format_named(name).usual_suffixes):
+    if suffix in (_suffix(source), *FORMATS[name].usual_suffixes):
         return name
     return None if any(suffix in other.suffixes for other in FORMATS.values()) else name
 
@@ -149,8 +150,8 @@ def _format_for(name: str) -> Format:
         if _suffix(name) in candidate.suffixes:
             return candidate
     raise ShiyiError(
-        "the name does not say which format to write; end it in .jsonl, .conll, .csv or .xlsx, or "
-        f"pass --to with one of {', '.join(WRITABLE)}",
+        "the output's name does not say which format to write; end it in .jsonl, .conll, .csv or "
+        f".xlsx, or pass --to with one of {', '.join(WRITABLE)}",
         path=name,
     )
 
@@ -201,15 +202,15 @@ def _fitted(
             )
             document = document.with_entities(kept)
         if "zero characters" not in holds and "\0" in document.text:
-            notes.add("put spaces for the zero characters of {document}", f"document {number}")
+            notes.add("put spaces for the NUL characters of {document}", f"document {number}")
             document = document.with_text(document.text.replace("\0", " "))
         labels = [span.label for span in document.entities if _BLANK_IN_LABEL.search(span.label)]
         if labels and "entities" in holds and "blanks in labels" not in holds:
-            notes.add("put _ for the blanks in {label}", count=len(labels), names=labels)
-            spans = [replace(span, label=_solid_label(span.label)) for span in document.entities]
+            notes.add("put _ for the blanks in {entity type}", count=len(labels), names=labels)
+            spans = [replace(span, label=_without_blanks(span.label)) for span in document.entities]
             document = document.with_entities(spans)
         yield document
 
 
-def _solid_label(label: str) -> str:
+def _without_blanks(label: str) -> str:
     return _BLANK_IN_LABEL.sub("_", label)

@@ -142,11 +142,11 @@ def test_people_s_daily_in_gbk_keeps_its_line_ids(tmp_path):
     [
         (
             "{{person_name:岑}}来\n{{time:今天}}{{person_name:陆",
-            "line 2: a mark lacks its other end",
+            "line 2: a bracket lacks its other end",
         ),
-        ("[@岑#PER*]来\n陆#PER*]", "line 2: a mark lacks its other end"),
+        ("[@岑#PER*]来\n陆#PER*]", "line 2: a bracket lacks its other end"),
         ('<PER>岑</PER>来\n<ENAMEX TYPE="PER">陆\n走了', "line 2: <ENAMEX> is never closed"),
-        ("<PER>岑</PER>来\n<PER>陆</LOC>", "line 2: </LOC> closes nothing"),
+        ("<PER>岑</PER>来\n<PER>陆</LOC>", "line 2: </LOC> has no opening tag"),
         ("岑/nr 来了/o\n陆/nr 走了/o 吗", "line 2: '吗' has no tag"),
         ("岑/nr 来/v 。/w\n[雾溪/ns 书局/n 。/w", r"line 2: the \[ before '雾溪' has no \]"),
     ],

@@ -43,7 +43,7 @@ def test_vectors_without_a_header_and_with_tabs(read):
 
 
 def test_a_short_row_is_refused_with_its_line():
-    with pytest.raises(ShiyiError, match=r"line 3: 2 numbers where .* 3"):
+    with pytest.raises(ShiyiError, match=r"line 3: the vector has 2 numbers where .* 3"):
         read_lexicon(CASES / "bad_vectors_short_row.vec", 100)
 
 

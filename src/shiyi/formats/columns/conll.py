@@ -12,7 +12,7 @@ from shiyi.formats.columns.tokens import Spacing, tags_of
 from shiyi.formats.context import Reading
 from shiyi.io.notes import Notes, quoted
 
-# Only ASCII blanks part columns, because U+3000 and its like are tokens.
+# Only ASCII blanks separate columns, because U+3000 and its like are tokens.
 _BLANKS = " \t"
 _NOTHING = " \t\u3000\xa0\ufeff\x1a"
 _MAX_TITLE_LINES = 10
@@ -28,8 +28,8 @@ _REQUOTED = {'""""': '"', '","': ","}
 
 
 @dataclass(frozen=True)
-class _Layout:
-    """The columns' indices. `key` numbers the tokens or the sentences."""
+class _Columns:
+    """The number of columns, and the indices of the token, the tag and any id column (`key`)."""
 
     width: int
     token: int
@@ -53,15 +53,15 @@ def recognises(reading: Reading) -> bool:
         return False
     if all(len(row) - 1 == len(row[0]) > 2 and all(map(is_tag, row[1:])) for row in rows):
         return False  # A sentence a line, before a tag for each character.
-    layout = _layout(rows)
-    full = [row for row in rows if len(row) == layout.width > 1]
-    tags = [row[layout.tag] for row in full]
-    if len(full) < len(rows) / 2 or (len(rows) == 1 and layout.width > 2):
+    indices = _find_columns(rows)
+    full = [row for row in rows if len(row) == indices.width > 1]
+    tags = [row[indices.tag] for row in full]
+    if len(full) < len(rows) / 2 or (len(rows) == 1 and indices.width > 2):
         return False
     if sum(map(is_tag, tags)) >= len(rows) / 2 or tags.count("O") >= len(rows) / 5:
         return True
     # Characters beside numbers or bare letters: the reader will say what is missing.
-    characters = all(len(row[0]) == 1 for row in full) and layout.width == 2
+    characters = all(len(row[0]) == 1 for row in full) and indices.width == 2
     return characters and len(full) > 2 and all(tag.isascii() for tag in tags)
 
 
@@ -72,7 +72,7 @@ def read(reading: Reading) -> Iterator[Document]:
             "Label Studio's CoNLL export made whole Chinese clauses into single tokens, which "
             "loses the entities; export the project as JSON instead"
         )
-    return read_sentences(_rows(reading, _layout(sample)), reading)
+    return read_sentences(_rows(reading, _find_columns(sample)), reading)
 
 
 def render(documents: Iterable[Document], notes: Notes, *, scheme: FileScheme) -> Iterator[str]:
@@ -85,7 +85,9 @@ def render(documents: Iterable[Document], notes: Notes, *, scheme: FileScheme) -
         text = _UNWRITABLE.sub(" ", document.text)
         tokens = [text[start:end] for start, end in bounds]
         if rereader.join(tokens)[0] != document.text:
-            notes.add("changed the spaces or line breaks of {document}, which columns do not keep")
+            notes.add(
+                "changed the spaces or line breaks of {document}, which CoNLL files do not keep"
+            )
         tags = tags_of(document, bounds, scheme, notes)
         yield "".join(map("{}\t{}\n".format, tokens, tags)) + "\n"
 
@@ -117,64 +119,64 @@ def _is_comment(fields: Sequence[str]) -> bool:
     return fields[0].startswith("#") and len(fields) > 2 and not any(map(is_tag, fields[1:]))
 
 
-def _layout(rows: Sequence[Sequence[str]]) -> _Layout:
+def _find_columns(rows: Sequence[Sequence[str]]) -> _Columns:
     widths = Counter(len(row) for row in rows if len(row) > 1)
     width = max(sorted(widths), key=widths.__getitem__, default=2)
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
     if width == 2:
         firsts, lasts = (sum(map(is_tag, column)) for column in columns or [(), ()])
         tag_first = firsts > max(lasts, len(rows) / 2) and "O" in columns[0]
-        return _Layout(width, token=1, tag=0) if tag_first else _Layout(width, token=0, tag=1)
+        return _Columns(width, token=1, tag=0) if tag_first else _Columns(width, token=0, tag=1)
     tagged = [i for i in range(1, width) if sum(map(is_tag, columns[i])) > len(columns[i]) / 2]
     tag = tagged[-1] if tagged else width - 1
     if tag - 1 in tagged and _is_inner_layer(columns[tag], columns[tag - 1]):
         tag -= 1
     if tag > 1 and all(field.isdigit() or field == " " for field in columns[0]):
-        return _Layout(width, token=1, tag=tag, key=0)
-    return _Layout(width, token=0, tag=tag)
+        return _Columns(width, token=1, tag=tag, key=0)
+    return _Columns(width, token=0, tag=tag)
 
 
 def _is_inner_layer(tags: Sequence[str], before: Sequence[str]) -> bool:
-    """Corpora with nested entities, such as GermEval, put the inner ones in a further column."""
+    """Return whether `tags` holds only entities nested in those of `before`, as in GermEval."""
     types, outer_types = ({tag[2:] for tag in column if tag != "O"} for column in (tags, before))
     nested = all(outer != "O" for tag, outer in zip(tags, before, strict=True) if tag != "O")
     return nested and bool(types & outer_types) and tags.count("O") > before.count("O")
 
 
-def _rows(reading: Reading, layout: _Layout) -> Iterator[Row | None]:
+def _rows(reading: Reading, indices: _Columns) -> Iterator[Row | None]:
     titles = _title_lines(reading.source.preview)
-    has_others = layout.width > layout.token + 2
+    has_others = indices.width > indices.token + 2
     for number, line in reading.source.lines():
         if _is_break(line):
             yield None
             continue
         fields = _fields(line)
         if number <= titles or _is_comment(fields):
-            reading.at(number).note("passed over {line} of title, header or comment")
+            reading.at(number).note("skipped {line} of title, header or comment")
             continue
-        if len(fields) > layout.width and fields[0] == " ":
+        if len(fields) > indices.width and fields[0] == " ":
             del fields[0]  # The line is indented.
         if len(fields) == 1:
             yield Row(number, fields[0], "")
             continue
-        if len(fields) != layout.width:
-            fields = _fitted(fields, layout, reading.at(number))
+        if len(fields) != indices.width:
+            fields = _fitted(fields, indices, reading.at(number))
         if has_others:
             reading.at(number).note(
-                f"read only columns {layout.token + 1} and {layout.tag + 1} of {{line}}"
+                f"read only columns {indices.token + 1} and {indices.tag + 1} of {{line}}"
             )
-        yield layout.row(number, fields)
+        yield indices.row(number, fields)
 
 
-def _fitted(fields: list[str], layout: _Layout, reading: Reading) -> list[str]:
-    """Take surplus fields as a token with spaces in it, unless two lines have run together."""
-    stop = layout.token + len(fields) - layout.width + 1
-    if len(fields) < layout.width or any(map(is_tag, fields[layout.token + 1 : stop])):
+def _fitted(fields: list[str], indices: _Columns, reading: Reading) -> list[str]:
+    """Join a line's extra fields into one token with spaces. Refuse it if they include a tag."""
+    stop = indices.token + len(fields) - indices.width + 1
+    if len(fields) < indices.width or any(map(is_tag, fields[indices.token + 1 : stop])):
         raise reading.error(
             f"{quoted(' '.join(fields))} has {len(fields)} columns where other lines have "
-            f"{layout.width}; give it one token and its tag"
+            f"{indices.width}; give it one token and its tag"
         )
-    return [*fields[: layout.token], " ".join(fields[layout.token : stop]), *fields[stop:]]
+    return [*fields[: indices.token], " ".join(fields[indices.token : stop]), *fields[stop:]]
 
 
 def _title_lines(preview: Sequence[str]) -> int:

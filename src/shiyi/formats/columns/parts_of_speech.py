@@ -1,4 +1,4 @@
-"""Chinese tag sets in which entities are some of the parts of speech, and there is no O."""
+"""Chinese part-of-speech tag sets, in which some tags mark entities and there is no O tag."""
 
 import re
 from collections.abc import Callable, Collection
@@ -12,13 +12,10 @@ TypeOf = Callable[[str], str]
 
 
 def entity_types(tags: Collection[str]) -> TypeOf | None:
-    """Work out which tags are entities, or return None if these are not parts of speech."""
+    """Return a function from tag to entity type, or None if the tags are not parts of speech."""
     distinct = set(tags)
-    if (
-        "O" in distinct
-        or len(distinct & _COMMON) < min(2, len(distinct) - 1)
-        or not distinct & _COMMON
-    ):
+    common = len(distinct & _COMMON)
+    if "O" in distinct or not common or common < min(2, len(distinct) - 1):
         return None
     if any(map(_is_capitals, distinct)):  # LAC's.
         return lambda tag: tag if _is_capitals(tag) else ""

@@ -16,7 +16,7 @@ MAX_TOKENS = 1_000_000
 
 
 class Row(NamedTuple):
-    """`key` is a sentence's id, a token's number, or empty, as the file has it."""
+    """A token, its tag and its line number. `key` is a sentence id, a token number or empty."""
 
     line: int
     token: str
@@ -31,7 +31,7 @@ _POSITIONED = re.compile(r"\A(\ufffd+|.)([0-9]{1,3})\Z")
 def read_sentences(
     rows: Iterable[Row | None], reading: Reading, *, keys_are_ids: bool = False
 ) -> Iterator[Document]:
-    """Turn rows into documents. None stands for a blank row."""
+    """Yield a document for each sentence of (token, tag) rows. None stands for a blank row."""
     rows = iter(rows)
     head = list(islice(rows, _SAMPLE_ROWS))
     sample = [row for row in head if row]
@@ -52,12 +52,12 @@ def read_sentences(
 
 
 def as_id(cell: str) -> int | str | None:
-    """Read a document's id from a file that has only text."""
+    """Return a cell as a document id: an int if it is a plain number, and None if it is empty."""
     return int(cell) if re.fullmatch("0|[1-9][0-9]{0,17}", cell) else cell or None
 
 
 def _sentences(rows: Iterable[Row | None], has_ids: bool, reading: Reading) -> Iterator[list[Row]]:
-    """A sentence ends where its id does. Without ids, at a blank row or where numbers restart."""
+    """Group rows into sentences: by id, or else at blank rows and where token numbers restart."""
     sentence: list[Row] = []
     for row in rows:
         if row is None:
@@ -86,7 +86,7 @@ def _tag(row: Row, reader: TagReader, reading: Reading) -> Tag:
 
 
 def _has_positions(tokens: Sequence[str]) -> bool:
-    """Recognise the Weibo corpus's habit of following each character with its place in the word."""
+    """Return whether each token ends in its position in the word, as in the Weibo corpus's 岑0."""
     expected = 0
     for token in tokens:
         match = _POSITIONED.fullmatch(token)

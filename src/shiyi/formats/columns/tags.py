@@ -1,4 +1,4 @@
-"""Tags in every scheme and spelling, to and from runs of tokens."""
+"""Converts between entities and tag sequences, in BIO, BIOES and the other tag schemes."""
 
 import re
 from collections import Counter
@@ -12,10 +12,10 @@ from shiyi.io.notes import quoted
 
 FileScheme = Literal["BIO", "IOB1", "BIOES", "BMES", "BILOU"]
 Chunk = tuple[int, int, str]
-"""The first token, the token after the last, and the label."""
+"""An entity as (index of its first token, index after its last token, entity type)."""
 
 Tag = tuple[str, str]
-"""A letter out of B, I, E, S and O, or ? for unknown, and the label."""
+"""A parsed tag: B, I, E, S, O or ? (unknown), and the entity type."""
 
 _OUTSIDE_TAG: Tag = ("O", "")
 UNKNOWN: Tag = ("?", "")
@@ -41,12 +41,12 @@ _FORMAT_BY_LETTER = {"M": "bmes", "L": "bilou", "U": "bilou"}
 
 
 def is_tag(text: str) -> bool:
-    """Return whether this is a tag beyond doubt, which a bare type or a number is not."""
+    """Return whether a string is clearly a tag, like O or B-PER. A bare type or number is not."""
     return text.upper() in ("O", "UNK") or _has_letter(text)
 
 
 def tag_list(text: str) -> list[str] | None:
-    """Return the tags in a cell that holds a whole sentence's. PaddleNLP parts them with U+0002."""
+    """Return the tags in a string of several, or None. PaddleNLP separates them with U+0002."""
     tags = text.replace("\x02", " ").split()
     return tags if len(tags) > 1 and all(map(is_tag, tags)) else None
 
@@ -56,7 +56,7 @@ def _has_letter(text: str) -> bool:
 
 
 class TagReader:
-    """Reads the tags of one file. `sample` is some of them, to show how the file spells tags."""
+    """Parses the tags of one file into entities. `sample` shows how the file spells its tags."""
 
     def __init__(
         self, reading: Reading, sample: Iterable[str], names: Sequence[str] | None = None
@@ -67,7 +67,7 @@ class TagReader:
         self._patterns = sorted(
             (_PREFIXED, _SUFFIXED), key=lambda form: -sum(bool(form.fullmatch(t)) for t in seen)
         )
-        # Among tags like B-PER, a bare word is a slip. Without any, it is the IO scheme.
+        # Among tags like B-PER, a bare word is a mistake. Without any, it is the IO scheme.
         self._allows_bare_types = not any(map(_has_letter, seen))
         self._letters = {letter for tag in seen if (letter := self._split(tag)[0])}
         self._entity_type = entity_types({self._split(tag)[1] or tag for tag in seen})
@@ -112,7 +112,7 @@ class TagReader:
         return self._well_formed(chunks, tags) if self._reading.strict_tags else chunks
 
     def finish(self) -> None:
-        """Report the scheme and malformed runs. Only now is it known whether I- may start one."""
+        """Record the file's tag scheme, and warn about tag sequences that are malformed in it."""
         self._reading.variants["conll"] = self._format_name()
         if self._reading.strict_tags:
             return
@@ -129,14 +129,14 @@ class TagReader:
         return "conll" if self._marks_beginnings or not self._letters else "iob1"
 
     def _well_formed(self, chunks: list[Chunk], tags: Sequence[Tag]) -> list[Chunk]:
-        """Keep what seqeval's strict mode takes for an entity."""
+        """Return the entities that seqeval's strict mode accepts, and count the others."""
         last_letters = "ES" if self._letters & set("ESLU") else "BI"
         kept = [c for c in chunks if tags[c[0]][0] in "BS" and tags[c[1] - 1][0] in last_letters]
         self._reading.note(_NOT_STRICT, count=len(chunks) - len(kept))
         return kept
 
     def _split(self, text: str) -> tuple[str, str]:
-        """Return a tag's letter as the file has it, and its label. Both are empty for others."""
+        """Split a tag into its letter and entity type, or return ("", "") if it has no letter."""
         for pattern in self._patterns:
             if match := pattern.fullmatch(text):
                 return match["letter"].upper(), match["label"]
@@ -188,7 +188,7 @@ class TagReader:
 
 
 def spell(chunks: Iterable[Chunk], tags: list[str], scheme: FileScheme) -> list[str]:
-    """Write entities, which are in order and do not overlap, over a sentence's other tags."""
+    """Write the tags of sorted, non-overlapping entities into `tags`, and return that list."""
     first, middle, last, only = tuple(_SPELLINGS[scheme])
     previous = None
     for start, end, label in chunks:

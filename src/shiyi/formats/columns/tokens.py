@@ -1,4 +1,4 @@
-"""Between running text and tagged tokens, which do not record the spaces between them."""
+"""Converts between a text and its tagged tokens, which do not record the spaces between them."""
 
 import re
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ class Spacing:
         return "".join(pieces), [(e - len(t), e) for t, e in zip(tokens, ends, strict=True)]
 
     def split(self, document: Document) -> Bounds:
-        """Cut a text into characters if it has any Chinese, and otherwise into words."""
+        """Return token offsets: characters if the text has any Chinese, and otherwise words."""
         text = document.text
         if has_unspaced_script(text):
             self._by_word = False
@@ -61,9 +61,9 @@ class Spacing:
             self._by_word = False
         if not words and not self._by_word:
             return None
-        return ["", *(" " if self._parts(*pair) else "" for pair in pairwise(tokens))]
+        return ["", *(" " if self._needs_space(*pair) else "" for pair in pairwise(tokens))]
 
-    def _parts(self, left: str, right: str) -> bool:
+    def _needs_space(self, left: str, right: str) -> bool:
         edges = left[-1] + right[0]
         if edges[0].isspace() or edges[1].isspace():
             return False
@@ -97,7 +97,7 @@ def _words(document: Document) -> Bounds:
 
 
 def locate(tokens: Sequence[str], text: str) -> Bounds | None:
-    """Find the tokens in their text, or return None if they do not spell it."""
+    """Return each token's offsets in the text, or None if the tokens do not make up the text."""
     bounds, position = [], 0
     for token in tokens:
         start = text.find(token, position)
@@ -120,7 +120,7 @@ def tagged_document(
 
 
 def marked_ranges(bounds: Bounds, marked: Sequence[bool]) -> Bounds:
-    """Return the stretch of text under each run of marked tokens."""
+    """Return the character range of each run of tokens for which `marked` is true."""
     runs = [list(run) for chosen, run in groupby(range(len(marked)), marked.__getitem__) if chosen]
     return [(bounds[run[0]][0], bounds[run[-1]][1]) for run in runs]
 
@@ -135,7 +135,7 @@ def tags_of(document: Document, bounds: Bounds, scheme: FileScheme, notes: Notes
     chunks = [(first[span.start], stop[span.end], span.label) for span in document.entities]
     if document.unknown:
         notes.add(
-            "cut the unknown ranges around {entity|entities}, since a token has one tag",
+            "tagged {entity|entities} inside unknown ranges as known, since a token has one tag",
             count=sum("UNK" in tags[start:end] for start, end, _ in chunks),
         )
     return spell(chunks, tags, scheme)

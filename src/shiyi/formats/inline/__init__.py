@@ -1,1 +1,1 @@
-"""Labels that are written into the text itself."""
+"""Formats in which entities are marked up within the text."""

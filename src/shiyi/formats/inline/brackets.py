@@ -1,4 +1,4 @@
-"""Entities in brackets that also name their type, as in Boson, YEDDA and Rasa. A text a line."""
+"""Reads entities marked by brackets with a type, as in Boson, YEDDA and Rasa, one text a line."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,10 +26,9 @@ class _Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class _Style:
-    """One way to mark entities: regexes for a mark's two ends, one with a group called `type`.
+    """A bracket syntax: regexes for its two ends, one of which has a group called `type`.
 
-    Attributes:
-        is_peculiar: Whether prose never looks like this, so that any type name is accepted.
+    `is_peculiar` means that prose never looks like this, so any type name is accepted.
     """
 
     opening: str
@@ -41,7 +40,7 @@ class _Style:
         return re.compile(f"(?P<opening>{self.opening})|{self.closing}")
 
     def pairs(self, line: str) -> tuple[list[_Pair], list[re.Match[str]]]:
-        """Return the marks, which may nest, and any unmatched brackets that name a type."""
+        """Return a line's matched brackets, which may nest, and unmatched ones that name a type."""
         pairs, strays, stack = [], [], []
         for end in self._ends.finditer(line):
             if end["opening"]:
@@ -83,15 +82,15 @@ _STYLES = (
 
 
 def recognises(reading: Reading) -> bool:
-    some = sample(reading)
-    style = _commonest(some)
+    first_lines = sample(reading)
+    style = _commonest(first_lines)
     if reading.is_named(".ann"):
         return style is _YEDDA or reading.file_name.name.endswith(".txt.ann")
-    return style is not None and is_convincing([style.weight(line) for line in some])
+    return style is not None and is_convincing([style.weight(line) for line in first_lines])
 
 
 def marks_in(texts: Sequence[str]) -> list[list[tuple[str, str]]]:
-    """Return each text's (markup, type) pairs in the commonest style, labels or not."""
+    """Return each text's (markup, type) pairs, in the bracket style that fits the texts best."""
     style = _commonest(texts)
     return [
         [
@@ -111,15 +110,15 @@ def read(reading: Reading) -> Iterator[Document]:
 
 
 def _commonest(texts: Sequence[str]) -> _Style | None:
-    """Return the style that finds the most well-known types, or on a tie the most marks."""
+    """Return the bracket style that finds the most common types or, on a tie, the most entities."""
     texts = [text for text in texts if re.search(r"[\[{【]|<START", text)][:200]
 
-    def merit(style: _Style) -> tuple[int, int]:
+    def score(style: _Style) -> tuple[int, int]:
         labels = [pair.label for text in texts for pair in style.pairs(text)[0]]
         return sum(map(style.weight, texts)) if labels else 0, len(labels) - len(set(labels)) // 2
 
-    best = max(_STYLES, key=merit)
-    return best if any(merit(best)) else None
+    best = max(_STYLES, key=score)
+    return best if any(score(best)) else None
 
 
 def _document(line: str, style: _Style, reading: Reading) -> Document:
@@ -129,7 +128,9 @@ def _document(line: str, style: _Style, reading: Reading) -> Document:
     pairs, strays = style.pairs(line)
     if strays:
         near = line[max(0, strays[0].start() - 15) : strays[0].end() + 15]
-        raise ShiyiError(f"a mark lacks its other end at {quoted(near)}; complete it on this line")
+        raise ShiyiError(
+            f"a bracket lacks its other end at {quoted(near)}; add it on the same line"
+        )
     pieces, offsets, position, length = [], {}, 0, 0
     for start, end in sorted(end.span() for pair in pairs for end in pair[:2]):
         pieces.append(line[position:start])
@@ -142,6 +143,6 @@ def _document(line: str, style: _Style, reading: Reading) -> Document:
         if opening[0] != "[$":
             marks.append((start, end, label))
         elif start < end:
-            reading.note("took {suggestion} that nobody confirmed as unknown")
+            reading.note("marked {unconfirmed YEDDA suggestion} as unknown")
             unknown.append((start, end))
     return Document(text, trimmed(text, marks, reading), unknown=unknown)

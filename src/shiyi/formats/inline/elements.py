@@ -39,7 +39,7 @@ _OTHER_WEB_TAG = re.compile(
     "|address|audio|canvas|g|m[ino]|m(ath|frac|row|su[bp]|text)|object|output|path|picture|svg|time"
     "|tspan|use|video|wbr"
 )
-"""The web's tags that `HTML` lacks, and custom ones such as a filing's <ix:nonNumeric>."""
+"""Web tags that the `HTML` pattern lacks, and custom ones such as a filing's <ix:nonNumeric>."""
 _HEADERS = ("docno", "docid", "doctype", "teiheader", "script", "style")
 _ALSO_TYPES = re.compile(
     "(?i:abstract|body|content|document|item|line|record|title)"
@@ -61,7 +61,7 @@ def recognises(reading: Reading) -> bool:
 
 
 def labels_html(reading: Reading, *, is_whole_page: bool) -> bool:
-    """Return whether HTML has entity labels in it, once the web's own tags are set aside."""
+    """Return whether an HTML file has tags that mark entities, besides ordinary HTML tags."""
 
     def is_label(tag: re.Match[str], label: str) -> bool:
         if "data-entity" in tag[0]:
@@ -90,7 +90,7 @@ def read(reading: Reading) -> Iterator[Document]:
 
 
 def entities_in(line: str) -> list[tuple[re.Match[str], str]]:
-    """Return each opening tag with its type, if it is in running text and not a whole field."""
+    """Return the opening tags that mark entities within a line's text, each with its type."""
     tags = list(TAG.finditer(line))
     closed, types = {tag["name"] for tag in tags if tag["closes"]}, _types_in(line)
     return [
@@ -105,7 +105,7 @@ def _has_labels(lines: list[str], is_label: Callable[[re.Match[str], str], bool]
     texts = [line for line in lines if TAG.sub("", line).strip()]
     found = [[each for each in entities_in(line) if is_label(*each)] for line in texts]
     is_dense = sum(map(len, found)) > 2 and 2 * sum(map(bool, found)) >= len(texts)
-    return is_dense or is_convincing([sum(_weight(*each) for each in own) for own in found])
+    return is_dense or is_convincing([sum(_weight(*each) for each in tags) for tags in found])
 
 
 def _weight(tag: re.Match[str], label: str) -> int:
@@ -123,7 +123,7 @@ def _stands_in_text(line: str, tag: re.Match[str]) -> bool:
 
 
 def _types_in(line: str) -> set[str]:
-    """Return the names of `_ALSO_TYPES` that this line uses as entity types."""
+    """Return the ambiguous tag names, such as BODY, that a line uses as entity types."""
     tags = [tag for tag in TAG.finditer(line) if _ALSO_TYPES.fullmatch(tag["name"])]
     after_text = {
         tag["name"]
@@ -134,7 +134,7 @@ def _types_in(line: str) -> set[str]:
 
 
 def _label(tag: re.Match[str], types: Collection[str]) -> str | None:
-    """Return the type that an opening tag would give, unless it is structure or formatting."""
+    """Return the entity type of an opening tag, or None if the tag is structure or formatting."""
     name: str = tag["name"]
     if name in types:
         return name
@@ -161,10 +161,10 @@ def _without_comments(reading: Reading) -> Iterator[tuple[int, str]]:
 
 @dataclass
 class _Parser:
-    """Gathers text and marks until a document ends.
+    """Parses loose XML line by line, and yields a Document at the end of each sentence or line.
 
     Attributes:
-        types: See `_types_in`.
+        types: The ambiguous tag names that this file uses as entity types.
         opened: The name, type, offset and line of each element that is open within the text.
         has_gap: Whether a line or a word has ended, so that a space may be needed.
         skipping: The name of the header element that is being skipped.
@@ -234,7 +234,7 @@ class _Parser:
             _, label, start, _ = self.opened.pop()
             self.marks += [(start, self.length, label)] if label else []
         elif label and (is_sure or self.opened):
-            raise self.reading.error(f"</{name}> closes nothing; add <{name}> before it")
+            raise self.reading.error(f"</{name}> has no opening tag; add <{name}> before it")
 
     def _add(self, source: str) -> None:
         source = source.lstrip(" \t") if self.has_gap or not self.pieces else source

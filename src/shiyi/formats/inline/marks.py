@@ -1,4 +1,4 @@
-"""What all inline formats share: judging a sample of lines, and turning marks into spans."""
+"""Helpers for inline markup: detecting it in a sample of lines, and turning it into spans."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ def sample(reading: Reading) -> list[str]:
 
 
 def is_convincing(weights: Sequence[int]) -> bool:
-    """Return whether there are too many marks for prose. `weights` scores each line's marks."""
+    """Return whether lines have too much markup to be prose. `weights` scores each line's."""
     total, marked = sum(weights), sum(map(bool, weights))
     return total >= _BEYOND_CHANCE or (
         total >= min(2, len(weights)) and 0 < len(weights) <= 4 * marked
@@ -24,12 +24,12 @@ def is_convincing(weights: Sequence[int]) -> bool:
 
 def note_columns(reading: Reading) -> None:
     """Warn if the lines look like the rows of a table."""
-    some = sample(reading)[:-1] or sample(reading)  # The last may be cut short.
-    tabs = {line.strip().count("\t") for line in some}
-    numbered = sum(bool(re.match(r"\d{1,9}[,\t]", line)) for line in some)
+    rows = sample(reading)[:-1] or sample(reading)  # The last may be cut short.
+    tabs = {line.strip().count("\t") for line in rows}
+    numbered = sum(bool(re.match(r"\d{1,9}[,\t]", line)) for line in rows)
     reading.notes.add(
-        "took whole lines for the texts of {file} that looks like a table; remove other columns",
-        count=(len(tabs) == 1 and tabs != {0}) or 2 * numbered > len(some),
+        "read whole lines as texts in {file} that looks like a table; remove the other columns",
+        count=(len(tabs) == 1 and tabs != {0}) or 2 * numbered > len(rows),
     )
 
 
@@ -49,7 +49,7 @@ def trimmed(text: str, marks: Iterable[tuple[int, int, str]], reading: Reading) 
     for start, end, label in marks:
         inside = text[start:end]
         if not (name := inside.strip()):
-            reading.note("left out {mark} with no text")
+            reading.note("left out {marked entity|marked entities} with no text")
             continue
         reading.note("trimmed blanks from {entity|entities}", count=name != inside)
         start += len(inside) - len(inside.lstrip())

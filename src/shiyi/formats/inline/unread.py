@@ -1,8 +1,9 @@
-"""Noticing labels that no reader understood, and that are still in the text as markup."""
+"""Detects label markup that no reader understood, and that is therefore still in the text."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 
 from shiyi.core.document import Document
 from shiyi.formats.context import Reading
@@ -35,19 +36,21 @@ _BESIDE = re.compile(rf"(?<=\w)[\])）】>]?[/_|#\\(（<\[{{]{_TYPE}(?![A-Za-z/.
 _BEFORE = re.compile(rf"(?:[\t<@#|]|[(（](?=[A-Za-z])){_TYPE}[:：=|](?=\w)")
 
 Found = list[list[tuple[str, str]]]
-"""For each text, the markup and the type of each mark."""
+"""For each text, the (markup, entity type) pairs found in it."""
 
 _Place = tuple[int, int | None]
 
 
-def watched(documents: Iterable[Document], reading: Reading) -> Iterator[Document]:
+def checked_for_markup(documents: Iterable[Document], reading: Reading) -> Iterator[Document]:
     """Yield the documents, and refuse or warn if those without entities are full of markup."""
     if reading.settings.format == "text":
         yield from documents
         return
     if reading.format == "text":  # Check plain text before any of it is yielded.
         numbers = [n for n, line in enumerate(reading.source.preview, 1) if line.strip()]
-        if _objects(sample(reading)[:_BLOCK], [(number, None) for number in numbers], reading):
+        if _report_markup(
+            sample(reading)[:_BLOCK], [(number, None) for number in numbers], reading
+        ):
             yield from documents
             return
     # Native JSON Lines must always open, so markup in it gets only a warning.
@@ -59,32 +62,30 @@ def watched(documents: Iterable[Document], reading: Reading) -> Iterator[Documen
             texts.append(document.text[:_LONGEST])
             places.append((reading.line, reading.record))
         if len(texts) == _BLOCK:
-            done, texts, places = _objects(texts, places, reading, refuses=refuses), [], []
+            done, texts, places = _report_markup(texts, places, reading, refuses=refuses), [], []
         yield document
-    _objects(texts, places, reading, refuses=refuses)
+    _report_markup(texts, places, reading, refuses=refuses)
 
 
-def _objects(
+def _report_markup(
     texts: list[str], places: list[_Place], reading: Reading, *, refuses: bool = True
 ) -> bool:
     # Most prose has none of the characters of markup, and needs no further search.
     indices = [index for index, text in enumerate(texts) if _SIGN.search(text)]
-    odd = [texts[index] for index in indices]
-    if len(odd) < min(len(texts) / 4, 5) or not odd:
+    suspects = [texts[index] for index in indices]
+    if len(suspects) < min(len(texts) / 4, 5) or not suspects:
         return False
     for find, name in _KINDS:
-        if _is_regular(found := find(odd), len(texts)):
+        if _is_regular(found := find(suspects), len(texts)):
             first = next(index for index, marks in enumerate(found) if marks)
-            now = reading.line, reading.record
-            reading.at(*places[indices[first]]).doubt(
-                "markup that looks like labels",
-                quoted(_around(found[first][0][0], odd[first])),
-                _advice(name, reading),
-                refuses=refuses,
+            example = quoted(_around(found[first][0][0], suspects[first]))
+            copy(reading).at(*places[indices[first]]).report_unread_labels(
+                "markup that looks like labels", example, _advice(name, reading), refuses=refuses
             )
-            reading.at(*now)
             return True
-    closed = ({tag["name"].lower() for tag in TAG.finditer(text) if tag["closes"]} for text in odd)
+    closed = (
+        {tag["name"].lower() for tag in TAG.finditer(text) if tag["closes"]} for text in suspects
+    )
     with_html = sum(any(map(HTML.fullmatch, names - {"sub", "sup"})) for names in closed)
     is_page = 2 * with_html >= len(texts) > 2
     reading.notes.add("kept the HTML tags in the text of {file}", count=is_page)
@@ -105,7 +106,7 @@ def _advice(name: str | None, reading: Reading) -> str:
 
 
 def _is_regular(found: Found, texts: int) -> bool:
-    """Return whether many texts have marks, and the marks repeat a few types."""
+    """Return whether many texts have markup, and the markup repeats a few entity types."""
     types = Counter(label for marks in found for _, label in marks)
     total, marked = types.total(), sum(map(bool, found))
     usual = sum(count for label, count in types.items() if is_usual_type(label))
@@ -134,7 +135,7 @@ def _is_code(label: str) -> bool:
 
 
 def _codes(texts: Sequence[str]) -> Found:
-    """Find PER, LOC and the like in any markup, if two occur. One alone may be a word."""
+    """Find PER, LOC and the like in any markup. Two must occur, as one alone may be a word."""
     found = _matching(_CODE)(texts)
     return found if len({label for marks in found for _, label in marks}) > 1 else []
 
@@ -143,8 +144,8 @@ def _elements(texts: Sequence[str]) -> Found:
     tags = [
         [t for t in TAG.finditer(text) if not HTML.fullmatch(t["name"].lower())] for text in texts
     ]
-    ended = {tag["name"] for some in tags for tag in some if tag["closes"] or tag["empty"]}
-    found = [[(tag[0], tag["name"]) for tag in some if tag["name"] in ended] for some in tags]
+    ended = {tag["name"] for group in tags for tag in group if tag["closes"] or tag["empty"]}
+    found = [[(tag[0], tag["name"]) for tag in group if tag["name"] in ended] for group in tags]
     return found if sum(map(bool, found)) > 1 else []
 
 

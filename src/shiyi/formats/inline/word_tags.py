@@ -1,9 +1,9 @@
-"""Words with their tags, as in 岑望舒/nr: People's Daily, MSRA, LAC. A text a line."""
+"""Reads words followed by tags, as in 岑望舒/nr (People's Daily, MSRA, LAC), one text a line."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 
 from shiyi.core.document import Document
@@ -22,7 +22,7 @@ _ITEM = re.compile(r"[^ \t]+")
 _LINE_ID = re.compile(r"\s*(\d{8}-\d\d-\d{3}-\d{3})(?:/m)?(?=\s|$)")
 _GROUP_END = re.compile(r"(.+/[A-Za-z]\w*(?:\]/?[a-z]+)*)\]/?([a-z]+)")
 _SECOND_TAG = re.compile(r"(?<=[^\x00-\x7f])(/[a-z]{1,3})/(?:%|[a-z]{1,3})(?=\]|$)")
-_READING = re.compile(r"(?<=.)\{[a-z]+\d(?:[a-z]+\d)*\}")
+_PINYIN = re.compile(r"(?<=.)\{[a-z]+\d(?:[a-z]+\d)*\}")
 _SURNAME = re.compile(
     ".|欧阳|司马|上官|诸葛|司徒|皇甫|东方|夏侯|尉迟|令狐|慕容|公孙|宇文|长孙|端木|南宫|呼延|西门"
     "|澹台|轩辕|申屠|司空|闻人|赫连|濮阳|淳于|万俟|钟离|独孤|鲜于"
@@ -31,8 +31,8 @@ _SURNAME = re.compile(
 
 def recognises(reading: Reading) -> bool:
     """Return whether nearly every word has a tag, from the tag set of a known kind of corpus."""
-    some = sample(reading)
-    separator, pairs = tagged_words(some)
+    first_lines = sample(reading)
+    separator, pairs = tagged_words(first_lines)
     tags = [tag for line in pairs for _, tag in line if tag]
     words, has_outside = sum(map(len, pairs)), "o" in tags or "O" in tags
     has_types = any(is_usual_type(tag) or (is_tag(tag) and len(tag) > 3) for tag in tags)
@@ -41,7 +41,7 @@ def recognises(reading: Reading) -> bool:
     if all(len(line) == 1 for line in pairs):  # A list of words, or a token a line.
         return separator == "/" and all(tag == "o" and len(word) > 4 for [(word, tag)] in pairs)
     if types := entity_types(tags):
-        return any(map(types, tags)) or has_unspaced_script("".join(some))
+        return any(map(types, tags)) or has_unspaced_script("".join(first_lines))
     return has_outside and (has_types or 4 * sum(tag in "oO" for tag in tags) >= len(tags) > 2)
 
 
@@ -81,10 +81,12 @@ def _split(item: str, separator: str) -> tuple[str, str]:
 class _Tagged:
     """Reads lines in which O, or o, is the tag of everything that is not an entity."""
 
-    def __init__(self, reading: Reading, separator: str, some: list[list[tuple[str, str]]]) -> None:
+    def __init__(
+        self, reading: Reading, separator: str, pairs: list[list[tuple[str, str]]]
+    ) -> None:
         self._reading, self._separator, self._spacing = reading, separator, Spacing()
-        words = [word for line in some for word, _ in line]
-        tags = {tag for line in some for _, tag in line if tag}
+        words = [word for line in pairs for word, _ in line]
+        tags = {tag for line in pairs for _, tag in line if tag}
         self._is_chinese = has_unspaced_script("".join(words))
         # Chinese corpora tag a whole name at once, so neighbours are different entities.
         is_whole = (self._is_chinese or "o" in tags) and any(len(word) > 1 for word in words)
@@ -98,7 +100,7 @@ class _Tagged:
             return tagged_document(*self._spacing.join(words), tags, self.tags.chunks(tags))
         chunks = [(n, n + 1, name) for n, name in enumerate(names) if name not in "oO"]
         self._reading.note(
-            "kept {pair} of neighbours of one type apart; to join them, use B- and I- tags",
+            "kept {pair} of adjacent entities of one type apart; to join them, use B- and I- tags",
             count=sum(a == b not in ("o", "O", "nr", "ns", "nt") for a, b in pairwise(names)),
         )
         if not self._is_chinese:
@@ -137,9 +139,7 @@ class _Words:
     reading: Reading
     separator: str
     types: TypeOf
-
-    def __post_init__(self) -> None:
-        self._spacing = Spacing()
+    _spacing: Spacing = field(default_factory=Spacing)
 
     def document(self, line: str) -> Document:
         name = _LINE_ID.match(line)
@@ -153,7 +153,7 @@ class _Words:
             self.reading.note("took {word} with no tag as outside any entity", count=not tag)
             while len(word) > 1 and word[0] == "[":
                 word, opened = word[1:], [*opened[-8:], len(words)]
-            words.append(_READING.sub("", word))
+            words.append(_PINYIN.sub("", word))
             tags.append(tag)
             if len(closing) > len(opened):
                 raise ShiyiError(f"the ] after {quoted(item)} has no [; add one before its words")
@@ -173,7 +173,7 @@ class _Words:
             if chunk[2] == "nr" and index not in widest and index + 1 not in widest:
                 chunk = (index, index + 1 + self._is_surname(words, tags, index), "nr")
             if chunk[2] == "nr" and chunks and chunks[-1][1:] == (index, "nr"):
-                self.reading.note("took {name} that follows another for a second person's")
+                self.reading.note("read {name} directly after another name as a second person")
             chunks += [chunk] if chunk[2] else []
             index = chunk[1]
         return chunks

@@ -1,1 +1,1 @@
-"""Files made for models that take a prompt: each record asks about a text, and is answered."""
+"""Training files for models that take a prompt, such as LLMs and PaddleNLP's UIE."""

@@ -1,12 +1,12 @@
-"""The entities in an assistant's answer, which is JSON or lines of prose."""
+"""Parses the entities in a chat assistant's answer, which is JSON or lines of prose."""
 
 import re
 from contextlib import suppress
 
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.records.literals import literal
-from shiyi.formats.records.offsets import Mark
-from shiyi.formats.records.shapes import Shapes
+from shiyi.formats.records.offsets import RawSpan
+from shiyi.formats.records.shapes import EntityParser
 from shiyi.formats.records.strings import SEPARATORS, listed
 from shiyi.io.json_stream import parse_json
 
@@ -21,11 +21,10 @@ _BRACKETED = re.compile(r"([^(（,，、;；\n]{1,80})[(（]([^()（）\n]{1,30}
 _PAIR = re.compile(r"[(（]([^()（）\n]{1,80})[,，]([^()（）,，\n]{1,30})[)）]")
 
 
-def marks_in(answer: object, text: str, label: str | None = None) -> list[Mark] | None:
-    """Return an answer's entities, or None if it is no list of them.
+def parse_answer(answer: object, text: str, label: str | None = None) -> list[RawSpan] | None:
+    """Return the entities that an answer lists, or None if it is not a list of entities.
 
-    Args:
-        label: The type that the question asked about, if it asked about one.
+    `label` is the entity type that the question asked about, if any.
     """
     if isinstance(answer, str):
         answer = answer.rpartition("</think>")[2].strip()
@@ -35,15 +34,15 @@ def marks_in(answer: object, text: str, label: str | None = None) -> list[Mark] 
             return _prose(answer, text, label)
         answer = data
     with suppress(ShiyiError):
-        marks = list(Shapes(text).marks(answer))
-        marks = [mark._replace(label=mark.label or label) for mark in marks]
-        if answer is not None and all(mark.label and isinstance(mark.label, str) for mark in marks):
-            return marks
+        raws = list(EntityParser(text).parse(answer))
+        raws = [raw._replace(label=raw.label or label) for raw in raws]
+        if answer is not None and all(raw.label and isinstance(raw.label, str) for raw in raws):
+            return raws
     return None
 
 
 def _data_in(answer: str) -> object:
-    """Find JSON that is bare, fenced, among other words, a value a line, or spelled as Python."""
+    """Return the JSON or Python literal in an answer, even amid prose or code fences, or None."""
     before, bracket, _ = re.split(r"([\[{]|$)", answer, maxsplit=1)
     data = answer[len(before) : max(map(answer.rfind, "]}")) + 1]
     # After a heading, a list of strings is one type's, and further lines may follow.
@@ -58,8 +57,8 @@ def _data_in(answer: str) -> object:
     return None
 
 
-def _prose(answer: str, text: str, label: str | None) -> list[Mark] | None:
-    """Read "TYPE: a, b", "a: TYPE", "a (TYPE)" or "(a, TYPE)", whichever the text bears out."""
+def _prose(answer: str, text: str, label: str | None) -> list[RawSpan] | None:
+    """Parse "TYPE: a, b", "a: TYPE", "a (TYPE)" or "(a, TYPE)", whichever best fits the text."""
     if answer.startswith(("{", "[", "`")):
         return None  # JSON that was cut off.
     lines = [_BULLET.sub("", line).strip() for line in _NEXT_HEADING.split(answer)]
@@ -71,7 +70,7 @@ def _prose(answer: str, text: str, label: str | None) -> list[Mark] | None:
         for name, value in headed
         for string in listed(value.strip(" 。[]"), text, separator)
     ]
-    readings = [
+    candidates = [
         by_type,
         [(string, name) for string, name in headed if name.strip()],
         _BRACKETED.findall("\n".join(lines)),
@@ -79,7 +78,7 @@ def _prose(answer: str, text: str, label: str | None) -> list[Mark] | None:
         [(string, name) for name, string in pairs],
         [(string, label) for string in listed(answer.rstrip("。"), text)] if label else [],
     ]
-    best = max(readings, key=lambda found: sum(string.strip() in text for string, _ in found))
+    best = max(candidates, key=lambda found: sum(string.strip() in text for string, _ in found))
     if not best or 2 * sum(string.strip() in text for string, _ in best) < len(best):
         return [] if headed and not by_type and len(headed) == sum(map(bool, lines)) else None
-    return [Mark(None, None, name.strip(" 。."), s.strip()) for s, name in best if s.strip()]
+    return [RawSpan(None, None, name.strip(" 。."), s.strip()) for s, name in best if s.strip()]

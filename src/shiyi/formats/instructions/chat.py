@@ -1,4 +1,4 @@
-"""Instruction and chat files, as LLMs are tuned on: a text in a prompt, and strings in answer."""
+"""Reads instruction and chat files for tuning LLMs, in which the answers list the entities."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,12 +11,12 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
 from shiyi.formats.context import Located, Reading, Record
-from shiyi.formats.instructions.answers import marks_in
+from shiyi.formats.instructions.answers import parse_answer
 from shiyi.formats.instructions.coverage import Coverage
 from shiyi.formats.instructions.prompts import Template, type_asked, without_marker
 from shiyi.formats.records.dialects import TURN_KEYS
 from shiyi.formats.records.fields import first_object, meta_of, objects
-from shiyi.formats.records.offsets import Mark, SpanReader
+from shiyi.formats.records.offsets import RawSpan, SpanReader
 from shiyi.formats.records.spans import entity_key
 from shiyi.formats.records.strings import aligned
 from shiyi.formats.records.synonyms import text_key
@@ -32,7 +32,7 @@ _SAMPLE_RECORDS = 200
 
 
 class _Turn(NamedTuple):
-    """`text` is given if the record keeps it apart from the words that ask."""
+    """A prompt and its answer. `text` is set if the record stores it apart from the prompt."""
 
     prompt: str
     answer: Any
@@ -42,11 +42,11 @@ class _Turn(NamedTuple):
 
 @dataclass
 class _Exchange:
-    """What one record says of one text. `marks` is None if no answer lists entities."""
+    """One text of a record, the entities in its answers (or None), and the types asked about."""
 
     located: Located
     text: str
-    marks: list[Mark] | None = None
+    raws: list[RawSpan] | None = None
     asked: set[str] = field(default_factory=set)
 
 
@@ -60,9 +60,9 @@ def recognises(record: Record) -> bool:
         is_asked = isinstance(_first(record, _PROMPT_KEYS), str)
         is_plain = "instruction" not in record and entity_key(record) is not None
         return is_asked and not is_plain and (answer is not None or "instruction" in record)
-    # Beside a text, an answer is as likely to be something else, so it has to prove itself.
-    marks = marks_in(answer, record[key]) if isinstance(answer, str) else None
-    return any(mark.quote and mark.quote in record[key] for mark in marks or ())
+    # Beside a text, an answer may be for another task, so it must name a string of the text.
+    raws = parse_answer(answer, record[key]) if isinstance(answer, str) else None
+    return any(raw.quote and raw.quote in record[key] for raw in raws or ())
 
 
 def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
@@ -73,9 +73,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
         examples = [example for _, example in group]
         (line, number, record), text = examples[0].located, examples[0].text
         with reading.at(line, number):
-            spans = _spans(
-                text, [m for each in examples for m in each.marks or ()], reader, reading
-            )
+            spans = _spans(text, [m for each in examples for m in each.raws or ()], reader, reading)
             coverage.add(chain(*(each.asked for each in examples)), (s.label for s in spans))
             used = (*TURN_KEYS, *_PROMPT_KEYS, *_ANSWER_KEYS, *_TYPE_KEYS, "system")
             blank = [key for key, value in record.items() if value in ([], "", None)]
@@ -84,13 +82,13 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
     coverage.report(reading)
 
 
-def _spans(text: str, marks: list[Mark], reader: SpanReader, reading: Reading) -> list[Span]:
-    """Models count badly, so offsets are used only where they are right."""
-    if marks and all(mark.start is not None for mark in marks):
+def _spans(text: str, raws: list[RawSpan], reader: SpanReader, reading: Reading) -> list[Span]:
+    """Return spans from an answer's offsets if they fit, or else by searching for its strings."""
+    if raws and all(raw.start is not None for raw in raws):
         with suppress(ShiyiError):
-            return reader.spans(text, marks)
+            return reader.spans(text, raws)
         reading.note("placed the entities of {record} by their strings, as the offsets do not fit")
-    return aligned(text, marks, reading)
+    return aligned(text, raws, reading)
 
 
 def _examples(records: Iterable[Located], reading: Reading) -> Iterator[_Exchange]:
@@ -98,10 +96,10 @@ def _examples(records: Iterable[Located], reading: Reading) -> Iterator[_Exchang
         with reading.at(*located[:2]):
             return located, _turns(located[2])
 
-    talks = map(with_turns, records)
-    head = list(islice(talks, _SAMPLE_RECORDS))
+    dialogues = map(with_turns, records)
+    head = list(islice(dialogues, _SAMPLE_RECORDS))
     template = Template([turns[0].prompt for _, turns in head if turns[0].text is None])
-    for located, turns in chain(head, talks):
+    for located, turns in chain(head, dialogues):
         reading.at(*located[:2])
         task = _first(located[2], ("task_type", "task"))
         is_other = isinstance(task, str) and task.isascii() and not _NER_TASK.search(task)
@@ -109,41 +107,41 @@ def _examples(records: Iterable[Located], reading: Reading) -> Iterator[_Exchang
             reading.note("skipped {record} of another task", names=[task])
             continue
         for example in _conversation(located, turns, template, reading):
-            if example.marks is None and not reading.for_prediction:
+            if example.raws is None and not reading.for_prediction:
                 reading.note(
-                    "skipped {record} whose answer is no list of entities; write it as JSON from "
-                    "each type to its strings",
+                    "skipped {record} whose answer is no list of entities; write it as JSON that "
+                    "maps each type to its strings",
                     names=[repr(turns[-1].answer)],
                 )
             else:
-                reading.note("found no entities to read in {answer}", count=example.marks is None)
+                reading.note("found no entities to read in {answer}", count=example.raws is None)
                 yield example
 
 
 def _conversation(
     located: Located, turns: list[_Turn], template: Template, reading: Reading
 ) -> list[_Exchange]:
-    """The turns are about the first text, unless one names strings that only its own prompt has."""
+    """Group turns by text. A turn starts a new text if its answer's strings are only there."""
     examples: list[_Exchange] = []
     for prompt, answer, text, types in turns:
         label, earlier = type_asked(prompt), examples[-1].text if examples else ""
-        marks = marks_in(answer, f"{earlier}\n{prompt if text is None else text}", label)
-        strings = [mark.quote for mark in marks or () if mark.quote]
+        raws = parse_answer(answer, f"{earlier}\n{prompt if text is None else text}", label)
+        strings = [raw.quote for raw in raws or () if raw.quote]
         if not examples or any(each in prompt and each not in earlier for each in strings):
-            own = template.text_in(prompt, strings) if text is None else text
-            if text is None and own != prompt:
-                before, _, after = map(str.strip, prompt.partition(own))
+            found = template.text_in(prompt, strings) if text is None else text
+            if text is None and found != prompt:
+                before, _, after = map(str.strip, prompt.partition(found))
                 reading.note("left out the prompt around {text}", names=[before or after])
-            examples.append(_Exchange(located, own))
-        elif marks is None:
+            examples.append(_Exchange(located, found))
+        elif raws is None:
             reading.note("left out {later answer} with no list of entities", names=[repr(answer)])
-        if marks is not None:
+        if raws is not None:
             example = examples[-1]
-            example.marks = [*(example.marks or ()), *marks]
+            example.raws = [*(example.raws or ()), *raws]
             if isinstance(types, list | dict):
                 example.asked.update(name for name in types if isinstance(name, str))
             elif label and not isinstance(answer, dict) and "{" not in str(answer):
-                example.asked.update([label] if all(m.label == label for m in marks) else [])
+                example.asked.update([label] if all(m.label == label for m in raws) else [])
     return examples
 
 

@@ -1,4 +1,4 @@
-"""Counting the texts that were asked about only some of a file's types."""
+"""Counts the texts whose prompts asked about only some of a file's entity types."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ class Coverage:
     def report(self, reading: Reading) -> None:
         if not reading.for_prediction:
             reading.notes.add(
-                "found {text} asked about only some types; entities of the others are unlabelled "
-                "there, so do not train with --missing none",
+                "found {text} asked about only some types; entities of other types are unlabelled "
+                "in them, so do not train with --missing none",
                 count=sum(n for asked, n in self._asked.items() if not self._types <= asked),
             )

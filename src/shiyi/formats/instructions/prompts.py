@@ -1,8 +1,8 @@
-"""Finding the text within a prompt, and the type that a question asks about."""
+"""Finds the input text within an LLM prompt, and the entity type that the prompt asks about."""
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import takewhile
+from os.path import commonprefix
 
 _TEXT_MARKER = re.compile(
     r"(?im)(?:^|(?<=[。.?？!！:：]))[ #]*(?:(?:输入|待识别|待抽取)?(?:文本|句子)(?:内容)?|原文|输入"
@@ -30,17 +30,17 @@ _LONGEST_INSTRUCTION = 300
 
 
 class Template:
-    """What the prompts of one file have around their texts."""
+    """The opening and closing words that all the prompts of one file share."""
 
     def __init__(self, prompts: Collection[str]) -> None:
         # With fewer, what they share may be chance.
         distinct = list(set(prompts)) if len(set(prompts)) > 2 else []
-        start, end = _shared_start(distinct), _shared_start([p[::-1] for p in distinct])[::-1]
+        start, end = commonprefix(distinct), commonprefix([p[::-1] for p in distinct])[::-1]
         self._before = start[: max(map(start.rfind, "\n:：。")) + 1]
         self._after = end[end.find("\n") :] if "\n" in end else ""
 
     def text_in(self, prompt: str, strings: Sequence[str]) -> str:
-        """Cut away the words that ask, but none of the `strings` that the answer names."""
+        """Return the prompt without its instructions, but with all of the answer's `strings`."""
         text = prompt
         wanted = [string for string in strings if string in prompt]
         for cut in (self._shared, _before_marker, _trailer, _first_lines, _last_lines, _lead_in):
@@ -62,17 +62,12 @@ def type_asked(question: str) -> str | None:
     return next((name for name in found if not _NO_TYPE.fullmatch(name)), None)
 
 
-def _shared_start(texts: Sequence[str]) -> str:
-    columns = takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False))
-    return "".join(column[0] for column in columns)
-
-
 def _is_instruction(words: str) -> bool:
     return len(words) <= _LONGEST_INSTRUCTION and bool(_INSTRUCTION.match(words))
 
 
 def _before_marker(prompt: str) -> str:
-    """Earlier markers are those of worked examples."""
+    """Remove everything up to the last marker like "Text:". Earlier ones belong to examples."""
     return prompt[max((marker.end() for marker in _TEXT_MARKER.finditer(prompt)), default=0) :]
 
 

@@ -7,7 +7,7 @@ from shiyi.core.document import Document
 from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.instructions.coverage import Coverage
 from shiyi.formats.records.fields import entity_objects, meta_of, required, text_of
-from shiyi.formats.records.offsets import Mark, SpanReader
+from shiyi.formats.records.offsets import RawSpan, SpanReader
 from shiyi.io.grouping import gathered
 
 _RESULT_KEYS = ("start", "end", "text")
@@ -35,8 +35,10 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
                 if _CHOICES.fullmatch(prompt) or _is_relation(prompt, text, names):
                     reading.note("left out {row} about a relation or a class", names=[prompt])
                     continue
-                marks = [Mark(r.get("start"), r.get("end"), prompt, r.get("text")) for r in results]
-                spans += reader.spans(text, marks)
+                raws = [
+                    RawSpan(r.get("start"), r.get("end"), prompt, r.get("text")) for r in results
+                ]
+                spans += reader.spans(text, raws)
                 asked.add(prompt)
         coverage.add(asked, (span.label for span in spans))
         reading.at(*rows[0][:2])
@@ -52,8 +54,8 @@ def _results(row: Located, reading: Reading) -> list[Record]:
 
 
 def _is_relation(prompt: str, text: str, names: Collection[str]) -> bool:
-    """Tell SUBJECT的RELATION and RELATION of SUBJECT from a type such as 目的地."""
-    subjects = (prompt[: mark.start()] for mark in re.finditer("的(?=.)", prompt))
+    """Return whether a prompt is a relation ("X的Y", "Y of X"), and not a type such as 目的地."""
+    subjects = (prompt[: match.start()] for match in re.finditer("的(?=.)", prompt))
     return prompt.partition(" of ")[2] in names or any(
         subject in names or (len(subject) > 1 and subject in text) for subject in subjects
     )

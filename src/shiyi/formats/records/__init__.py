@@ -1,1 +1,1 @@
-"""Records of a text and its labels, in JSON or Parquet, and the offsets that they give."""
+"""Formats with a record for each text and its entities, in JSON or Parquet."""

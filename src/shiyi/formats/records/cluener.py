@@ -1,4 +1,4 @@
-"""CLUENER: positions grouped by type and then by name, with inclusive ends."""
+"""The CLUENER format: offsets grouped by entity type and then by text, with inclusive ends."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.context import Reading, Record
 from shiyi.formats.records.fields import meta_of, optional, present, text_of
-from shiyi.formats.records.offsets import Mark, SpanReader
+from shiyi.formats.records.offsets import RawSpan, SpanReader
 from shiyi.io.notes import quoted
 
 
@@ -17,11 +17,11 @@ def recognises(record: Record) -> bool:
 
 def to_document(record: Record, reader: SpanReader, reading: Reading) -> Document:
     key, text = text_of(record)
-    spans = reader.spans(text, list(_marks(record)))
+    spans = reader.spans(text, list(_raw_spans(record)))
     return Document(text, spans, id=record.get("id"), meta=meta_of(record, (key, "label"), reading))
 
 
-def _marks(record: Record) -> Iterator[Mark]:
+def _raw_spans(record: Record) -> Iterator[RawSpan]:
     by_type = optional(record, "label", dict)
     for label in by_type:
         by_name = optional(by_type, label, dict)
@@ -32,7 +32,7 @@ def _marks(record: Record) -> Iterator[Mark]:
                         f"{quoted(name)} is at {quoted(position)}; write its positions as "
                         "[[start, end]]"
                     )
-                yield Mark(position[0], position[1], label, name)
+                yield RawSpan(position[0], position[1], label, name)
 
 
 def to_record(document: Document) -> Record:

@@ -1,8 +1,9 @@
-"""Finding the records of a file, and handing each to the dialect that its shape belongs to."""
+"""Finds the records in a JSON file, detects the format of each, and calls that format's parser."""
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from typing import cast
@@ -22,7 +23,7 @@ TURN_KEYS = ("messages", "conversations", "conversation")
 _PART_KEYS = frozenset(
     {"entities", "label", "labels", "spans", "tokens", "unknown", "rejected", *TURN_KEYS}
 )
-"""These list parts of one text, which may have a "text" of their own."""
+"""Keys whose lists belong to one record, and so are never taken for lists of records."""
 _USUAL_KEYS = _PART_KEYS | (
     {"id", "text", "meta", "answer", "ner_tags", "words", "tags", "data", "annotations"}
 )
@@ -57,7 +58,7 @@ def read_records(records: Iterable[Located], reading: Reading) -> Iterator[Docum
 
 
 def read_as(dialect: Dialect, reading: Reading) -> Iterator[Document]:
-    """Read the format that the user named, and refuse records that are plainly of another."""
+    """Read JSON in the format that --from names, and refuse records of a different format."""
 
     def checked(located: Located) -> Located:
         if dialect.recognises(located[2]):
@@ -77,9 +78,9 @@ def read_as(dialect: Dialect, reading: Reading) -> Iterator[Document]:
 
 
 def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
-    """Read each record by its own shape, since joined files can mix them.
+    """Detect and parse each record separately, since concatenated files can mix formats.
 
-    A record without labels has no telling shape, and goes with the one before it.
+    A record without labels is read in the format of the one before it.
     """
     if reading.records_as:
         yield from reading.records_as(records, reading)
@@ -102,7 +103,7 @@ def _has_several_texts(reading: Reading) -> bool:
 
 
 def _with_chosen_text(records: Iterable[Located], reading: Reading) -> Iterator[Located]:
-    """Give the key that `--text-column` names the usual name, "text"."""
+    """Rename the key that `--text-column` names to "text" in each record."""
     [chosen] = reading.settings.text_column or [""]
     for line, number, record in records:
         key = chosen if chosen in record else chosen.strip().lower()  # See `with_usual_keys`.
@@ -116,7 +117,7 @@ def _with_chosen_text(records: Iterable[Located], reading: Reading) -> Iterator[
 
 
 def _routed(located: Located, reading: Reading) -> tuple[str | None, Located]:
-    """Return the dialect that knows a record, if any does, and the record as it is to be parsed."""
+    """Return the name of a record's format, or None, and the record prepared for parsing."""
     line, number, record = located
     if name := _recognised(record, reading):
         return name, located
@@ -125,14 +126,13 @@ def _routed(located: Located, reading: Reading) -> tuple[str | None, Located]:
     decoded = {key: _decoded(key, value, record) for key, value in record.items()}
     if decoded != record and (name := _recognised(decoded, reading)):
         return name, (line, number, decoded)
-    now = reading.line, reading.record  # The record before this one may not be finished.
-    record = set_aside(record, reading.at(line, number))
-    reading.at(*now)
+    # A copy of `reading`, because the previous record may still be being parsed.
+    record = set_aside(record, replace(reading, line=line, record=number))
     return _recognised(record, reading), (line, number, record)
 
 
 def _decoded(key: str, value: object, record: Record) -> object:
-    """Undo the saving of a list of entities or tags as one string."""
+    """Parse a list of entities or tags that was saved as one string. Return other values as is."""
     if not (isinstance(value, str) and (names_entities(key) or names_labels(key))):
         return value
     for decode in (parse_json, literals.literal) if value.lstrip()[:1] in ("[", "{") else ():
@@ -162,7 +162,7 @@ def _json_records(reading: Reading) -> Iterator[Located]:
         for line, number, value in _paired(json_values(reading.source)):
             yield from _records_of(line, number, value, reading)
         return
-    for line, text in reading.source.lines():  # Only by lines can reading go on after a fault.
+    for line, text in reading.source.lines():  # Line by line, to go on after an error.
         if text := text.strip().strip("\ufeff\x1a,"):
             with reading.skipping_errors():
                 with reading.at(line):
@@ -171,13 +171,13 @@ def _json_records(reading: Reading) -> Iterator[Located]:
 
 
 def _is_json_lines(preview: list[str]) -> bool:
-    """Arrays and pretty-printed records can also have lines that start like records."""
+    """Return whether a file is JSON Lines, and not an array or pretty-printed JSON."""
     first = next((line.strip() for line in preview if line.strip()), "")
     return has_a_record_a_line(preview) and first[:1] != "[" and first[-1:] not in "{["
 
 
 def _paired(values: Iterable[_Value]) -> Iterator[_Value]:
-    """Join [text, labels] again, which looks like an array of two records if it is not in one."""
+    """Rejoin a top-level [text, labels] pair, which the JSON reader yields as two values."""
     held = None
     for line, number, value in values:
         if held and number == 2 and _from_pair([held[2], value]):
@@ -193,7 +193,7 @@ def _paired(values: Iterable[_Value]) -> Iterator[_Value]:
 
 
 def _from_pair(value: object) -> Record | None:
-    """Read spaCy 2's (text, {"entities": ...}), whose offsets are not doccano's, and its like."""
+    """Return a record for a pair like spaCy 2's (text, {"entities": ...}), or else None."""
     match value:
         case [str(text), list(entities)]:
             return {"text": text, "labels" if _are_strings(entities) else "ents": entities}
@@ -211,43 +211,34 @@ def _are_strings(value: object) -> bool:
 def _records_of(
     line: int, number: int | None, value: object, reading: Reading
 ) -> Iterator[Located]:
-    if isinstance(value, dict) and (wrapped := _wrapped_records(value)):
-        for number, inner in enumerate(wrapped, 1):
-            yield _located(line, number, inner, reading)
-    else:
-        yield _located(line, number, value, reading)
-
-
-def _located(line: int, number: int | None, value: object, reading: Reading) -> Located:
-    if isinstance(value, dict):
-        return line, number, with_usual_keys(value)
-    if record := {"text": value} if isinstance(value, str) else _from_pair(value):
-        return line, number, record
-    raise reading.at(line, number).error(
-        f'expected a record such as {{"text": ...}} but found {quoted(value)}; '
-        "repair it, or pass --from text for plain text"
-    )
+    wrapped = _wrapped_records(value) if isinstance(value, dict) else []
+    for index, item in enumerate(wrapped, 1) if wrapped else [(number, value)]:
+        if isinstance(item, dict):
+            yield line, index, with_usual_keys(item)
+        elif record := {"text": item} if isinstance(item, str) else _from_pair(item):
+            yield line, index, record
+        else:
+            raise reading.at(line, index).error(
+                f'expected a record such as {{"text": ...}} but found {quoted(item)}; '
+                "repair it, or pass --from text for plain text"
+            )
 
 
 def _wrapped_records(value: Record) -> list[object]:
-    """Unwrap {"documents": [...]} and its like."""
+    """Return the records inside a wrapper such as {"documents": [...]}, or [] if it is none."""
     match value:
         case {"classes": _, "annotations": list(pairs)} if len(value) == 2:  # ner-annotator's.
             return [pair for pair in pairs if pair is not None]
     if len(value) != 1:
         return []
     [(key, inner)] = value.items()
-    if key.strip().lower() in _PART_KEYS:
+    if key.strip().lower() in _PART_KEYS or not isinstance(inner, list):
         return []
-    return (
-        inner
-        if isinstance(inner, list) and all(isinstance(r, dict) or _from_pair(r) for r in inner)
-        else []
-    )
+    return inner if all(isinstance(item, dict) or _from_pair(item) for item in inner) else []
 
 
 def with_usual_keys(record: Record) -> Record:
-    """Return the record with "Text" and its like in the usual spelling."""
+    """Return the record with known keys lowercased and stripped, as in "Text " to "text"."""
     if record.keys() <= _USUAL_KEYS:
         return record
     for key in list(record):

@@ -1,4 +1,4 @@
-"""Taking checked values out of the records of JSON formats."""
+"""Gets values from JSON records, with a clear error if one is missing or has the wrong type."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, TypeVar
@@ -18,7 +18,7 @@ def one_by_one(
     to_document: Callable[[Record, SpanReader, Reading], Document | None],
     counting: Counting = CODE_POINTS,
 ) -> Parse:
-    """Make the parser of a format that has a record for each document. None skips the record."""
+    """Return a parser that calls `to_document` on each record, and skips those that give None."""
 
     def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
         reader = SpanReader(reading, counting)
@@ -40,12 +40,12 @@ def required(record: Record, key: str, kind: type[_T]) -> _T:
 
 
 def optional(record: Record, key: str, kind: type[_T]) -> _T:
-    """Return a value, or an empty one of its kind if it is absent or null."""
+    """Return `record[key]`, or an empty value of type `kind` if it is absent or null."""
     return kind() if record.get(key) is None else required(record, key, kind)
 
 
 def objects(record: Record, key: str) -> list[Record]:
-    """Return a list of objects, which may be absent."""
+    """Return the list of JSON objects under a key, or [] if the key is absent."""
     items = optional(record, key, list)
     for item in items:
         if not isinstance(item, dict):
@@ -54,13 +54,13 @@ def objects(record: Record, key: str) -> list[Record]:
 
 
 def first_object(record: Record, key: str) -> Record:
-    """Return the first item of a list of objects, or {} for anything else. For detection."""
+    """Return the first item of the list under a key if it is a JSON object, or else {}."""
     items = record.get(key)
     return items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else {}
 
 
 def text_of(record: Record) -> tuple[str, str]:
-    """Return the key of the record's text, a usual name in any letter case, and the text."""
+    """Return the key that holds a record's text, and the text."""
     if "text" in record:
         return "text", required(record, "text", str)
     if key := text_key(record):
@@ -74,7 +74,7 @@ def text_of(record: Record) -> tuple[str, str]:
 def meta_of(
     record: Record, used: Collection[str], reading: Reading, *, keeps_id: bool = False
 ) -> Any:
-    """Return the record's `meta`, joined by the keys that the format gives no meaning to."""
+    """Return a record's `meta`, with the record's keys that are not in `used` added to it."""
     meta = record.get("meta")
     taken = {*used, "meta"} if keeps_id else {*used, "meta", "id"}
     others = {key: value for key, value in record.items() if key not in taken}
@@ -89,7 +89,7 @@ def meta_of(
 def entity_objects(
     record: Record, key: str, known: Collection[str], reading: Reading
 ) -> list[Record]:
-    """Return a list of entities, and report their keys that a Span has no place for."""
+    """Return the entity objects under a key, and warn that keys not in `known` are dropped."""
     items = objects(record, key)
     for item in items:
         if others := item.keys() - known:
@@ -98,5 +98,5 @@ def entity_objects(
 
 
 def present(**values: object) -> Record:
-    """Return the values that are not None, for writing."""
+    """Return the keyword arguments that are not None, as a dict."""
     return {key: value for key, value in values.items() if value is not None}

@@ -58,7 +58,7 @@ def render(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
 
 
 def to_record(document: Document, spacing: Spacing, notes: Notes) -> Record:
-    """Return tokens and BIO tags, beside the text, which keeps the spacing."""
+    """Return a record with the document's id, text, tokens and BIO tags."""
     bounds = spacing.split(document)
     tokens = [document.text[start:end] for start, end in bounds]
     tags = tags_of(document, bounds, "BIO", notes)
@@ -92,7 +92,7 @@ def _token_key(record: Record) -> str | None:
 
 
 def _tag_key(record: Record) -> str | None:
-    """The column names are only a habit, so an unusual one is known by its name or its tags."""
+    """Return the key that holds a record's NER tags, judging by its name or its values."""
     for key in _TAG_KEYS:
         if _is_flat_list(record.get(key)):
             return key
@@ -107,8 +107,8 @@ def _document(record: Record, reader: TagReader, spacing: Spacing, reading: Read
     token_key, tag_key = _token_key(record), _tag_key(record)
     raw_tags = record[tag_key] if tag_key else None
     used = [key for key in (token_key, tag_key) if key]
-    own_key = text_key(record) or "text"
-    text, bounds = record.get(own_key), None
+    key_of_text = text_key(record) or "text"
+    text, bounds = record.get(key_of_text), None
     if token_key:
         reading.note("read {empty token} as spaces", count=record[token_key].count(""))
         tokens = [_as_text(value) or " " for value in record[token_key]]
@@ -117,13 +117,15 @@ def _document(record: Record, reader: TagReader, spacing: Spacing, reading: Read
         if len(tokens) != len(raw_tags or ()):
             tokens, bounds = list(text), list(pairwise(range(len(text) + 1)))
         elif len(text) > 1 and all(len(token) == 1 for token in tokens):
-            text = None  # The spaces only part the characters.
-        used.append(own_key)
+            text = None  # The spaces only separate the characters.
+        used.append(key_of_text)
     else:
-        raise ShiyiError(f'the record has no "tokens", only {quoted(list(record))}; rename one')
+        raise ShiyiError(
+            f'the record has no "tokens", only {quoted(list(record))}; rename the key of the tokens'
+        )
 
     if isinstance(text, str) and (bounds := bounds or locate(tokens, text)) is not None:
-        used.append(own_key)
+        used.append(key_of_text)
     else:
         text, bounds = spacing.join(tokens)
     if raw_tags is not None and len(raw_tags) != len(bounds):
@@ -140,4 +142,6 @@ def _as_text(value: object) -> str:
         return str(value)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    raise ShiyiError(f"{quoted(value)} is among the tokens or tags; make it a string")
+    raise ShiyiError(
+        f"{quoted(value)} is among the tokens or tags, but is not a string; make it one"
+    )

@@ -26,7 +26,7 @@ _PART = re.compile(rf"{_STRING}|#[^\n]*|[(\[{{]|[)\]}}]")
 
 
 def recognises(reading: Reading) -> bool:
-    """Know the start of a list of records that JSON could not have."""
+    """Return whether a file starts with records that are Python literals but not valid JSON."""
     start = _START.match("\n".join(reading.source.preview))
     if start is None:
         return False
@@ -34,7 +34,7 @@ def recognises(reading: Reading) -> bool:
 
 
 def values(reading: Reading) -> Iterator[tuple[int, int | None, object]]:
-    """Yield each record's line, its number and its value. A tree of the whole would be huge."""
+    """Yield each record's line, number and value. Records are parsed one by one to save memory."""
     text = reading.source.whole_text().lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     line, number, start, end = 1, 0, 0, 0
     while (between := _BETWEEN.match(text, end)) and between.end() < len(text):
@@ -47,7 +47,7 @@ def values(reading: Reading) -> Iterator[tuple[int, int | None, object]]:
 
 
 def literal(source: str) -> object:
-    """Return what JSON would have for a Python literal."""
+    """Parse a Python literal into JSON types, so that tuples become lists."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return parse_json(to_json(ast.literal_eval(source)))

@@ -1,4 +1,4 @@
-"""shiyi's own JSON Lines, which holds everything that a Document does."""
+"""shiyi's native JSON Lines format, which stores every field of a Document."""
 
 from dataclasses import replace
 
@@ -6,14 +6,8 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
 from shiyi.formats.context import Reading, Record
-from shiyi.formats.records.fields import (
-    first_object,
-    meta_of,
-    objects,
-    optional,
-    text_of,
-)
-from shiyi.formats.records.offsets import Mark, SpanReader, whole_number
+from shiyi.formats.records.fields import first_object, meta_of, objects, optional, text_of
+from shiyi.formats.records.offsets import RawSpan, SpanReader, whole_number
 from shiyi.formats.records.synonyms import is_spelled_with, token_key
 from shiyi.io.notes import quoted
 
@@ -54,7 +48,7 @@ def _spans(record: Record, key: str, text: str, reader: SpanReader) -> list[Span
     """Return the spans under a key. Their other keys are kept as `extra`."""
     items = objects(record, key)
     labelled = ({"label": item.get("type")} | item for item in items)
-    spans = reader.spans(text, [Mark(*map(item.get, _SPAN_KEYS)) for item in labelled])
+    spans = reader.spans(text, [RawSpan(*map(item.get, _SPAN_KEYS)) for item in labelled])
     for index, item in enumerate(items):
         known = _SPAN_KEYS if "label" in item else (*_SPAN_KEYS, "type")
         if extra := {name: value for name, value in item.items() if name not in known}:

@@ -1,4 +1,4 @@
-"""Turning a file's offsets into code points, checked against the entity text where there is any."""
+"""Converts a file's offsets to character offsets, and checks them against the entities' text."""
 
 import re
 from bisect import bisect_left
@@ -17,8 +17,11 @@ _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _WHOLE_NUMBER = re.compile(r"\s*-?\d{1,18}(\.0*)?\s*")
 
 
-class Mark(NamedTuple):
-    """A span as the file gives it, with nothing checked yet. `quote` is its repeated text."""
+class RawSpan(NamedTuple):
+    """An entity as a file gives it, before its values are checked and its offsets converted.
+
+    `quote` is the entity's text, if the file has it. An entity without offsets has None for both.
+    """
 
     start: Any
     end: Any
@@ -30,34 +33,34 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Counting:
-    """One way to count through a text.
+    """A convention for offsets: their unit, and whether the end offset is inclusive.
 
     Attributes:
-        line_end: What a line end counts, if the text's have been rewritten since.
-        origin: The offset of the first character.
+        line_end: How many units a line end counts, if the line ends were converted after labelling.
+        base: The offset of the first character, 0 or 1.
     """
 
     unit: Literal["code-points", "utf-16", "graphemes"] = "code-points"
     inclusive: bool = False
     line_end: Literal[1, 2] | None = None
-    origin: int = 0
+    base: int = 0
 
     def __str__(self) -> str:
         unit = {"code-points": "code points", "utf-16": "UTF-16 units"}.get(self.unit, self.unit)
         line_end = f" and each line end as {self.line_end}" if self.line_end else ""
-        unit += f" from {self.origin}" if self.origin else ""
+        unit += f" from {self.base}" if self.base else ""
         return f"{unit} with the end {'included' if self.inclusive else 'excluded'}{line_end}"
 
     def positions(self, text: str) -> Sequence[int | None]:
-        """Return the code point at each offset, or None where it falls inside a character."""
-        positions: list[int | None] = [None] * self.origin
+        """Return the string index for each offset, or None where one falls inside a character."""
+        positions: list[int | None] = [None] * self.base
         if self.unit == "graphemes":
             import regex  # Only here, so that a slim install can do without it.
 
             starts = [match.start() for match in regex.finditer(r"\X", text)]
             return [*positions, *starts, len(text)]
         splits = self.unit == "utf-16" and _ASTRAL.search(text)
-        if not (splits or self.origin or (self.line_end and "\n" in text)):
+        if not (splits or self.base or (self.line_end and "\n" in text)):
             return range(len(text) + 1)
         for index, character in enumerate(text):
             width = 2 if splits and character > "\uffff" else 1
@@ -70,7 +73,7 @@ class Counting:
 CODE_POINTS = Counting()
 INCLUSIVE = Counting(inclusive=True)
 UTF16 = Counting("utf-16")
-FROM_ONE = (Counting(origin=1), Counting(inclusive=True, origin=1))
+FROM_ONE = (Counting(base=1), Counting(inclusive=True, base=1))
 
 _ALTERNATIVES = (
     CODE_POINTS,
@@ -84,13 +87,13 @@ _ALTERNATIVES = (
 
 
 class SpanReader:
-    """Makes the spans of one file's records.
+    """Turns the raw spans of one file into Spans with character offsets.
 
-    Repeated entity text has the last word: if it contradicts the expected way of counting, and
-    another way fits the whole record, that one is used and reported. `others` are more ways to try.
+    If the entities' text does not match the expected offset convention, but another convention
+    fits the whole record, that one is used with a warning. `others` are more conventions to try.
 
     Attributes:
-        confirmed: Whether the user or some entity text has settled how this file counts.
+        confirmed: Whether --offsets or some entity's text has settled the file's convention.
     """
 
     def __init__(
@@ -109,37 +112,37 @@ class SpanReader:
         self._latest = self._expected
         self.confirmed = reading.settings.offsets is not None
 
-    def spans(self, text: str, marks: Sequence[Mark]) -> list[Span]:
-        if not marks:
+    def spans(self, text: str, raws: Sequence[RawSpan]) -> list[Span]:
+        if not raws:
             return []
-        marks = [checked(mark) for mark in marks]
-        if any(mark.quote for mark in marks):
-            return self._verified(text, marks)
-        spans = _place(text, marks, self._latest)
+        raws = [checked(raw) for raw in raws]
+        if any(raw.quote for raw in raws):
+            return self._verified(text, raws)
+        spans = _place(text, raws, self._latest)
         if self._reading.settings.offsets is None:
-            self._note_doubts(text, marks, spans)
+            self._warn_if_ambiguous(text, raws, spans)
         return spans
 
-    def spans_by_line(self, text: str, marks: Mapping[int, Sequence[Mark]]) -> list[Span]:
-        """Do the same for marks on several lines of a file, and name the line that is at fault."""
+    def spans_by_line(self, text: str, raws: Mapping[int, Sequence[RawSpan]]) -> list[Span]:
+        """Return the Spans for raw spans grouped by line number. An error names the faulty line."""
 
         def fails_by(last: int) -> bool:
             with suppress(ShiyiError):
-                self.spans(text, [mark for line in marks if line <= last for mark in marks[line]])
+                self.spans(text, [raw for line in raws if line <= last for raw in raws[line]])
                 return False
             return True
 
         try:
-            return self.spans(text, [mark for own in marks.values() for mark in own])
+            return self.spans(text, [raw for group in raws.values() for raw in group])
         except ShiyiError as error:
-            lines = list(marks)
+            lines = list(raws)
             line = lines[bisect_left(lines, True, hi=len(lines) - 1, key=fails_by)]
             raise self._reading.at(line).error(str(error)) from None
 
-    def _verified(self, text: str, marks: list[Mark]) -> list[Span]:
+    def _verified(self, text: str, raws: list[RawSpan]) -> list[Span]:
         for counting in (self._expected, self._latest, *_ALTERNATIVES, *self._others):
             try:
-                spans = _place(text, marks, counting)
+                spans = _place(text, raws, counting)
             except ShiyiError:
                 continue
             if counting != self._expected:
@@ -149,9 +152,9 @@ class SpanReader:
                 self._latest = counting
             self.confirmed = True
             return spans
-        return _place(text, marks, self._latest, _same_but_for_blanks)
+        return _place(text, raws, self._latest, _same_but_for_blanks)
 
-    def _note_doubts(self, text: str, marks: list[Mark], spans: list[Span]) -> None:
+    def _warn_if_ambiguous(self, text: str, raws: list[RawSpan], spans: list[Span]) -> None:
         if self._latest.unit == "utf-16" and _ASTRAL.search(text, 0, max(s.end for s in spans)):
             self._reading.note(
                 "read the offsets of {record} with emoji or rare characters as UTF-16 units, as "
@@ -173,7 +176,7 @@ def utf16_offsets(text: str) -> Sequence[int]:
 
 
 def whole_number(value: object, name: str) -> int:
-    """Accept 3, and the 3.0 or "3" that spreadsheets and data frames make of it."""
+    """Return an int for 3, 3.0 or "3", or raise an error that names the entity's field `name`."""
     if type(value) is int:
         return value
     if isinstance(value, float | str) and _WHOLE_NUMBER.fullmatch(str(value)):
@@ -182,27 +185,30 @@ def whole_number(value: object, name: str) -> int:
     raise ShiyiError(f"an entity's {name} is {found}; make it a whole number")
 
 
-def checked(mark: Mark) -> Mark:
-    start, end, label, quote, score, source = mark
+def checked(raw: RawSpan) -> RawSpan:
+    start, end, label, quote, score, source = raw
     start, end = whole_number(start, "start"), whole_number(end, "end")
     if not isinstance(label, str) or not label.strip():
         found = "no label" if label is None else f"the label {quoted(label)}"
-        raise ShiyiError(f"the entity from {start} to {end} has {found}; give it a type's name")
+        raise ShiyiError(f"the entity from {start} to {end} has {found}; give it an entity type")
     is_number = type(score) is int or (isinstance(score, float) and isfinite(score))
     if score is not None and not is_number:
         raise ShiyiError(f"an entity's score is {quoted(score)}; make it a number")
     for name, value in (("text", quote), ("source", source)):
         if value is not None and not isinstance(value, str):
             raise ShiyiError(f"an entity's {name} is {quoted(value)}; make it a string")
-    return Mark(start, end, label, quote or None, score, source)
+    return RawSpan(start, end, label, quote or None, score, source)
 
 
 def _place(
-    text: str, marks: list[Mark], counting: Counting, same: Callable[[str, str], bool] = str.__eq__
+    text: str,
+    raws: list[RawSpan],
+    counting: Counting,
+    same: Callable[[str, str], bool] = str.__eq__,
 ) -> list[Span]:
     positions = counting.positions(text)
     spans = []
-    for first, last, label, quote, score, source in marks:
+    for first, last, label, quote, score, source in raws:
         stop = last + counting.inclusive
         if not 0 <= first < stop:
             raise ShiyiError(
@@ -231,6 +237,6 @@ def _place(
 
 
 def _same_but_for_blanks(quote: str, covered: str) -> bool:
-    """Editors trim the repeated text, and Label Studio escapes the line breaks in it."""
+    """Compare two strings, ignoring the trimming and escaped line breaks of annotation tools."""
     unescaped = quote.replace("\\r", "\r").replace("\\n", "\n")
     return quote == covered or unescaped.split() == covered.split()

@@ -43,7 +43,7 @@ def read(reading: Reading) -> Iterator[Document]:
 
 
 def save(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
-    """Write tokens and tags, as `datasets` users expect them."""
+    """Write Parquet with tokens and integer tags, as Hugging Face `datasets` expects."""
     arrow = import_extra("pyarrow", "parquet")
     spacing = Spacing()
     with _spooled(huggingface.to_record(each, spacing, notes) for each in documents) as replay:
@@ -62,17 +62,12 @@ def save(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
 
 
 def save_spans(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
-    """Write native records as rows. `meta` can have any shape, so it is JSON text."""
+    """Write Parquet with a row for each document, with its entities, and `meta` as JSON text."""
     arrow = import_extra("pyarrow", "parquet")
     number, string = arrow.int64(), arrow.string()
-    span = {
-        "start": number,
-        "end": number,
-        "label": string,
-        "text": string,
-        "score": arrow.float64(),
-    }
-    columns = {"entities": arrow.list_(arrow.struct(span)), "meta": string}
+    span = {"start": number, "end": number, "label": string, "text": string}
+    entity = arrow.struct(span | {"score": arrow.float64()})
+    columns = {"entities": arrow.list_(entity), "meta": string}
     records = (
         d.to_dict() | {"meta": None if d.meta is None else to_json(d.meta)} for d in documents
     )
@@ -82,7 +77,7 @@ def save_spans(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> 
 
 @contextmanager
 def _spooled(records: Iterable[Record]) -> Iterator[_Replay]:
-    """The schema comes first in the file but depends on every record, so they wait on disk."""
+    """Store records in a temporary file, and yield a function that reads them again."""
     with TemporaryFile("w+", encoding="utf-8", newline="\n") as waiting:
         waiting.writelines(json_lines(records))
 
@@ -102,7 +97,7 @@ def _write(
 ) -> None:
     arrow = import_extra("pyarrow", "parquet")
     id_types = {_id_type(record.get("id")) for record in replay()}
-    id_type = "string" if id_types & {"string", "other"} else "int64" * ("int64" in id_types)
+    id_type = "string" if id_types & {"string", "other"} else "int64" if "int64" in id_types else ""
     ids = {"id": arrow.type_for_alias(id_type)} if id_type else {}
     schema = arrow.schema(ids | {"text": arrow.string()} | columns, metadata)
 
@@ -111,7 +106,10 @@ def _write(
         while batch := list(islice(records, _BATCH)):
             for record in batch:
                 if _id_type(record.get("id")) not in (id_type, None):
-                    notes.add("wrote the id of {document} as a string, as a column has one type")
+                    notes.add(
+                        "wrote the id of {document} as a string, because a Parquet column has one "
+                        "type"
+                    )
                     record["id"] = to_json(record["id"])
             output.write_table(arrow.Table.from_pylist(batch, schema))
 
@@ -151,14 +149,13 @@ def _records(file: IO[bytes], reading: Reading) -> Iterator[Located]:
     except ShiyiError:
         raise
     except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise ShiyiError(
-            "the table is damaged or cut short, or is not Parquet; copy or export it again",
-            path=reading.source.name,
+        raise reading.file_error(
+            "the table is damaged or cut short, or is not Parquet; copy or export it again"
         ) from error
 
 
 def _within_json(value: Any, reading: Reading) -> Any:
-    """Return a cell in a form that can be written again, whatever the output's format."""
+    """Return a Parquet value as JSON types: NaN becomes None, and bytes become hexadecimal."""
     match value:
         case dict():
             return {key: _within_json(item, reading) for key, item in value.items()}

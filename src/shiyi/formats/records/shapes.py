@@ -1,4 +1,4 @@
-"""The shapes in which a record lists its entities: objects, tuples, or groups by type."""
+"""Parses the ways in which a record may list its entities: objects, tuples, or groups by type."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,21 +7,21 @@ from typing import Any
 
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.context import Reading, Record
-from shiyi.formats.records.offsets import Mark, whole_number
+from shiyi.formats.records.offsets import RawSpan, whole_number
 from shiyi.formats.records.strings import listed
 from shiyi.formats.records.synonyms import entity_keys, plain_key
 from shiyi.io.notes import Notes, quoted
 
 # Beside "start" and "end", these may hold a normal form or a link, and not the entity's own text.
-_DOUBTFUL_QUOTES = ("name", "value", "entity", "content")
+_AMBIGUOUS_TEXT_KEYS = ("name", "value", "entity", "content")
 _WRAPPER = re.compile("(named)?entit(y|ies)(list)?|ner|results?|spans|实体(列表)?")
 
 
-class Shapes:
-    """Takes marks out of whatever lists the entities of one text. A string's has no offsets.
+class EntityParser:
+    """Extracts raw spans from the JSON value that lists the entities of one text.
 
     Args:
-        reading: Where to report what is left out. Detection gives none.
+        reading: Where to report what is left out. None during format detection.
         by_token: Whether the record has tokens, which its offsets may count.
     """
 
@@ -29,19 +29,19 @@ class Shapes:
         self._text, self._by_token = text, by_token
         self._note = reading.note if reading else Notes("").add
 
-    def marks(self, value: object, label: str | None = None) -> Iterator[Mark]:
+    def parse(self, value: object, label: str | None = None) -> Iterator[RawSpan]:
         if isinstance(value, list) and not _is_tuple(value):
             for item in value:
                 yield from self._entity(item, label)
         elif isinstance(value, str):
-            yield from (Mark(None, None, label, each) for each in listed(value, self._text))
+            yield from (RawSpan(None, None, label, each) for each in listed(value, self._text))
         elif value is not None:
             yield from self._entity(value, label)
 
-    def _entity(self, item: object, label: str | None) -> Iterator[Mark]:
+    def _entity(self, item: object, label: str | None) -> Iterator[RawSpan]:
         match item:
             case str():
-                yield from [Mark(None, None, label, item)] if item.strip() else []
+                yield from [RawSpan(None, None, label, item)] if item.strip() else []
             case list():
                 yield self._tuple(item, label)
             case dict() if self._is_entity(item, label):
@@ -58,34 +58,34 @@ class Shapes:
         is_typed = label or (keys.label and item[keys.label] != [])
         return bool(has_start or (is_typed and (keys.quote or _numbers_in(item, keys.position))))
 
-    def _groups(self, groups: Record, label: str | None) -> Iterator[Mark]:
-        """Read {type: entities}, {string: type}, {string: positions} or a table by columns."""
+    def _groups(self, groups: Record, label: str | None) -> Iterator[RawSpan]:
+        """Parse {type: entities}, {string: type}, {string: positions}, or parallel lists."""
         inner = next((key for key in groups if _WRAPPER.fullmatch(plain_key(key))), None)
         if inner and isinstance(groups[inner], list | dict):
-            yield from self.marks(groups[inner], label)
+            yield from self.parse(groups[inner], label)
             return
         if rows := _as_rows(groups):
-            yield from self.marks(rows, label)
+            yield from self.parse(rows, label)
             return
         for key, value in groups.items():
             if label:
-                yield from (mark._replace(quote=key) for mark in self._placed(value, label))
+                yield from (raw._replace(quote=key) for raw in self._placed(value, label))
             elif isinstance(value, str) and value and self._is_quote(key, beside=value):
-                yield Mark(None, None, value, key)
+                yield RawSpan(None, None, value, key)
             else:
-                yield from self.marks(value, key)
+                yield from self.parse(value, key)
 
-    def _placed(self, value: object, label: str) -> Iterator[Mark]:
-        for mark in self.marks(value, label):
-            if mark.start is None or mark.label != label or mark.quote:
+    def _placed(self, value: object, label: str) -> Iterator[RawSpan]:
+        for raw in self.parse(value, label):
+            if raw.start is None or raw.label != label or raw.quote:
                 raise _not_an_entity(value)
-            yield mark
+            yield raw
 
     def _is_quote(self, string: str, beside: str) -> bool:
         return string in self._text and not any(s in self._text for s in listed(beside, self._text))
 
-    def _tuple(self, item: list[Any], label: str | None) -> Mark:
-        """Read offsets, a type and perhaps the entity's text, in any order."""
+    def _tuple(self, item: list[Any], label: str | None) -> RawSpan:
+        """Parse an entity given as a list of offsets, a type and perhaps its text, in any order."""
         fields = [
             each for field in item for each in (field if isinstance(field, list) else [field])
         ]
@@ -101,21 +101,21 @@ class Shapes:
             case _ if len(numbers) not in (0, 2):
                 pass
             case [] if numbers:
-                return Mark(start, end, label)
+                return RawSpan(start, end, label)
             case [one] if label:
-                return Mark(start, end, label, one)
+                return RawSpan(start, end, label, one)
             case [one] if numbers:
-                return Mark(start, end, one)
+                return RawSpan(start, end, one)
             case [first, second]:
                 found = [string in self._text for string in strings]
                 # Unless the text says otherwise: (start, end, type, text), or (text, type).
                 type_first = found[1] if found[0] != found[1] else fields[0] not in strings
-                return Mark(start, end, *((first, second) if type_first else (second, first)))
+                return RawSpan(start, end, *((first, second) if type_first else (second, first)))
         raise _not_an_entity(item)
 
-    def _object(self, item: Record, label: str | None) -> Iterator[Mark]:
+    def _object(self, item: Record, label: str | None) -> Iterator[RawSpan]:
         keys = entity_keys(item)
-        start, end, length, position, own, quote, score = (item.get(key or "") for key in keys)
+        start, end, length, position, types, quote, score = (item.get(key or "") for key in keys)
         used = {*keys, "source"}
         ranges = [(start, end)]
         if start is None and position is not None:
@@ -125,8 +125,8 @@ class Shapes:
         elif start is not None and end is None and (length or quote):
             size = len(quote or "") if length is None else whole_number(length, "length")
             ranges = [(start, whole_number(start, "start") + size)]
-        is_doubtful = keys.start == "start" and keys.quote in _DOUBTFUL_QUOTES
-        if is_doubtful and not self._may_quote(quote or "", *ranges[0]):
+        is_ambiguous = keys.start == "start" and keys.quote in _AMBIGUOUS_TEXT_KEYS
+        if is_ambiguous and not self._may_quote(quote or "", *ranges[0]):
             quote, used = None, used - {keys.quote}
         if others := item.keys() - used:
             self._note("left out other keys of {entity|entities}", names=sorted(others))
@@ -134,8 +134,10 @@ class Shapes:
             self._note("split {discontinuous entity|discontinuous entities} into parts")
             quote = None
         source = item.get("source") if isinstance(item.get("source"), str) else None
-        for name in own if isinstance(own, list) and own else [own if keys.label else label]:
-            yield from (Mark(*each, name, quote, score, source) for each in ranges)
+        for name in (
+            types if isinstance(types, list) and types else [types if keys.label else label]
+        ):
+            yield from (RawSpan(*each, name, quote, score, source) for each in ranges)
 
     def _may_quote(self, quote: str, start: object, end: object) -> bool:
         size = whole_number(end, "end") - whole_number(start, "start")
@@ -155,7 +157,7 @@ class Shapes:
 
 
 def _runs(numbers: Sequence[int]) -> list[tuple[int, int]]:
-    """Return the (start, end) of each unbroken run, with the end excluded."""
+    """Return (start, exclusive end) for each run of consecutive numbers."""
     steps = groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
     runs = [[number for _, number in run] for _, run in steps]
     return [(run[0], run[-1] + 1) for run in runs]
@@ -171,7 +173,7 @@ def _numbers_in(item: Record, key: str | None) -> bool:
 
 
 def _as_rows(columns: Record) -> list[Record]:
-    """Turn {"start": [...], "end": [...]}, as `datasets` keeps a list of objects, into rows."""
+    """Turn parallel lists such as {"start": [...], "end": [...]} into an object for each entity."""
     lists = [value for value in columns.values() if isinstance(value, list)]
     if len(lists) < len(columns) or len(set(map(len, lists))) != 1:
         return []

@@ -1,4 +1,4 @@
-"""Records of any other make: a text or its tokens, and entities under whatever keys."""
+"""Reads records of no named format: a text or its tokens, and entities under any usual key."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,8 +12,8 @@ from shiyi.core.span import Span
 from shiyi.formats.columns.tokens import Bounds, Spacing, locate
 from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records.fields import first_object, meta_of, text_of
-from shiyi.formats.records.offsets import FROM_ONE, Mark, SpanReader, checked
-from shiyi.formats.records.shapes import Shapes
+from shiyi.formats.records.offsets import FROM_ONE, RawSpan, SpanReader, checked
+from shiyi.formats.records.shapes import EntityParser
 from shiyi.formats.records.strings import aligned
 from shiyi.formats.records.synonyms import (
     entity_keys,
@@ -28,7 +28,7 @@ _SAMPLE_RECORDS = 200
 
 
 class _Text(NamedTuple):
-    """`key` is where the record has the text, unless that was joined from tokens."""
+    """A record's text, its key (None if it was joined from tokens), and its tokens' offsets."""
 
     text: str
     key: str | None
@@ -42,7 +42,7 @@ def recognises(record: Record) -> bool:
 
 
 def entity_key(record: Record) -> str | None:
-    """Return the key of the record's entities, if they have a shape that can be read."""
+    """Return the key that holds a record's entities in a readable form, or None."""
     keys = ["entities"] if isinstance(record.get("entities"), list) else list(record)
     lists = [key for key in keys if isinstance(record[key], list | dict)]
     sure = list(filter(names_entities, lists))
@@ -57,9 +57,9 @@ def entity_key(record: Record) -> str | None:
 def _is_readable(record: Record, key: str) -> bool:
     tokens = record.get(token_key(record) or "") or ()
     text = record.get(text_key(record) or "") or " ".join(map(str, tokens))
-    marks = Shapes(text).marks(record[key])
+    raws = EntityParser(text).parse(record[key])
     try:
-        first = next(marks, None)
+        first = next(raws, None)
     except ShiyiError:
         return False
     if first is None or not first.label:
@@ -67,7 +67,7 @@ def _is_readable(record: Record, key: str) -> bool:
     if first.start is not None or names_entities(key):
         return True
     with suppress(ShiyiError):  # Under "label", strings that are not in the text are categories.
-        return any(str(mark.quote) in text for mark in chain([first], marks))
+        return any(str(raw.quote) in text for raw in chain([first], raws))
     return False
 
 
@@ -92,10 +92,10 @@ class _RecordReader:
 
     def document(self, record: Record) -> Document:
         given, key = _text(record, self._spacing), entity_key(record)
-        shapes = Shapes(given.text, self._reading, by_token=given.bounds is not None)
-        marks = list(shapes.marks(record[key])) if key else []
-        placed = [checked(mark) for mark in marks if (mark.start, mark.end) != (None, None)]
-        strings = [mark for mark in marks if (mark.start, mark.end) == (None, None)]
+        parser = EntityParser(given.text, self._reading, by_token=given.bounds is not None)
+        raws = list(parser.parse(record[key])) if key else []
+        placed = [checked(raw) for raw in raws if (raw.start, raw.end) != (None, None)]
+        strings = [raw for raw in raws if (raw.start, raw.end) == (None, None)]
         spans = aligned(given.text, strings, self._reading)
         if key and placed:
             spans += self._spans(given, placed, record, key)
@@ -103,21 +103,23 @@ class _RecordReader:
         meta = meta_of(record, used, self._reading)
         return Document(given.text, spans, id=record.get("id"), meta=meta)
 
-    def _spans(self, given: _Text, marks: list[Mark], record: Record, key: str) -> list[Span]:
-        has_quotes, rule = any(mark.quote for mark in marks), self._reading.settings.offsets
+    def _spans(self, given: _Text, raws: list[RawSpan], record: Record, key: str) -> list[Span]:
+        has_quotes, rule = any(raw.quote for raw in raws), self._reading.settings.offsets
         keys = entity_keys(first_object(record, key))
         if given.bounds and has_quotes:
             for includes_end in (False, True):
                 with suppress(ShiyiError):
-                    spans = _over_tokens(given.text, given.bounds, marks, includes_end)
+                    spans = _over_tokens(given.text, given.bounds, raws, includes_end)
                     self._includes_end = includes_end
                     return spans
         elif given.bounds and (given.key is None or self._counts_tokens):
             if given.key:
-                self._reading.note("read the offsets of {record} as counting tokens, which fit")
+                self._reading.note(
+                    "read the offsets of {record} as counting tokens, not characters"
+                )
             includes_end = rule == "inclusive" if rule else self._usual_end(record, key)
             lists_all = keys.position == "index"
-            return _over_tokens(given.text, given.bounds, marks, includes_end and not lists_all)
+            return _over_tokens(given.text, given.bounds, raws, includes_end and not lists_all)
         elif given.bounds and self._counts_tokens is None:
             self._reading.note(
                 "read the offsets of {record} as counting characters; if they count tokens, "
@@ -125,23 +127,23 @@ class _RecordReader:
             )
         if keys.end == "end_idx" and not (has_quotes or self._characters.confirmed):
             raise unknown_end()
-        spans = self._characters.spans(given.text, marks)
+        spans = self._characters.spans(given.text, raws)
         if not (has_quotes or self._characters.confirmed):
             for span in spans:
                 self._breaks.update(n for n in (0, 1) if _is_break(given.text, span.end + n))
         return spans
 
     def finish(self) -> None:
-        """Entities often stand before a space or punctuation, and seldom one character short."""
+        """Warn if entities often end one character before a space or punctuation."""
         if self._breaks[1] >= max(3, 10 * self._breaks[0]):
             self._reading.notes.add(
-                "found {entity|entities} ending one character before a break; if the file's ends "
-                "are included, pass --offsets inclusive",
+                "found {entity|entities} ending one character before a space or punctuation; if "
+                "the file's ends are included, pass --offsets inclusive",
                 count=self._breaks[1],
             )
 
     def _usual_end(self, record: Record, key: str) -> bool:
-        """GLiNER and DyGIE include the last token in their tuples, and objects leave it out."""
+        """Return whether token offsets include the end token, as in GLiNER's and DyGIE's tuples."""
         if self._includes_end is not None or first_object(record, key):
             return bool(self._includes_end)
         if "tokenized_text" in record:
@@ -161,8 +163,8 @@ class _RecordReader:
 
 def unknown_end() -> ShiyiError:
     return ShiyiError(
-        'without "entity" there is no telling whether end_idx is part of the entity; '
-        "pass --offsets inclusive if it is, or --offsets code-points if it is not"
+        "cannot tell whether end_idx is inclusive, as the entity text is missing; pass --offsets "
+        "inclusive if it is, or --offsets code-points if not"
     )
 
 
@@ -172,17 +174,17 @@ def _is_break(text: str, offset: int) -> bool:
 
 def _text(record: Record, spacing: Spacing) -> _Text:
     if (key := token_key(record)) is None:
-        own, text = text_of(record)
-        return _Text(text, own, None)
+        key, text = text_of(record)
+        return _Text(text, key, None)
     tokens = [str(token) or " " for token in record[key]]
-    if own_key := text_key(record):
-        return _Text(record[own_key], own_key, locate(tokens, record[own_key]))
+    if key_of_text := text_key(record):
+        return _Text(record[key_of_text], key_of_text, locate(tokens, record[key_of_text]))
     text, bounds = spacing.join(tokens)
     return _Text(text, None, bounds)
 
 
 def _counts_tokens(sample: Iterable[Record]) -> bool | None:
-    """Tell what records with both a text and its tokens count, or None if either would fit."""
+    """Return whether the records' offsets count tokens or characters (False). None if both fit."""
     offsets = at_edges = 0
     in_range, differs = True, False
     for record in sample:
@@ -191,19 +193,19 @@ def _counts_tokens(sample: Iterable[Record]) -> bool | None:
         with suppress(ShiyiError):
             text, _, bounds = _text(record, Spacing())
             starts, ends = map(set, zip(*bounds, strict=True)) if bounds else (set(), set())
-            for mark in map(checked, Shapes(text, by_token=True).marks(record[key])):
+            for raw in map(checked, EntityParser(text, by_token=True).parse(record[key])):
                 offsets += 1
-                at_edges += mark.start in starts and not ends.isdisjoint((mark.end, mark.end + 1))
-                in_range &= mark.start < len(starts) and mark.end <= len(starts)
+                at_edges += raw.start in starts and not ends.isdisjoint((raw.end, raw.end + 1))
+                in_range &= raw.start < len(starts) and raw.end <= len(starts)
                 differs |= len(starts) != len(text)
     if not (in_range and differs):
         return False
     return None if at_edges >= 0.9 * offsets else True
 
 
-def _over_tokens(text: str, bounds: Bounds, marks: list[Mark], includes_end: bool) -> list[Span]:
+def _over_tokens(text: str, bounds: Bounds, raws: list[RawSpan], includes_end: bool) -> list[Span]:
     spans = []
-    for first, last, label, quote, score, source in marks:
+    for first, last, label, quote, score, source in raws:
         stop = last + includes_end
         if not 0 <= first < stop <= len(bounds):
             remedy = ""
@@ -217,6 +219,8 @@ def _over_tokens(text: str, bounds: Bounds, marks: list[Mark], includes_end: boo
             )
         start, end = bounds[first][0], bounds[stop - 1][1]
         if quote and "".join(quote.split()) != "".join(text[start:end].split()):
-            raise ShiyiError(f"the entity {quoted(quote)} is not at these tokens; correct it")
+            raise ShiyiError(
+                f"the entity {quoted(quote)} is not at these tokens; correct its token offsets"
+            )
         spans.append(Span(start, end, label, score=score, source=source))
     return spans

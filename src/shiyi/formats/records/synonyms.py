@@ -71,7 +71,7 @@ _SYNONYMS = {
 }
 
 Names = dict[str, list[str]]
-"""The names of each meaning, in the form of `plain_key`."""
+"""The accepted names for each meaning, such as "text", normalised by `plain_key`."""
 
 
 def _names_in(place: str) -> Names:
@@ -97,7 +97,7 @@ _LABELS = re.compile(
 
 
 class EntityKeys(NamedTuple):
-    """The key that an entity's object has for each meaning."""
+    """The key under which an entity's JSON object holds each field, or None."""
 
     start: str | None
     end: str | None
@@ -110,22 +110,22 @@ class EntityKeys(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def plain_key(name: str) -> str:
-    """Return the form in which names are compared: without case, blanks or punctuation."""
+    """Return a key or column name in lower case, without spaces or punctuation."""
     return re.sub(r"[\W_]", "", name).casefold()
 
 
 def named_columns(header: Sequence[str], names: Names) -> dict[str, int]:
-    """Return the index of the column for each meaning that the header names."""
+    """Map each meaning in `names`, such as "text", to the index of its column in the header."""
     keys = list(map(plain_key, header))
     return {
         meaning: keys.index(found[0])
-        for meaning, own in names.items()
-        if (found := [name for name in own if name in keys])
+        for meaning, synonyms in names.items()
+        if (found := [name for name in synonyms if name in keys])
     }
 
 
 def key_called(name: str, keys: Sequence[str]) -> int | None:
-    """Return the index of the key or column that the user means by `name`."""
+    """Return the index of `name` in `keys`, ignoring case and punctuation if that is needed."""
     for spelling in str.strip, plain_key:
         if (wanted := spelling(name)) and wanted in (spelled := list(map(spelling, keys))):
             return spelled.index(wanted)
@@ -155,7 +155,7 @@ def names_entities(key: str) -> bool:
 
 
 def names_labels(key: str) -> bool:
-    """Return whether a key may hold entities, though it may as well hold a category or prose."""
+    """Return whether a key has a name like "labels", which may hold entities or a category."""
     return bool(_LABELS.fullmatch(plain_key(key)))
 
 
@@ -164,7 +164,7 @@ def entity_keys(item: Record) -> EntityKeys:
 
 
 def is_spelled_with(item: Record, known: tuple[str, ...]) -> bool:
-    """Return whether a format that knows only these keys would get all of an entity."""
+    """Return whether an entity object has its offsets, type and text under `known` keys only."""
     start, end, _, position, label, quote, _ = entity_keys(item)
     is_single = not isinstance(item.get(label or ""), list)
     needed = {start, end, label, quote, None if end else position}

@@ -10,8 +10,8 @@ from shiyi.formats.records.synonyms import key_called, names_entities, names_lab
 from shiyi.io.notes import quoted
 
 LABELS_NEED_ONE_TEXT = (
-    "this has labels, and nothing says which of the text columns they belong to; "
-    "pass --text-column only once"
+    "the file has labels, but nothing says which of the text columns they belong to; pass "
+    "--text-column only once"
 )
 
 
@@ -47,8 +47,8 @@ def documents_of(texts: Mapping[str, str], others: Record, reading: Reading) -> 
 
 def from_column(document: Document, name: str) -> Document:
     """Return the document with the name of its column in `meta` and after its `id`."""
-    own_id = None if document.id is None else f"{document.id}:{name}"
-    return replace(document, id=own_id, meta=with_meta(document.meta, {"text_column": name}))
+    column_id = None if document.id is None else f"{document.id}:{name}"
+    return replace(document, id=column_id, meta=with_meta(document.meta, {"text_column": name}))
 
 
 def _has_labels(others: Record) -> bool:

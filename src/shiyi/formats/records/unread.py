@@ -1,4 +1,4 @@
-"""Records that no format takes labels from, though they seem to have some."""
+"""Detects records that seem to hold labels in a form that no reader understands."""
 
 import re
 from collections.abc import Iterator
@@ -24,10 +24,10 @@ _LONGEST_LIST = 500
 
 
 def label_keys(record: Record) -> list[str]:
-    """Return the keys that look like labels. A record with an empty list has said it has none."""
+    """Return the keys of a record that seem to hold labels. None do if "entities" is []."""
     if record.get("entities") == []:
         return []
-    own, whole = (text_key(record), token_key(record), *_NOT_LABELS), entity_keys(record)
+    ignored, whole = (text_key(record), token_key(record), *_NOT_LABELS), entity_keys(record)
     if whole.start and whole.end and whole.label:  # The record is one entity.
         return [whole.label, whole.start, whole.end]
     text = record.get(text_key(record) or "") or ""
@@ -36,22 +36,22 @@ def label_keys(record: Record) -> list[str]:
     return [
         key
         for key, value in record.items()
-        if key not in own and value and _looks_like_labels(key, value, text)
+        if key not in ignored and value and _looks_like_labels(key, value, text)
     ]
 
 
 def set_aside(record: Record, reading: Reading) -> Record:
-    """Refuse a record whose labels would be lost, or report it and keep them in `meta`."""
+    """Refuse a record with unreadable labels or, if only text is needed, move them to `meta`."""
     if not (keys := label_keys(record)):
         text = record.get(text_key(record) or "")
-        if text and "entities" not in record and (some := _type_keys(record, text)):
+        if text and "entities" not in record and (type_keys := _type_keys(record, text)):
             reading.note(
                 "found pieces of the text in other columns of {record}; if each column lists the "
                 "entities of a type, pass --from type-columns",
-                names=some,
+                names=type_keys,
             )
         return record
-    reading.doubt(
+    reading.report_unread_labels(
         "what looks like labels but cannot be read",
         f"{keys[0]} = {quoted(record[keys[0]])}",
         'list them under "entities" as {"start": 0, "end": 2, "label": "PER"} or as '
@@ -87,7 +87,7 @@ def _looks_like_labels(key: str, value: object, text: str) -> bool:
 
 
 def _pairs_in(value: str, text: str) -> bool:
-    """Know a list such as 李明/PER or PER:李明 by one side of a pair being in the text."""
+    """Return whether a string lists entities of the text with types, like 李明/PER or PER:李明."""
     pairs = re.findall(
         r"(\w{2,20}) ?[/:：#(（] ?(\w{2,20})(?=[)）]?(?:$|[\s,，;；、|]))", value[:200]
     )

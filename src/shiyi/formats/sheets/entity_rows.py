@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from itertools import chain
 from math import isfinite
 from tempfile import TemporaryFile
+from typing import cast
 
 from shiyi.core.document import Document
-from shiyi.formats.sheets.layout import ENTITY_COLUMNS, Cells, guarded, meta_column
+from shiyi.formats.sheets.structure import ENTITY_COLUMNS, Cells, guarded, meta_column
 from shiyi.io.json_stream import to_json
 from shiyi.io.notes import Notes
 
@@ -78,7 +79,6 @@ def entity_table(
 
 
 def fits_a_cell(text: str) -> bool:
-    """Tell whether a text is short enough for a cell of Excel."""
     return 2 * len(text) <= LONGEST_CELL or len(text.encode("utf-16-le")) <= 2 * LONGEST_CELL
 
 
@@ -89,10 +89,7 @@ def _meta_cells(document: Document) -> dict[str, Cell]:
 
 
 def _cell(value: object) -> Cell:
-    if (
-        isinstance(value, str)
-        or type(value) is int
-        or (isinstance(value, float) and isfinite(value))
-    ):
-        return value
+    is_finite = isinstance(value, float) and isfinite(value)
+    if isinstance(value, str) or type(value) is int or is_finite:
+        return cast(Cell, value)
     return "" if value is None else to_json(value)

@@ -11,19 +11,19 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.records.synonyms import SHEET_HEADERS, key_called, named_columns
 from shiyi.formats.records.text_columns import from_column
-from shiyi.formats.sheets.layout import listed_columns, no_such_column
+from shiyi.formats.sheets.structure import listed_columns, no_such_column
 from shiyi.io.notes import quoted
 
 _LIST_METHODS = ("to_pylist", "to_list", "tolist")
 
 
 def is_table(data: object) -> bool:
-    """Tell whether this has named columns, like a DataFrame."""
+    """Return whether an object has named columns, like a DataFrame."""
     return _column_names(data) is not None
 
 
 def is_column(data: object) -> bool:
-    """Tell whether this is a Series, an array, or a column of a Hugging Face Dataset."""
+    """Return whether an object is a Series, an array, or a column of a Hugging Face Dataset."""
     return any(hasattr(data, name) for name in (*_LIST_METHODS, "column_name"))
 
 
@@ -47,16 +47,16 @@ def table_texts(table: Any, text_column: Sequence[str] | None) -> Iterator[Docum
     names = _column_names(table) or []
     header = list(map(str, names))
     if len(set(header)) < len(header):
-        raise ShiyiError(f"two of the table's columns have one name: {listed_columns(header)}")
+        raise ShiyiError(f"two of the table's columns have the same name: {listed_columns(header)}")
     usual = named_columns(header, SHEET_HEADERS)
     chosen = _text_columns(header, text_column, usual.get("text"))
     id_at = None if usual.get("id") in chosen.values() else usual.get("id")
     others = [at for at in range(len(header)) if at != id_at and at not in chosen.values()]
     for row in zip(*(_cells(table[name]) for name in names), strict=True):
         meta = {header[at]: _plain(row[at]) for at in others}
-        own_id = None if id_at is None else _plain(row[id_at])
+        row_id = None if id_at is None else _plain(row[id_at])
         for name, at in chosen.items():
-            document = Document(_text(row[at]), id=own_id, meta=meta or None)
+            document = Document(_text(row[at]), id=row_id, meta=meta or None)
             yield from_column(document, name) if len(chosen) > 1 else document
 
 
@@ -107,7 +107,9 @@ def _cells(column: Any) -> Iterator[Any]:
 
 def _text(cell: object) -> str:
     if isinstance(cell, bytes | list | tuple | dict) or getattr(cell, "ndim", False):
-        raise ShiyiError(f"a cell holds {quoted(cell)}, which is no text; pass a column of strings")
+        raise ShiyiError(
+            f"a cell holds {quoted(cell)}, which is not text; pass a column of strings"
+        )
     if isinstance(cell, float) and cell.is_integer():  # One empty cell makes floats of integers.
         return str(int(cell))
     return "" if cell is None else str(cell)

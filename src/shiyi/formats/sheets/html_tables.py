@@ -5,24 +5,22 @@ from collections.abc import Iterator
 from functools import partial
 
 from shiyi.core.document import Document
-from shiyi.core.errors import ShiyiError
 from shiyi.documents import mail, visible, web
 from shiyi.documents.files import check_limit
-from shiyi.documents.grid import column_letters
 from shiyi.documents.tables import Table
 from shiyi.formats.context import Reading
-from shiyi.formats.sheets import spreadsheet
-from shiyi.formats.sheets.layout import Cells, Worksheet, find_sheet
+from shiyi.formats.sheets.structure import Cells, Worksheet
+from shiyi.formats.sheets.workbook import read_worksheets
 
 MAX_EMPTY_CELLS = 3_000_000
-"""Cells that are empty or merged, besides 50 for each one that has its own text."""
+"""The most empty or merged cells allowed. Each cell with text allows 50 more."""
 
 _Rows = dict[int, dict[int, list[str]]]
 """The paragraphs of each cell, by its row and column."""
 
 
 def recognises(reading: Reading) -> bool:
-    """Return whether this is a page that is meant for Excel, or whose column the user named."""
+    """Return whether a file is a web page meant for Excel, or one read with `--text-column`."""
     wants_column = reading.settings.text_column and not reading.member
     return is_workbook(reading) or bool(wants_column and _is_page(reading))
 
@@ -32,46 +30,18 @@ def is_workbook(reading: Reading) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Document]:
-    """Read each table as a workbook's sheet is read."""
-    source, settings = reading.source, reading.settings
     read_pages = mail.saved_pages if mail.is_saved_page(reading) else web.pages
-    sheets = list(_sheets(read_pages(reading, settings.encoding), reading))
+    sheets = list(_sheets(read_pages(reading, reading.settings.encoding), reading))
     if not sheets:
-        raise ShiyiError(
-            "this is no workbook but a web page, and has no table with text in it; "
-            "to read the page, pass --from html",
-            path=source.name,
+        raise reading.file_error(
+            "this file is a web page with no table of text; to read the page, pass --from html"
         )
-    if settings.format != "text":
-        has_header = partial(find_sheet, expected=True, text_column=settings.text_column)
-        if headed := [sheet for sheet in sheets if has_header(sheet.preview)]:
-            kept = {sheet.title for sheet in headed}
-            others = [sheet.title for sheet in sheets if sheet.title not in kept]
-            reading.notes.add(
-                "skipped {table} with no column of text; to read all the text, pass --from html",
-                count=len(others),
-                names=others,
-            )
-            sheets = headed
-    for sheet in sheets:
-        sheet.is_one_of_several = len(sheets) > 1
-        reading.source, reading.unit, reading.line = sheet, f"{sheet.title}, row", 1
-        is_whole = settings.format == "text"
-        yield from _whole_rows(sheet, reading) if is_whole else spreadsheet.read(reading)
-    reading.source = source
-    reading.variants.pop("csv", None)
+    skipped = "skipped {table} with no column of text; to read all the text, pass --from html"
+    yield from read_worksheets(sheets, reading, skipped)
 
 
 def _is_page(reading: Reading) -> bool:
     return web.is_page(reading) or web.is_fragment(reading) or mail.is_saved_page(reading)
-
-
-def _whole_rows(sheet: Worksheet, reading: Reading) -> Iterator[Document]:
-    for row, cells in sheet.rows():
-        if filled := [index for index, cell in enumerate(cells) if cell]:
-            document = Document("\t".join(cells[index] for index in filled))
-            column = column_letters(sheet.columns[filled[0]])
-            yield reading.at(row).traced(document, sheet=sheet.title, row=row, column=column)
 
 
 def _sheets(pages: list[visible.Page], reading: Reading) -> Iterator[Worksheet]:

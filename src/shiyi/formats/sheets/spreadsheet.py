@@ -16,10 +16,10 @@ from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records import dialects, text_columns
 from shiyi.formats.records.dialects import with_usual_keys
 from shiyi.formats.records.literals import literal
-from shiyi.formats.records.offsets import Mark, SpanReader, whole_number
+from shiyi.formats.records.offsets import RawSpan, SpanReader, whole_number
 from shiyi.formats.records.strings import aligned
 from shiyi.formats.records.synonyms import plain_key
-from shiyi.formats.sheets.layout import (
+from shiyi.formats.sheets.structure import (
     ENTITY_COLUMNS,
     Cells,
     Sheet,
@@ -42,16 +42,15 @@ _LIST_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\d++|\})(\s+(
 
 
 def recognises(reading: Reading) -> bool:
-    """Tell whether the file is a table with a known layout."""
+    """Return whether the file is a table whose columns can be identified."""
     return find_sheet(reading.source.preview, text_column=reading.settings.text_column) is not None
 
 
 def suspects(reading: Reading) -> bool:
-    """Tell whether this is a table of unknown layout, which must not be read as plain text."""
+    """Return whether a file is a table with unknown columns, and so is not plain text."""
     wants_column = reading.settings.text_column and not reading.member
-    return reading.is_named(".csv", ".tsv") or bool(
-        wants_column and is_grid(reading.source.preview)
-    )
+    is_table = bool(wants_column) and is_grid(reading.source.preview)
+    return is_table or reading.is_named(".csv", ".tsv")
 
 
 def read(reading: Reading) -> Iterator[Document]:
@@ -60,7 +59,7 @@ def read(reading: Reading) -> Iterator[Document]:
     sheet = find_sheet(source.preview, expected=True, text_column=text_column)
     # The option may be meant for another file of the folder.
     if not sheet and reading.member and (sheet := find_sheet(source.preview, expected=True)):
-        reading.note("read the usual column of {sheet} without the --text-column")
+        reading.note("read the usual column of {sheet} that lacks the --text-column")
     sheet = sheet or sheet_of_texts(reading)
     if isinstance(source, Worksheet):
         sheet = replace(sheet, offsets=[column - source.columns[0] for column in source.columns])
@@ -125,12 +124,8 @@ def _read_several_columns(
         if not cells:
             continue
         with reading.at(line):
-            if reading.for_prediction:  # Blank cells too are written beside the results.
-                record: Record = {
-                    key: cells[i]
-                    for i, key in others.items()
-                    if cells[i] or sheet.header[i].strip()
-                }
+            if reading.for_prediction:
+                record = _named_cells(cells, others, sheet)
             else:
                 record = {key: _as_value(cells[i]) for i, key in others.items() if cells[i].strip()}
         if "id" in sheet.columns:
@@ -140,7 +135,7 @@ def _read_several_columns(
 
 
 def _other_columns(sheet: Sheet, *meanings: str, taken: Iterable[str] = ()) -> dict[int, str]:
-    """Return each other column's key in `meta`. A name that is `taken` or repeated is numbered."""
+    """Map the index of each column not in `meanings` to its `meta` key. Repeats are numbered."""
     used, others = {sheet.columns.get(meaning) for meaning in meanings}, {}
     seen = Counter(taken)
     for index, name in enumerate(sheet.header):
@@ -150,6 +145,11 @@ def _other_columns(sheet: Sheet, *meanings: str, taken: Iterable[str] = ()) -> d
             seen[key] += 1
             others[index] = key if seen[key] == 1 else f"{key} ({seen[key]})"
     return others
+
+
+def _named_cells(cells: Cells, keys: dict[int, str], sheet: Sheet) -> Record:
+    """Return a row's cells by their `meta` keys, also the blank ones of a column with a name."""
+    return {key: cells[i] for i, key in keys.items() if cells[i] or sheet.header[i].strip()}
 
 
 def _token_rows(
@@ -176,7 +176,7 @@ def _read_entity_rows(
     rows: Iterable[tuple[int, Cells]], sheet: Sheet, reading: Reading
 ) -> Iterator[Document]:
     if "text" not in sheet.columns:
-        raise reading.error('no column is called "text"; name the one that the offsets count in')
+        raise reading.error('no column is called "text"; give that name to the column of texts')
     reader = SpanReader(reading)
     others = _other_columns(sheet, *ENTITY_COLUMNS)
     # In another program's file, offsets that miss their entity are counted in some other way.
@@ -186,19 +186,19 @@ def _read_entity_rows(
         first_line, first = group[0]
         text = max((sheet.cell(cells, "text") for _, cells in group), key=len)
         spans, strings, meta = [], [], dict[str, str]()
-        marks = [_mark(cells, sheet) for _, cells in group]
+        raws = [_raw_span(cells, sheet) for _, cells in group]
         if is_own_output and not reading.settings.offsets:
-            marks = _following_corrections(marks, text, reading.at(first_line))
-        for (line, cells), mark in zip(group, marks, strict=True):
+            raws = _following_corrections(raws, text, reading.at(first_line))
+        for (line, cells), raw in zip(group, raws, strict=True):
             with reading.at(line):
                 if sheet.cell(cells, "text") not in (text, ""):
                     raise ShiyiError(
-                        "another row gives this document another text; make them agree"
+                        "another row gives this document a different text; make them agree"
                     )
-                if mark and (mark.start + mark.end).strip():
-                    spans += reader.spans(text, [mark])
-                elif mark:
-                    strings.append(mark)
+                if raw and (raw.start + raw.end).strip():
+                    spans += reader.spans(text, [raw])
+                elif raw:
+                    strings.append(raw)
             for index, name in others.items():
                 if cells[index] and meta.setdefault(name, cells[index]) != cells[index]:
                     reading.note("left out {cell} that differ within a document", names=[name])
@@ -211,19 +211,19 @@ def _read_entity_rows(
 
 
 def _following_corrections(
-    marks: list[Mark | None], text: str, reading: Reading
-) -> list[Mark | None]:
-    """Move each mark whose `entity` cell was corrected to the nearest place with that text."""
+    raws: list[RawSpan | None], text: str, reading: Reading
+) -> list[RawSpan | None]:
+    """Move each span whose `entity` cell was edited to the nearest place with that text."""
     places = {}
-    for index, mark in enumerate(marks):
+    for index, raw in enumerate(raws):
         with suppress(ShiyiError):  # Missing or bad offsets are dealt with later.
-            if mark and mark.quote.strip():
-                places[index] = whole_number(mark.start, "start"), whole_number(mark.end, "end")
-    taken, moved = set(places.values()), list(marks)
+            if raw and raw.quote.strip():
+                places[index] = whole_number(raw.start, "start"), whole_number(raw.end, "end")
+    taken, moved = set(places.values()), list(raws)
     for index, (start, end) in places.items():
-        if (mark := marks[index]) is None or text[start:end] == mark.quote:
+        if (raw := raws[index]) is None or text[start:end] == raw.quote:
             continue
-        quote = mark.quote.strip()
+        quote = raw.quote.strip()
         starts = [found.start() for found in re.finditer(f"(?={re.escape(quote)})", text)]
         # Prefer a place that overlaps the old one, then one that no other row has.
         ranked = [
@@ -233,7 +233,7 @@ def _following_corrections(
         if starts:
             at = starts[ranked.index(min(ranked))]
             taken.add((at, at + len(quote)))
-            moved[index] = mark._replace(start=str(at), end=str(at + len(quote)), quote=quote)
+            moved[index] = raw._replace(start=str(at), end=str(at + len(quote)), quote=quote)
             reading.note(
                 "moved the offsets of {entity|entities} to the text in the entity column; to "
                 "correct the offsets instead, clear that cell",
@@ -248,7 +248,7 @@ def _id(cells: Cells, sheet: Sheet) -> int | str | None:
 
 
 def _owner(cells: Cells, sheet: Sheet) -> object:
-    """Return what the rows of one document have in common."""
+    """Return a key that is equal for all the rows of one document."""
     document, name = (
         normalize("NFKC", sheet.cell(cells, key)).strip() for key in ENTITY_COLUMNS[:2]
     )
@@ -268,11 +268,11 @@ def _filled_down(rows: Iterable[tuple[int, Cells]], sheet: Sheet) -> Iterator[tu
         yield line, cells
 
 
-def _mark(cells: Cells, sheet: Sheet) -> Mark | None:
+def _raw_span(cells: Cells, sheet: Sheet) -> RawSpan | None:
     start, end, label, quote, score = (sheet.cell(cells, name) for name in ENTITY_COLUMNS[3:])
     if not (start + end + label + quote).strip():
         return None
-    return Mark(start, end, label.strip() or None, quote, _as_number(score))
+    return RawSpan(start, end, label.strip() or None, quote, _as_number(score))
 
 
 def _as_number(cell: str) -> object:
@@ -298,7 +298,7 @@ def _with_every_column(
     others = _other_columns(sheet, "text", "id")
     for line, cells in rows:
         text, name = sheet.cell(cells, "text").replace("\x02", " "), _id(cells, sheet)
-        meta = {key: cells[i] for i, key in others.items() if cells[i] or sheet.header[i].strip()}
+        meta = _named_cells(cells, others, sheet)
         reading.at(line).note(
             "moved other columns of {row} into meta", count=bool(meta), names=meta
         )
@@ -313,7 +313,7 @@ def _with_every_column(
 def _records(
     rows: Iterable[tuple[int, Cells]], sheet: Sheet, reading: Reading
 ) -> Iterator[Located]:
-    """Make each row a JSON record. Label Studio, doccano and pandas keep a list in one cell."""
+    """Yield each row as a JSON record, with any cell that holds a list parsed."""
     others = _other_columns(sheet, "text", "id", taken=sheet.columns.keys() & {"text", "id"})
     if "annotation" in sheet.columns:
         usual = {plain_key(key): key for key in ANNOTATION_KEYS}

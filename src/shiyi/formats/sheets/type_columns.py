@@ -7,7 +7,7 @@ from shiyi.core.document import Document
 from shiyi.features.alignment import align
 from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records.fields import meta_of, text_of
-from shiyi.formats.records.offsets import Mark
+from shiyi.formats.records.offsets import RawSpan
 from shiyi.formats.records.strings import SEPARATORS, aligned, listed, split_at
 
 _SAMPLE_ROWS = 500
@@ -29,15 +29,15 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
     for line, number, record in chain(head, records):
         with reading.at(line, number):
             text, cells = _row(record)
-            marks = [
-                Mark(None, None, name, string)
+            raws = [
+                RawSpan(None, None, name, string)
                 for name, cell in cells.items()
                 if name not in others
                 for string in _strings(cell, text, separators)
             ]
             blank = [name for name, value in record.items() if value in ([], "", None)]
             meta = meta_of(record, [text_of(record)[0], *blank, *cells.keys() - others], reading)
-            yield Document(text, aligned(text, marks, reading), id=record.get("id"), meta=meta)
+            yield Document(text, aligned(text, raws, reading), id=record.get("id"), meta=meta)
 
 
 def _row(record: Record) -> tuple[str, Record]:
@@ -53,7 +53,7 @@ def _strings(cell: object, text: str, separators: str | None = None) -> list[str
 
 
 def _separates(separator: str, cell: object, text: str) -> bool:
-    """Tell whether splitting a cell at a separator gives strings that are all in the text."""
+    """Return whether splitting a cell at a separator gives strings that are all in the text."""
     if not isinstance(cell, str) or separator not in cell or cell.strip() in text:
         return False
     return all(piece in text for piece in split_at(separator, cell))

@@ -1,8 +1,9 @@
 """Reads and writes workbooks. Each sheet reads as it would if it were saved as CSV."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -14,8 +15,9 @@ from shiyi.documents.grid import column_letters
 from shiyi.documents.workbook import read_sheets
 from shiyi.formats.context import Reading
 from shiyi.formats.pieces import cut, runs_of_sentences
+from shiyi.formats.sheets import spreadsheet
 from shiyi.formats.sheets.entity_rows import LONGEST_CELL, Cell, entity_table, fits_a_cell
-from shiyi.formats.sheets.layout import Cells, Worksheet, find_sheet
+from shiyi.formats.sheets.structure import Cells, Worksheet, find_sheet
 from shiyi.io.notes import Notes, quoted
 
 ROWS_OF_A_SHEET = 1_048_576
@@ -26,32 +28,36 @@ _PIECE = 15_000
 _TEXT_WIDTH, _ENTITY_WIDTH = 60, 20
 
 
-def read(
-    reading: Reading, read_sheet: Callable[[Reading], Iterator[Document]] | None
+def read(reading: Reading) -> Iterator[Document]:
+    sheets = [Worksheet(reading.source.name, *sheet) for sheet in read_sheets(reading)]
+    skipped = "skipped {sheet} with no column of text; to read another column, pass --text-column"
+    yield from read_worksheets(sheets, reading, skipped, lambda title: f"sheet {quoted(title)}")
+
+
+def read_worksheets(
+    sheets: list[Worksheet], reading: Reading, skipped: str, place: Callable[[str], str] = str
 ) -> Iterator[Document]:
-    """Read every visible sheet with `read_sheet`. If that is None, each whole row is a text."""
-    source = reading.source
-    sheets = [Worksheet(source.name, *sheet) for sheet in read_sheets(reading)]
-    if read_sheet:
-        headed = [each for each in sheets if _has_header(each, reading.settings.text_column)]
-        if headed and (others := [each.title for each in sheets if each not in headed]):
-            reading.notes.add(
-                "skipped {sheet} with no column of text; to read another column, pass "
-                "--text-column",
-                count=len(others),
-                names=others,
-            )
-        sheets = headed or sheets
+    """Read each sheet as CSV is read or, with `--from text`, each whole row as one text.
+
+    `skipped` is the warning for sheets without a header, and `place` words a title for messages.
+    """
+    source, as_rows = reading.source, reading.settings.format == "text"
+    has_header = partial(find_sheet, expected=True, text_column=reading.settings.text_column)
+    if not as_rows and (headed := [sheet for sheet in sheets if has_header(sheet.preview)]):
+        kept = {sheet.title for sheet in headed}
+        others = [sheet.title for sheet in sheets if sheet.title not in kept]
+        reading.notes.add(skipped, count=len(others), names=others)
+        sheets = headed
     for sheet in sheets:
         sheet.is_one_of_several = len(sheets) > 1
-        reading.source, reading.unit, reading.line = sheet, f"sheet {quoted(sheet.title)}, row", 1
-        yield from read_sheet(reading) if read_sheet else _rows_as_texts(sheet, reading)
+        reading.source, reading.unit, reading.line = sheet, f"{place(sheet.title)}, row", 1
+        yield from _rows_as_texts(sheet, reading) if as_rows else spreadsheet.read(reading)
     reading.source = source
     reading.variants.pop("csv", None)
 
 
 def save(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
-    """Write a row for each entity. What does not fit on a sheet goes on to the next."""
+    """Write an .xlsx file with a row for each entity, adding sheets when one is full."""
     with files.needing_library("workbook"):
         from xlsxwriter import Workbook
 
@@ -74,10 +80,6 @@ def save(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
             shutil.copyfileobj(written, file)
 
 
-def _has_header(sheet: Worksheet, text_column: Sequence[str] | None) -> bool:
-    return find_sheet(sheet.preview, expected=True, text_column=text_column) is not None
-
-
 def _rows_as_texts(sheet: Worksheet, reading: Reading) -> Iterator[Document]:
     for row, cells in sheet.rows():
         if filled := [index for index, cell in enumerate(cells) if cell.strip()]:
@@ -89,7 +91,9 @@ def _rows_as_texts(sheet: Worksheet, reading: Reading) -> Iterator[Document]:
 def _cut_to_fit(document: Document, notes: Notes) -> Iterable[Document]:
     if fits_a_cell(document.text):
         return [document]
-    notes.add("cut {text} too long for a cell of Excel into several; `offset` is each one's start")
+    notes.add(
+        "cut {text} too long for a cell of Excel into pieces; the offset column has their starts"
+    )
     return cut(document, runs_of_sentences(document.text, _PIECE))
 
 

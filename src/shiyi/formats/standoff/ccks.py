@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from shiyi.core.document import Document
 from shiyi.formats.context import Reading
-from shiyi.formats.records.offsets import INCLUSIVE, Mark, SpanReader
+from shiyi.formats.records.offsets import INCLUSIVE, RawSpan, SpanReader
 from shiyi.io.notes import quoted
 from shiyi.io.textio import Input
 
@@ -16,7 +16,7 @@ _LINE_ENDS = (replace(INCLUSIVE, line_end=1), replace(INCLUSIVE, line_end=2))
 
 
 def labels_of(name: str) -> str | None:
-    """Return the name of the file with the mentions, if this is the name of a text."""
+    """Return "N.txt", the file of entities, for a name like "N.txtoriginal.txt", or else None."""
     return name.removesuffix(_ORIGINAL) if name.endswith(f".txt{_ORIGINAL}") else None
 
 
@@ -25,13 +25,13 @@ def recognises(reading: Reading) -> bool:
 
 
 def suspects(reading: Reading) -> bool:
-    """Know mentions that have lost their text, by offsets that fit their lengths."""
+    """Return whether every line looks like a CCKS entity, with offsets that fit its length."""
     found = [_MENTION.fullmatch(line[:500]) for line in reading.source.preview if line.strip()]
     return bool(found) and all(m and int(m[3]) - int(m[2]) + 1 == len(m[1]) for m in found)
 
 
 def read(reading: Reading) -> Iterator[Document]:
-    """Read a pair of files, whichever of the two was named."""
+    """Read a text file and its file of entities, whichever of the two was named."""
     opened = reading.neighbour(_partner(reading))
     if opened is None:
         raise reading.error(
@@ -52,13 +52,13 @@ def _partner(reading: Reading) -> str:
 def _document(text_source: Input, reading: Reading) -> Document:
     text = text_source.whole_text().removeprefix("\ufeff")
     reader = SpanReader(reading, INCLUSIVE, others=_LINE_ENDS)
-    marks = {}
+    raws = {}
     for number, line in reading.source.lines():
         if mention := _MENTION.fullmatch(line):
-            marks[number] = [Mark(mention[2], mention[3], mention[4], mention[1])]
+            raws[number] = [RawSpan(mention[2], mention[3], mention[4], mention[1])]
         elif line.strip("\x1a \t"):
             raise reading.at(number).error(
                 f"{quoted(line)} is not a mention; write its text, start, end and type, with tabs"
             )
-    spans = reader.spans_by_line(text, marks)
+    spans = reader.spans_by_line(text, raws)
     return Document(text, spans, id=reading.file_name.stem)

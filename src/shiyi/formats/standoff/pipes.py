@@ -1,4 +1,4 @@
-"""CHIP 2020: a text a line, then `|||start end type` for each entity, with the end included."""
+"""The CHIP 2020 format: each line has a text, then `|||start end type` with an inclusive end."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.context import Reading
-from shiyi.formats.records.offsets import INCLUSIVE, Mark, SpanReader
+from shiyi.formats.records.offsets import INCLUSIVE, RawSpan, SpanReader
 from shiyi.io.notes import quoted
 
-_PIPES = re.compile(r"\|{3}(?!\|(?!\|\|))")  # The text may end in one of its own.
+_PIPES = re.compile(r"\|{3}(?!\|(?!\|\|))")  # The text itself may end in a |.
 _ENTITY = re.compile(r"\s*(\d{1,18})[\s,]+(\d{1,18})[\s,]+([^\s,|]+)(?:[\s,]+(\S.*?))?\s*")
 
 
@@ -25,11 +25,11 @@ def read(reading: Reading) -> Iterator[Document]:
         if reading.for_prediction or line.strip("\x1a \t"):
             with reading.at(number):
                 text, *fields = _PIPES.split(line)  # The offsets count a stray byte-order mark.
-                marks = [_mark(field) for field in fields if field.strip()]
-                yield Document(text, reader.spans(text, marks))
+                raws = [_raw_span(field) for field in fields if field.strip()]
+                yield Document(text, reader.spans(text, raws))
 
 
-def _mark(field: str) -> Mark:
+def _raw_span(field: str) -> RawSpan:
     if len(field) > 1000 or (entity := _ENTITY.fullmatch(field)) is None:
         raise ShiyiError(f"{quoted(field)} is not an entity; write its start, end and type")
-    return Mark(*entity.groups())
+    return RawSpan(*entity.groups())

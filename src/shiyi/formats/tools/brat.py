@@ -10,7 +10,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
 from shiyi.formats.context import Reading
-from shiyi.formats.records.offsets import Counting, Mark, SpanReader
+from shiyi.formats.records.offsets import Counting, RawSpan, SpanReader
 from shiyi.io.notes import Notes, quoted
 from shiyi.io.textio import Input
 
@@ -46,15 +46,14 @@ def recognises(reading: Reading) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Document]:
-    """Read a pair of files, whichever of the two was named."""
+    """Read a .txt file and its .ann file, whichever of the two was named."""
     is_text = reading.is_named(".txt")
     other = reading.file_name.stem + (".ann" if is_text else ".txt")
     opened = reading.neighbour(other)
     if opened is None:
-        raise ShiyiError(
+        raise reading.file_error(
             "brat needs the text in a .txt file and the entities in an .ann file of the same "
-            f"name; put {other} beside this file",
-            path=reading.source.name,
+            f"name; put {other} beside this file"
         )
     with opened as source:
         if is_text:
@@ -89,7 +88,7 @@ def write(
 
 
 def _save_folder(documents: Iterable[Document], folder: Path, notes: Notes) -> None:
-    """Create a folder of pairs, with the types that brat wants and the names that it shows."""
+    """Write a folder of .txt and .ann pairs, with brat's annotation.conf and visual.conf."""
     folder.mkdir()
     taken, labels = set[str](), set[str]()
     for number, document in enumerate(documents, 1):
@@ -128,7 +127,7 @@ def _save_pair(document: Document, text_path: Path, annotation_path: Path, notes
 
 
 def _is_replaceable(folder: Path) -> bool:
-    """Return whether a path is a folder with nothing in it but what `write` writes."""
+    """Return whether a path is a folder that holds only brat files."""
     return folder.is_dir() and all(
         path.name in _CONFIGURATIONS
         or (path.suffix in (".txt", ".ann") and path.with_suffix(".ann").is_file())
@@ -143,20 +142,20 @@ def _stored(label: str) -> str:
 def _document(text_source: Input, reading: Reading) -> Document:
     text = text_source.whole_text()
     # brat counts a byte-order mark as a character.
-    reader = SpanReader(reading, Counting(origin=int(text.startswith("\ufeff"))))
+    reader = SpanReader(reading, Counting(base=int(text.startswith("\ufeff"))))
     text = text.removeprefix("\ufeff")
     entities = dict(_entities(reading))
     spans = reader.spans_by_line(text, entities)
     joined, fragments = [], iter(spans)
-    for line, marks in entities.items():
-        parts = _across_line_breaks([next(fragments) for _ in marks], text)
+    for line, raws in entities.items():
+        parts = _across_line_breaks([next(fragments) for _ in raws], text)
         if len(parts) > 1:
             reading.at(line).note("split {discontinuous entity|discontinuous entities} into parts")
         joined += parts
     return Document(text, joined, id=reading.file_name.stem)
 
 
-def _entities(reading: Reading) -> Iterator[tuple[int, list[Mark]]]:
+def _entities(reading: Reading) -> Iterator[tuple[int, list[RawSpan]]]:
     for number, line in reading.source.lines():
         reading.at(number)
         if entity := _ENTITY.fullmatch(line):
@@ -164,7 +163,10 @@ def _entities(reading: Reading) -> Iterator[tuple[int, list[Mark]]]:
             label = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), label)
             ranges = [tuple(map(int, pair.split())) for pair in offsets.split(";")]
             quotes = _fragment_quotes(quote or "", [end - start for start, end in ranges])
-            yield number, [Mark(s, e, label, q) for (s, e), q in zip(ranges, quotes, strict=True)]
+            yield (
+                number,
+                [RawSpan(s, e, label, q) for (s, e), q in zip(ranges, quotes, strict=True)],
+            )
         elif _OTHER.match(line):
             reading.note("left out {annotation} other than entities", names=[_OTHER_KINDS[line[0]]])
         elif line.strip("\x1a \t"):
@@ -175,7 +177,7 @@ def _entities(reading: Reading) -> Iterator[tuple[int, list[Mark]]]:
 
 
 def _fragment_quotes(quote: str, lengths: list[int]) -> list[str]:
-    """Fragments are joined by a space, or before brat 1.3 by nothing."""
+    """Split the text of a discontinuous entity into its fragments, given their lengths."""
     if len(lengths) > 1 and quote.count(" ") == len(lengths) - 1:
         return quote.split(" ")
     gap, quotes = len(quote) > sum(lengths), []
@@ -186,7 +188,7 @@ def _fragment_quotes(quote: str, lengths: list[int]) -> list[str]:
 
 
 def _across_line_breaks(parts: list[Span], text: str) -> list[Span]:
-    """Mend a span that brat cut only because it crosses a line break."""
+    """Rejoin the fragments of an entity that brat split only because it crosses a line break."""
     mended = parts[:1]
     for part in parts[1:]:
         gap = text[mended[-1].end : part.start]

@@ -74,7 +74,7 @@ def save(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
 
 
 def _with_blanks(bounds: Bounds, text: str) -> Bounds:
-    """spaCy keeps one space after a token as a flag, and any other whitespace as a token."""
+    """Add tokens for whitespace, except one space after a token, which spaCy keeps as a flag."""
     filled: Bounds = []
     for (_, end), (start, stop) in pairwise([(0, 0), *bounds, (len(text), len(text))]):
         blank = end + (end > 0 and text.startswith(" ", end, start))
@@ -97,9 +97,8 @@ def _load(reading: Reading) -> Iterator[Any]:
     except ShiyiError:
         raise
     except Exception as error:  # spaCy does not validate, so a bad file can raise anything.
-        raise ShiyiError(
-            "the DocBin is damaged or cut short; copy or export it again", path=source.name
-        ) from error
+        message = "the DocBin is damaged or cut short; copy or export it again"
+        raise reading.file_error(message) from error
 
 
 def _document(doc: Any, spacing: Spacing, reading: Reading) -> Document:
@@ -119,10 +118,10 @@ def _document(doc: Any, spacing: Spacing, reading: Reading) -> Document:
     only_spans = _SPAN_GROUP in doc.spans and all(missing) and not doc.user_data.get(_USER_KEY)
 
     others = [f"spans[{name!r}]" for name in doc.spans if name != _SPAN_GROUP and doc.spans[name]]
-    others += ["cats"] * bool(doc.cats) + ["user_data"] * bool(doc.user_data.keys() - {_USER_KEY})
+    extras = {"cats": doc.cats, "user_data": doc.user_data.keys() - {_USER_KEY}}
+    others += [name for name, value in extras.items() if value]
     others += [name for name in ("TAG", "POS", "DEP", "ENT_KB_ID") if doc.to_array(name).any()]
-    if others:
-        reading.note("left out other annotations of {document}", names=others)
+    reading.note("left out other annotations of {document}", count=bool(others), names=others)
     details = parse_json(str(doc.user_data.get(_USER_KEY, "{}")))
     if not isinstance(details, dict):
         details = {}

@@ -9,7 +9,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.records.fields import meta_of, optional, present, text_of
-from shiyi.formats.records.offsets import UTF16, Mark, SpanReader, utf16_offsets
+from shiyi.formats.records.offsets import UTF16, RawSpan, SpanReader, utf16_offsets
 from shiyi.formats.records.synonyms import is_spelled_with, text_key, token_key
 from shiyi.formats.records.unread import label_keys
 from shiyi.io.grouping import gathered
@@ -22,7 +22,7 @@ _READ_PAST = 5
 
 
 class Copy(NamedTuple):
-    """A text as one member's file has it."""
+    """One project member's copy of a document in a doccano export, with its file and line."""
 
     member: str
     document: Document
@@ -52,7 +52,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
 
 
 def one_copy_each(copies: Iterable[Copy], notes: Notes) -> Iterator[Copy]:
-    """Read an export that has a file for each member."""
+    """Yield one copy of each text, the one with the most entities, from several members' files."""
     for group in _by_text(copies):
         if len(group) > 1:
             notes.add(
@@ -63,13 +63,11 @@ def one_copy_each(copies: Iterable[Copy], notes: Notes) -> Iterator[Copy]:
 
 
 def every_copy(copies: Iterable[Copy], notes: Notes, formats: Container[str]) -> Iterator[Copy]:
-    """Read the same with each member as an annotator, if the files share any text.
+    """Yield every member's copy of each text, with the member as its annotator.
 
     Unless only approved texts were exported, each file holds every text, read or not. Then an
     empty copy is an answer only if nobody found an entity, and the member worked near that text.
-
-    Args:
-        formats: Those of the files, which are known once `copies` has been read.
+    `formats` holds the files' formats once `copies` has been read.
     """
     groups = list(_by_text(copies))
     held = Counter(copy.member for group in groups for copy in group)
@@ -89,8 +87,8 @@ def every_copy(copies: Iterable[Copy], notes: Notes, formats: Container[str]) ->
             answers = [copy for copy in group if copy.document.entities] or [
                 copy
                 for copy in group
-                if (own := labelled.get(copy.member))
-                and own[0] - _READ_PAST <= position <= own[-1] + _READ_PAST
+                if (worked := labelled.get(copy.member))
+                and worked[0] - _READ_PAST <= position <= worked[-1] + _READ_PAST
             ]
             notes.add(
                 "left out {empty copy|empty copies} of a text, as doccano exports every text for "
@@ -125,7 +123,7 @@ def _documents(records: Iterable[Located], reading: Reading) -> Iterator[Documen
             used = [key, span_key, "relations", *(k for k in _USUALLY_EMPTY if not record.get(k))]
             meta = meta_of(record, used, reading)
             for user, items in by_user.items():
-                spans = reader.spans(text, [_mark(item, reading) for item in items])
+                spans = reader.spans(text, [_raw_span(item, reading) for item in items])
                 document = Document(
                     text, spans, id=record.get("id"), meta=None if meta == {} else meta
                 )
@@ -133,7 +131,7 @@ def _documents(records: Iterable[Located], reading: Reading) -> Iterator[Documen
 
 
 def _by_user(items: list[object], reading: Reading) -> dict[str | None, list[object]]:
-    """Early releases put every annotator's spans in one list. None stands for the only one read."""
+    """Group the spans of an old export by annotator. The key is None if only one is read."""
     by_user = defaultdict[str | None, list[object]](list)
     last = None
     for item in items:
@@ -151,7 +149,7 @@ def _by_user(items: list[object], reading: Reading) -> dict[str | None, list[obj
 
 
 def _with_empty_ones_signed(documents: Iterable[Document]) -> Iterator[Document]:
-    """Only spans name their user, so a text without any goes to whoever labelled the one before."""
+    """Give each document without entities the annotator of the previous document with some."""
     waiting: list[Document] = []
     has_started, user = False, None
     for document in documents:
@@ -165,10 +163,10 @@ def _with_empty_ones_signed(documents: Iterable[Document]) -> Iterator[Document]
 
 
 def _by_text(copies: Iterable[Copy]) -> Iterator[list[Copy]]:
-    """Gather the copies of each text. A document without an id is a copy of no other."""
+    """Group the copies that have the same id and text. A document without an id stays alone."""
     for group in gathered(
         enumerate(copies),
-        lambda item: item[0] if (own := item[1].document).id is None else (own.id, own.text),
+        lambda item: item[0] if (doc := item[1].document).id is None else (doc.id, doc.text),
     ):
         yield [copy for _, copy in group]
 
@@ -177,18 +175,18 @@ def _fullest(copies: Iterable[Copy]) -> Copy:
     return max(copies, key=lambda copy: len(copy.document.entities))
 
 
-def _mark(item: object, reading: Reading) -> Mark:
+def _raw_span(item: object, reading: Reading) -> RawSpan:
     match item:
         case [_, _, _] | [_, _, _, str()]:
-            mark = Mark(*item)
+            raw = RawSpan(*item)
         case {"start_offset": start, "end_offset": end, "label": label, **others}:
-            mark = Mark(start, end, label, others.get("text"))
+            raw = RawSpan(start, end, label, others.get("text"))
         case _:
             raise ShiyiError(f"{quoted(item)} is not a span; write it as [start, end, label]")
-    if type(mark.label) is not int:
-        return mark
+    if type(raw.label) is not int:
+        return raw
     reading.note(
         "used doccano's label numbers as the types of {entity|entities}; for their names, export "
         "as JSONL with text labels"
     )
-    return mark._replace(label=str(mark.label))
+    return raw._replace(label=str(raw.label))

@@ -11,15 +11,8 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
 from shiyi.formats.context import Located, Reading, Record
-from shiyi.formats.records.fields import (
-    first_object,
-    meta_of,
-    objects,
-    optional,
-    present,
-    required,
-)
-from shiyi.formats.records.offsets import Mark, SpanReader
+from shiyi.formats.records.fields import first_object, meta_of, objects, optional, present, required
+from shiyi.formats.records.offsets import RawSpan, SpanReader
 from shiyi.io.json_stream import json_array
 from shiyi.io.notes import Notes, quoted
 
@@ -42,16 +35,12 @@ _Field = tuple[str, ...]
 
 
 class _Task(NamedTuple):
-    """A task with one of its annotations.
-
-    Attributes:
-        marks: The spans of each target: a Text tag's name, or in JSON-MIN a control's.
-    """
+    """A Label Studio task with the spans of one annotation, grouped by the tag they belong to."""
 
     place: tuple[int, int | None]
     record: Record
     texts: dict[_Field, str]
-    marks: dict[str, list[Mark]]
+    raws: dict[str, list[RawSpan]]
     annotator: str | None
     is_ground_truth: bool
 
@@ -61,7 +50,7 @@ def recognises(record: Record) -> bool:
 
 
 def is_flat_export(record: Record) -> bool:
-    """Know JSON-MIN and CSV beyond doubt, though a task's own keys may suggest another format."""
+    """Return whether a record is certainly from Label Studio's JSON-MIN or CSV export."""
     if "annotation_id" not in record:
         return False
     is_unannotated = record["annotation_id"] in ("", None)
@@ -76,29 +65,32 @@ def parse(
     # The first tasks may have no entity to show where the text is, so they wait for later ones.
     for task in chain(list(islice(tasks, _SAMPLE_TASKS)), tasks):
         with reading.at(*task.place):
-            marks_by_field = fields.assign(task, reading)
+            raws_by_field = fields.assign(task, reading)
             data = {"meta": task.record.get("meta") or None} | task.record["data"]
-            meta = meta_of(_without(data, list(marks_by_field)), (), reading, keeps_id=True)
-            for field, marks in marks_by_field.items():
+            meta = meta_of(_without(data, list(raws_by_field)), (), reading, keeps_id=True)
+            for field, raws in raws_by_field.items():
                 text, name = task.texts[field], task.record.get("id")
-                if marks and _ADDRESS.fullmatch(text) and not any(mark.quote for mark in marks):
+                if raws and _ADDRESS.fullmatch(text) and not any(raw.quote for raw in raws):
                     raise ShiyiError(
                         f"the task holds only the address of its text, {quoted(text)}; put the "
                         "text itself in its place"
                     )
-                if len(marks_by_field) > 1:
-                    reading.note("read {text} of tasks that have several", names=[".".join(field)])
+                if len(raws_by_field) > 1:
+                    reading.note(
+                        "read {text} as separate documents, from tasks with several text fields",
+                        names=[".".join(field)],
+                    )
                     name = None if name is None else f"{name}:{'.'.join(field)}"
-                document = Document(text, reader.spans(text, marks), id=name, meta=meta)
+                document = Document(text, reader.spans(text, raws), id=name, meta=meta)
                 yield signed(document, task.annotator, ground_truth=task.is_ground_truth)
 
 
 def render(documents: Iterable[Document], notes: Notes, *, key: str) -> Iterator[str]:
     """Write tasks with the entities under `key`, which is "annotations" or "predictions"."""
-    origin = {"model_version": "shiyi"} if key == "predictions" else {}
+    model = {"model_version": "shiyi"} if key == "predictions" else {}
     return json_array(
         present(id=document.id, data=present(text=document.text, meta=document.meta))
-        | {key: [origin | {"result": regions(document.entities)}]}
+        | {key: [model | {"result": regions(document.entities)}]}
         for document in documents
     )
 
@@ -117,7 +109,7 @@ def render_min(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
 
 
 def regions(spans: Sequence[Span], control: str = "label", target: str = "text") -> list[Record]:
-    """Return the `result` of an annotation. The names are those of the Labels and Text tags."""
+    """Return spans as a Label Studio `result` for the Labels tag `control` and Text `target`."""
     return [
         present(
             id=f"r{index}",
@@ -136,7 +128,7 @@ def _value(span: Span) -> Record:
 
 
 def _region_keys(record: Record) -> list[str]:
-    """Find JSON-MIN's spans, which are under whatever name the project gave its control."""
+    """Return the keys of a JSON-MIN record that hold spans. Each project names them itself."""
     return [
         key
         for key in record
@@ -161,12 +153,12 @@ def _annotated(records: Iterable[Located], reading: Reading, predictions: bool) 
             if not (texts := dict(_texts(data))):
                 raise ShiyiError(f"the task's data has no text, only {quoted(list(data))}; add it")
             for annotator, annotation in (chosen or {None: {}}).items():
-                marks = defaultdict[str, list[Mark]](list)
+                raws = defaultdict[str, list[RawSpan]](list)
                 for result in objects(annotation, "result"):
-                    for mark in _marks(result, reading):
-                        marks[str(result.get("to_name"))].append(mark)
+                    for raw in _raw_spans(result, reading):
+                        raws[str(result.get("to_name"))].append(raw)
                 is_truth = bool(reading.settings.annotators) and _is_ground_truth(annotation)
-                yield _Task((line, number), task, texts, marks, annotator, is_truth)
+                yield _Task((line, number), task, texts, raws, annotator, is_truth)
 
 
 def _identity(located: Located) -> object:
@@ -184,7 +176,7 @@ def _is_full(record: Record) -> bool:
 
 
 def _as_task(record: Record) -> Record:
-    """Bring every shape to that of the full export."""
+    """Convert a record of any Label Studio export to a task as the full JSON export has it."""
     if _is_full(record):
         # Cloud storage keeps each annotation in a file, with its task inside.
         is_inverted = not isinstance(record.get("data"), dict)
@@ -207,7 +199,7 @@ def _min_data(record: Record) -> Record:
 
 
 def _chosen(task: Record, reading: Reading, predictions: bool) -> dict[str | None, Record]:
-    """Return the annotation to read for each annotator, or for None if only one is wanted."""
+    """Return the annotation to read for each annotator. The key is None if only one is wanted."""
     if predictions:
         candidates = objects(task, "predictions")
     else:
@@ -223,15 +215,15 @@ def _chosen(task: Record, reading: Reading, predictions: bool) -> dict[str | Non
             "kept one annotation each for {task} that one annotator labelled again; the newest "
             "wins, unless one is marked as ground truth"
             if reading.settings.annotators
-            else "kept one annotation each for {task} with several; the newest wins, unless one is "
-            "marked as ground truth, which only the full JSON export tells. To read them all, pass "
-            "--annotators all"
+            else "kept one annotation each for {task} with several annotations; the newest wins, "
+            "unless one is marked as ground truth, which only the full JSON export records. To "
+            "read them all, pass --annotators all"
         )
-    return {who: max(reversed(own), key=_precedence) for who, own in rivals.items()}
+    return {who: max(reversed(annotations), key=_precedence) for who, annotations in rivals.items()}
 
 
 def _annotator(annotation: Record) -> str | None:
-    """A user is a number or an address, or in some exports an object that holds both."""
+    """Return the e-mail address or id of an annotation's author, or its model's version."""
     for key in ("completed_by", "annotator", "model_version"):
         who = annotation.get(key)
         who = who.get("email") or who.get("id") if isinstance(who, dict) else who
@@ -260,7 +252,7 @@ def _why_skipped(task: Record, predictions: bool) -> str:
     return "skipped {task} that nobody annotated"
 
 
-def _marks(result: Record, reading: Reading) -> list[Mark]:
+def _raw_spans(result: Record, reading: Reading) -> list[RawSpan]:
     value = optional(result, "value", dict)
     if "startOffset" in value or "hypertextlabels" in value:
         raise ShiyiError(
@@ -273,11 +265,11 @@ def _marks(result: Record, reading: Reading) -> list[Mark]:
         reading.note("left out {result} other than labelled spans", names=[kind])
         return []
     start, end, quote = map(value.get, ("start", "end", "text"))
-    return [Mark(start, end, label, quote, result.get("score")) for label in labels]
+    return [RawSpan(start, end, label, quote, result.get("score")) for label in labels]
 
 
 def _texts(data: Record, parents: _Field = ()) -> Iterator[tuple[_Field, str]]:
-    """Yield whatever a Text tag could show. A number is what an imported "2046" becomes."""
+    """Yield (key path, text) for each string or number in a task's data."""
     for key, value in data.items():
         if isinstance(value, dict):
             yield from _texts(value, (*parents, key))
@@ -297,27 +289,27 @@ def _without(data: Record, fields: Sequence[_Field]) -> Record:
 
 
 class _TextFields:
-    """Finds the fields that a project annotates. The export does not say, but the entities show."""
+    """Works out from the entities which fields of the tasks' data hold the annotated text."""
 
     def __init__(self) -> None:
         self._votes = defaultdict[str, Counter[_Field]](Counter)
 
     def learn(self, task: _Task) -> _Task:
-        for target, marks in task.marks.items():
-            fits = {field: _fit(marks, text) for field, text in task.texts.items()}
+        for target, raws in task.raws.items():
+            fits = {field: _fit(raws, text) for field, text in task.texts.items()}
             best = max(fits.values())
             self._votes[target].update(field for field in fits if fits[field] == best)
         return task
 
-    def assign(self, task: _Task, reading: Reading) -> dict[_Field, list[Mark]]:
+    def assign(self, task: _Task, reading: Reading) -> dict[_Field, list[RawSpan]]:
         """Return each annotated field of a task with its spans, even if it has none here."""
-        marks_by_field = defaultdict[_Field, list[Mark]](list)
+        raws_by_field = defaultdict[_Field, list[RawSpan]](list)
         for target, votes in self._votes.items():
             field = self._likeliest(task, target)
-            if target in task.marks or votes[field] == max(votes.values()):
-                marks_by_field[field] += task.marks.get(target, [])
-        if marks_by_field:
-            return {field: marks_by_field[field] for field in task.texts if field in marks_by_field}
+            if target in task.raws or votes[field] == max(votes.values()):
+                raws_by_field[field] += task.raws.get(target, [])
+        if raws_by_field:
+            return {field: raws_by_field[field] for field in task.texts if field in raws_by_field}
         field = self._likeliest(task, "")
         if len(task.texts) > 1 and field[-1].casefold() not in _TEXT_KEYS:
             reading.note(
@@ -327,21 +319,21 @@ class _TextFields:
         return {field: []}
 
     def _likeliest(self, task: _Task, target: str) -> _Field:
-        marks, votes = task.marks.get(target, []), self._votes.get(target, Counter())
+        raws, votes = task.raws.get(target, []), self._votes.get(target, Counter())
 
         def likelihood(field: _Field) -> tuple[int, ...]:
             text, path = task.texts[field], ".".join(field)
             is_prose = not (text.isdigit() or _ADDRESS.fullmatch(text))
             by_name = path == target, path.casefold() in _TEXT_KEYS, field[-1] in _TEXT_KEYS
-            return _fit(marks, text), votes[field], *by_name, is_prose, len(text)
+            return _fit(raws, text), votes[field], *by_name, is_prose, len(text)
 
         return max(task.texts, key=likelihood)
 
 
-def _fit(marks: Sequence[Mark], text: str) -> int:
-    """Count a point for each entity's text that occurs, and another if it is at its offset."""
+def _fit(raws: Sequence[RawSpan], text: str) -> int:
+    """Score how well spans fit a text: 1 for each that occurs in it, 2 if at its own offset."""
     return sum(
         (quote in text) + (type(start) is int and text.startswith(quote, start))
-        for start, _, _, quote, *_ in marks
+        for start, _, _, quote, *_ in raws
         if isinstance(quote, str)
     )

@@ -7,7 +7,7 @@ from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
 from shiyi.formats.context import Reading, Record
 from shiyi.formats.records.fields import first_object, meta_of, objects, present, text_of
-from shiyi.formats.records.offsets import Mark, SpanReader
+from shiyi.formats.records.offsets import RawSpan, SpanReader
 from shiyi.formats.records.synonyms import is_spelled_with, token_key
 from shiyi.io.notes import quoted
 
@@ -17,10 +17,10 @@ _YES_OR_NO_VIEW = "ner"
 
 
 def recognises(record: Record) -> bool:
-    is_own = record.get("spans") == [] or is_spelled_with(
+    has_spans = record.get("spans") == [] or is_spelled_with(
         first_object(record, "spans"), _SCORED_KEYS
     )
-    return (is_own and token_key(record) is None) or record.get("answer") in _ANSWERS
+    return (has_spans and token_key(record) is None) or record.get("answer") in _ANSWERS
 
 
 def to_document(record: Record, reader: SpanReader, reading: Reading) -> Document | None:
@@ -35,10 +35,10 @@ def to_document(record: Record, reader: SpanReader, reading: Reading) -> Documen
         if not reading.keeps("skipped {record} whose answer is reject or ignore"):
             return None
         items = []
-    spans = reader.spans(text, [Mark(*map(item.get, _SCORED_KEYS)) for item in items])
+    spans = reader.spans(text, [RawSpan(*map(item.get, _SCORED_KEYS)) for item in items])
     entities, rejected = (spans, []) if answer == "accept" else ([], spans)
     if yes_or_no:
-        reading.note("took the text around the span as unknown in {yes-or-no answer}")
+        reading.note("marked the text around the span as unknown in {yes-or-no answer}")
     bookkeeping = [name for name in record if name.startswith("_")]
     return Document(
         text,

@@ -9,7 +9,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
 from shiyi.formats.context import Reading
-from shiyi.formats.records.offsets import UTF16, Mark, SpanReader
+from shiyi.formats.records.offsets import UTF16, RawSpan, SpanReader
 from shiyi.io.notes import quoted
 
 _LAYER = re.compile(r"#T_(SP|CH|RL)=([^|]+)(.*)")
@@ -20,7 +20,7 @@ _TYPE_FEATURES = ("value", "label", "type", "entitytype", "tag", "category")
 
 
 class _Layer(NamedTuple):
-    """`column` is that of the feature that has the type, counted after the token."""
+    """An annotation layer. `column` is the index of its type column, counted after the token."""
 
     kind: str
     name: str
@@ -29,11 +29,11 @@ class _Layer(NamedTuple):
 
 @dataclass
 class _Sentence:
-    """`tokens` has the offsets in the whole document, and the token's cells in place of a label."""
+    """A sentence's lines and tokens. A token has document offsets, and its cells as `label`."""
 
     line: int
     texts: list[str] = field(default_factory=list)
-    tokens: list[Mark] = field(default_factory=list)
+    tokens: list[RawSpan] = field(default_factory=list)
 
 
 def recognises(reading: Reading) -> bool:
@@ -54,14 +54,14 @@ def read(reading: Reading) -> Iterator[Document]:
             )
             earlier = {key for key in parts if not key[1].startswith("@")}
             spans = [
-                Span(min(s.start for s in own), max(s.end for s in own), own[0].label)
-                for own in parts.values()
+                Span(min(s.start for s in group), max(s.end for s in group), group[0].label)
+                for group in parts.values()
             ]
             yield Document(text, spans)
 
 
 def _entity_layers(reading: Reading) -> list[_Layer]:
-    """Choose the layers that are named for entities and have some, or else the project's own."""
+    """Return the span layers that are named for entities, or else the project's custom layers."""
     layers, column = [], 0
     for match in filter(None, map(_LAYER.fullmatch, reading.source.preview[:200])):
         features = match[3].rstrip().lower().split("|")[1:] or [""]
@@ -70,12 +70,13 @@ def _entity_layers(reading: Reading) -> list[_Layer]:
         column += len(features)
     spans = [layer for layer in layers if layer.kind == "SP"]
     named = [layer for layer in spans if re.search(r"Entit|NER|(?i:\.entit)", layer.name)]
-    own = [layer for layer in spans if ".custom." in layer.name]
-    chosen = named or own
+    custom = [layer for layer in spans if ".custom." in layer.name]
+    chosen = named or custom
     others = [layer.name.rpartition(".")[2] for layer in layers if layer not in chosen]
     if others and not chosen:
-        reading.doubt("annotations but no layer of entities", ", ".join(others), "export that one")
-    reading.note("left out {layer}", count=len(others), names=others)
+        found = "annotations but no layer of entities"
+        reading.report_unread_labels(found, ", ".join(others), "export the entity layer too")
+    reading.note("left out {annotation layer}", count=len(others), names=others)
     return chosen
 
 
@@ -90,7 +91,7 @@ def _sentences(reading: Reading) -> Iterator[_Sentence]:
             sentence.texts.append(_unescaped(line.removeprefix("#Text=").rstrip("\t")))
         elif sentence and (row := _ROW.fullmatch(line)):
             cells = row[4].split("\t")[1:]
-            sentence.tokens.append(Mark(int(row[1]), int(row[2]), cells, _unescaped(row[3])))
+            sentence.tokens.append(RawSpan(int(row[1]), int(row[2]), cells, _unescaped(row[3])))
         elif line.strip("\x1a \t") and not line.lstrip("\ufeff").startswith("#"):
             raise reading.at(number).error(
                 f"{quoted(line)} is not a token below a #Text= line; export the file again as "
@@ -101,11 +102,11 @@ def _sentences(reading: Reading) -> Iterator[_Sentence]:
 
 
 def _parts(
-    text: str, tokens: list[Mark], layers: list[_Layer], reader: SpanReader
+    text: str, tokens: list[RawSpan], layers: list[_Layer], reader: SpanReader
 ) -> dict[tuple[int, str], list[Span]]:
-    """Return the tokens of each entity. Only a number ties one token to another."""
-    origin = tokens[0].start - (len(text) - len(text.lstrip())) if tokens else 0
-    keys, marks = [], []
+    """Return the token spans of each entity. Tokens of one entity share a number, as in PER[3]."""
+    base = tokens[0].start - (len(text) - len(text.lstrip())) if tokens else 0
+    keys, raws = [], []
     for index, (start, end, cells, token, *_) in enumerate(tokens):
         for layer in layers:
             if layer.column >= len(cells):
@@ -114,9 +115,9 @@ def _parts(
                 if value[1] != "_":
                     label = layer.name.rpartition(".")[2] if value[1] == "*" else value[1]
                     keys.append((layer.column, value[2] or f"@{index} {label}"))
-                    marks.append(Mark(start - origin, end - origin, _unescaped(label), token))
+                    raws.append(RawSpan(start - base, end - base, _unescaped(label), token))
     parts: dict[tuple[int, str], list[Span]] = {}
-    for key, span in zip(keys, reader.spans(text, marks), strict=True):
+    for key, span in zip(keys, reader.spans(text, raws), strict=True):
         parts.setdefault(key, []).append(span)
     return parts
 

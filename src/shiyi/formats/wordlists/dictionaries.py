@@ -14,13 +14,13 @@ from shiyi.documents.files import is_other_office_file
 from shiyi.documents.workbook import read_sheets
 from shiyi.formats.bundles import data_files, folder_bundle, is_zip
 from shiyi.formats.context import Reading
-from shiyi.formats.sheets.layout import Sheet, Worksheet, sheet_rows
-from shiyi.formats.wordlists.layout import (
+from shiyi.formats.sheets.structure import Sheet, Worksheet, sheet_rows
+from shiyi.formats.wordlists.detection import (
     COMMENT,
     COUNTED_WORD,
     NUMBER,
     Lines,
-    find_layout,
+    find_structure,
     has_columns,
     is_type,
 )
@@ -47,14 +47,13 @@ class Entry(NamedTuple):
 
 class _Row(NamedTuple):
     word: str
-    label: str | None = None
-    """None if the list has no type column."""
+    label: str | None = None  # None if the list has no type column.
     frequency: str = ""
 
 
 @dataclass
 class WordList:
-    """A file or a folder of files, with the type and the column of its words if they were given.
+    """A word list's file or folder, with the entity type and the column if the user gave them.
 
     A path of the form FILE#COLUMN is split, unless a file has that whole name.
     """
@@ -71,7 +70,7 @@ class WordList:
 
     @classmethod
     def parse(cls, argument: StrPath) -> "WordList":
-        """Read [TYPE=]FILE. An = is part of the path if that exists, or if a slash is before it."""
+        """Parse a --dict value, [TYPE=]FILE. An = after a slash or in a real path is literal."""
         text = os.fspath(argument)
         label, equals, path = text.partition("=")
         is_path = not isinstance(argument, str) or re.search(r"[/\\]", label)
@@ -84,7 +83,7 @@ class WordList:
 
 
 def read_entries(word_lists: Iterable[WordList], encoding: str | None = None) -> Iterator[Entry]:
-    """Yield every word with its type: the one given, or else its row's, or else its list's name.
+    """Yield each word with its type: the one given, or else its row's, or else its file's name.
 
     `encoding` is for the lists that are not UTF-8, so that one option can serve text and lists.
     """
@@ -157,11 +156,9 @@ def _rows(
     if is_other_office_file(source.head):
         rows = _workbook_rows(reading, given_type, column, needs_types)
     elif is_zip(source.head):
-        raise ShiyiError(
-            "this is an archive or a Word file; unpack it, or save it as text", path=source.name
-        )
+        raise reading.file_error("this is an archive or a Word file; unpack it, or save it as text")
     elif _JSON_LIST.match("\n".join(source.preview[:5])):
-        raise reading.error("this is JSON; give one word a line, or word and type columns")
+        raise reading.error("the word list is JSON; give one word a line, or word and type columns")
     else:
         rows = _listed(reading, given_type, column, needs_types)
     for row in rows:
@@ -181,7 +178,7 @@ def _rows(
             is_empty = False
             yield row
     if is_empty:
-        raise ShiyiError("the list has no words; give it one a line", path=source.name)
+        raise ShiyiError("the list has no words; write one word a line", path=source.name)
     reading.notes.report()
 
 
@@ -211,20 +208,24 @@ def _workbook_rows(
 def _listed(
     reading: Reading, given_type: str | None, column: str | None, needs_types: bool
 ) -> Iterator[_Row]:
-    layout, first_line = find_layout(reading, given_type, column, needs_types)
-    if isinstance(layout, Sheet):
-        return _cells(layout, reading)
-    return _lines(layout, first_line, reading)
+    structure, first_line = find_structure(reading, given_type, column, needs_types)
+    if isinstance(structure, Sheet):
+        return _cells(structure, reading)
+    return _lines(structure, first_line, reading)
 
 
-def _type_of(word: str, own: str | None, word_list: WordList, stem: str, reading: Reading) -> str:
+def _type_of(
+    word: str, listed: str | None, word_list: WordList, stem: str, reading: Reading
+) -> str:
     if word_list.label:
-        if own and own != word_list.label:
-            reading.note("used the given type for {word} listed with another type", names=[own])
+        if listed and listed != word_list.label:
+            reading.note(
+                "used the type from TYPE=FILE for {word} listed with another type", names=[listed]
+            )
         return word_list.label
-    if own:
-        return own
-    if own is None and word_list.path != "-" and stem.strip():
+    if listed:
+        return listed
+    if listed is None and word_list.path != "-" and stem.strip():
         return stem
     raise reading.error(f"{quoted(word)} has no type; add one, remove the line, or use TYPE=FILE")
 
@@ -239,18 +240,18 @@ def _cells(sheet: Sheet, reading: Reading) -> Iterator[_Row]:
             yield _Row(word, label if has_types else None, count)
 
 
-def _lines(layout: Lines, first_line: int, reading: Reading) -> Iterator[_Row]:
+def _lines(structure: Lines, first_line: int, reading: Reading) -> Iterator[_Row]:
     for line, raw in reading.source.lines():
         text = raw.strip().removesuffix("\x1a")
         if not text or _is_comment(text, reading.at(line)) or line < first_line:
             continue
         is_too_long_to_parse = len(text) > 2 * MAX_ENTRY_LENGTH
-        if layout is Lines.WORD or is_too_long_to_parse:
+        if structure is Lines.WORD or is_too_long_to_parse:
             yield _Row(text)
-        elif layout is Lines.COUNTED:
+        elif structure is Lines.COUNTED:
             yield from _counted(text, reading)
         else:
-            yield _typed(text, layout is Lines.COUNTED_AND_TYPED, reading)
+            yield _typed(text, structure is Lines.COUNTED_AND_TYPED, reading)
 
 
 def _counted(text: str, reading: Reading) -> Iterator[_Row]:

@@ -88,8 +88,8 @@ def _read_vectors(
         # A word may hold a space, but a decimal after it is one number too many.
         if len(row) != size or _DECIMAL.search(word) or not isfinite(sum(row)):
             raise ShiyiError(
-                f"{counted(_trailing_numbers(line), 'number')} where the file's rows have {size}; "
-                "fix or remove this line",
+                f"the vector has {counted(_trailing_numbers(line), 'number')} where the file's "
+                f"rows have {size}; fix or remove this line",
                 path=path,
                 line=number,
             )

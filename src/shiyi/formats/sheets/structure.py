@@ -32,7 +32,7 @@ _GUARD = re.compile(f"^'(?={_FORMULA.pattern})")
 
 
 class Worksheet(Input):
-    """A sheet of a workbook. Its preview is CSV, so that its layout is found in the same way.
+    """A sheet of a workbook. Its preview is CSV, so that its header is detected as a CSV file's is.
 
     Attributes:
         rows: Yields the number and the cells of each row. A long gap may come as one blank row.
@@ -64,7 +64,7 @@ class Worksheet(Input):
 
 @dataclass(frozen=True)
 class Sheet:
-    """How a file is laid out.
+    """The structure of a table: its delimiter, its header, and what each column holds.
 
     Attributes:
         first_line: Where the data starts, below any title and the header.
@@ -96,7 +96,7 @@ class Sheet:
 def find_sheet(
     preview: Sequence[str], *, expected: bool = False, text_column: Sequence[str] | None = None
 ) -> Sheet | None:
-    """Return the layout, if this is a table. A single column counts only if one is `expected`."""
+    """Return a table's structure, or None for other text. One column counts only if `expected`."""
     lines = list(enumerate(preview[:_LOWEST_HEADER]))
     candidates = [(index, each) for index, line in lines for each in _DELIMITERS if each in line]
     candidates += [(index, ",") for index, _ in lines if expected]
@@ -107,13 +107,13 @@ def find_sheet(
 
 
 def is_grid(preview: Sequence[str]) -> bool:
-    """Tell whether one delimiter splits each of the first rows into the same number of cells."""
+    """Return whether one delimiter splits each of the first rows into the same number of cells."""
     widths = (_widths(preview[:_LOWEST_HEADER], delimiter) for delimiter in _DELIMITERS)
-    return any(len(own) > 1 and min(own) == max(own) > 1 for own in widths)
+    return any(len(counts) > 1 and min(counts) == max(counts) > 1 for counts in widths)
 
 
 def sheet_of_texts(reading: Reading) -> Sheet:
-    """Return the layout of a sheet with no header: it has one column, or a letter names one."""
+    """Return the structure of a table with no header: it has one column, or a letter names one."""
     source, wanted = reading.source, reading.settings.text_column
     lines = [line for line in source.preview[:_LOWEST_HEADER] if line.strip()]
     bare = [_QUOTED.sub("", line) for line in lines]
@@ -143,12 +143,10 @@ def sheet_of_texts(reading: Reading) -> Sheet:
 
 
 def no_such_column(name: str, header: Cells) -> str:
-    """Return the message for a `--text-column` that the header lacks."""
     return f"no column is called {quoted(name)}; choose from {listed_columns(header)}"
 
 
 def listed_columns(header: Cells) -> str:
-    """Return the names of the columns, for a message."""
     return ", ".join([quoted(name.strip()) for name in header if name.strip()][:40])
 
 
@@ -165,22 +163,17 @@ def sheet_rows(sheet: Sheet, reading: Reading) -> Iterator[tuple[int, Cells]]:
                 f"around a cell that holds {sheet.delimiter!r}"
             )
         else:
-            yield (
-                line,
-                [
-                    *(_GUARD.sub("", cell, 1) if is_guarded else cell for cell in cells[:width]),
-                    *[""] * (width - len(cells)),
-                ],
-            )
+            kept = [_GUARD.sub("", cell, 1) if is_guarded else cell for cell in cells[:width]]
+            yield line, kept + [""] * (width - len(cells))
 
 
 def guarded(cell: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run as a formula. Reading removes it."""
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def meta_column(key: str) -> str:
-    """Name the column of a key of `meta`, with a prefix if it could be read as a label column."""
+    """Return the column name for a `meta` key, prefixed if it could be taken for a label column."""
     name = re.sub("[\0\t\r\n]", " ", key)
     return _META_PREFIX + name if _is_reserved(name) else name
 
@@ -206,7 +199,7 @@ def _previewed(cell: str) -> str:
 
 
 def _without_formats(cells: Cells, sheet: Sheet) -> Cells:
-    """Return a worksheet's row as it is shown, but with the stored values of offsets and such."""
+    """Return a worksheet's row as displayed, but with stored values for offsets, scores and ids."""
     plain, meanings = list(map(str, cells)), ["document", "start", "end", "score", "count"]
     if "start" in sheet.columns:
         meanings += ["text", "entity"]  # Offsets count in the stored text.
@@ -221,10 +214,8 @@ def _without_formats(cells: Cells, sheet: Sheet) -> Cells:
 
 
 def _is_reserved(name: str) -> bool:
-    own = list(ENTITY_COLUMNS)
-    return is_tag(name) or named_columns([name, *own], SHEET_HEADERS) != named_columns(
-        ["", *own], SHEET_HEADERS
-    )
+    with_name, without = (named_columns([n, *ENTITY_COLUMNS], SHEET_HEADERS) for n in (name, ""))
+    return is_tag(name) or with_name != without
 
 
 def _with_header(
@@ -232,9 +223,8 @@ def _with_header(
 ) -> Sheet | None:
     header = split_row(preview[index], delimiter)
     columns = named_columns(header, SHEET_HEADERS)
-    chosen = {
-        name: at for name in text_column or () if (at := key_called(name, header)) is not None
-    }
+    found = {name: key_called(name, header) for name in text_column or ()}
+    chosen = {name: at for name, at in found.items() if at is not None}
     if text_column:
         if not chosen:
             return None
@@ -246,9 +236,9 @@ def _with_header(
     sheet = Sheet(delimiter, index + 2, header, columns, titles, is_padded, chosen)
     if "annotation" in columns and "start" not in columns and not sheet.has_token_rows:
         # In Label Studio's export, the other names are the project's own and may mean anything.
-        own = {"id": ["id"], "text": ["text"], "annotation": ["annotationid"]}
+        fixed = {"id": ["id"], "text": ["text"], "annotation": ["annotationid"]}
         chosen_text = {"text": columns["text"]} if text_column else {}
-        return replace(sheet, columns=named_columns(header, own) | chosen_text)
+        return replace(sheet, columns=named_columns(header, fixed) | chosen_text)
     if not text_column and (
         not columns.keys() & {"token", "tokens", "text"} or any(map(is_tag, header[1:]))
     ):
@@ -284,13 +274,13 @@ def _with_header(
 
 
 def _continues_header(row: Cells, header: Cells, columns: dict[str, int]) -> bool:
-    """Tell whether a row is the lower one of a header with merged cells, and so the one to use."""
+    """Return whether a row is the second line of a header with merged cells."""
     is_same = (row[at : at + 1] == header[at : at + 1] for at in columns.values())
     return len(row) == len(header) and row != header and all(is_same)
 
 
 def _holds_times(rows: Sequence[Cells], index: int) -> bool:
-    """Tell whether a column, such as one called "start", holds dates or times of day."""
+    """Return whether a column, such as one called "start", holds dates or times of day."""
     cells = [row[index] for row in rows if len(row) > index and row[index].strip()]
     return 2 * sum(bool(_TIME.search(cell)) for cell in cells) > len(cells)
 

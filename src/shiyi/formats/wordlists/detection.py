@@ -1,4 +1,4 @@
-"""Finds where a word list keeps its words and their types, from its first lines."""
+"""Detects from a word list's first lines where it keeps its words and their types."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from enum import Enum
 from shiyi.documents.grid import column_letters
 from shiyi.formats.context import Reading
 from shiyi.formats.records.synonyms import WORD_LIST_HEADERS, key_called, named_columns
-from shiyi.formats.sheets.layout import Cells, Sheet, Worksheet, no_such_column, split_row
+from shiyi.formats.sheets.structure import Cells, Sheet, Worksheet, no_such_column, split_row
 from shiyi.formats.type_names import is_usual_type
 from shiyi.io.textio import Input
 
@@ -41,7 +41,7 @@ _FEW_ROWS = 20
 
 
 class Lines(Enum):
-    """The layouts that have no delimiter."""
+    """The forms of a word list's lines that have no delimiter, each with an example."""
 
     WORD = "Blue Heron酒店"
     COUNTED = "雾溪镇 820 ns"
@@ -49,12 +49,12 @@ class Lines(Enum):
     COUNTED_AND_TYPED = "雾溪镇 820 LOC"
 
 
-def find_layout(
+def find_structure(
     reading: Reading, given_type: str | None, column: str | None, needs_types: bool
 ) -> tuple[Sheet | Lines, int]:
-    """Return the layout, and the number of the line on which the entries start.
+    """Return a word list's structure, and the number of the line on which its entries start.
 
-    The layout is what each line holds, or a Sheet with "entity" and perhaps "label" and "count".
+    The structure is a form of `Lines`, or a Sheet with "entity" and perhaps "label" and "count".
     `column` is the name or the letter of the column of words, if the user gave one.
     """
     source, lines = reading.source, _first_lines(reading.source)
@@ -72,11 +72,11 @@ def find_layout(
         return Lines.WORD, len(source.preview) + 1
     if delimiter := _delimiter(list(lines.values()), reading, given_type):
         return _without_header(lines, delimiter, reading, needs_types), min(lines)
-    return _line_layout([line.strip() for line in lines.values()], reading, given_type), min(lines)
+    return _line_form([line.strip() for line in lines.values()], reading, given_type), min(lines)
 
 
 def has_columns(source: Input, name: str | None) -> bool:
-    """Tell whether a list's header has this name or, if none is given, names words and types."""
+    """Return whether a list's header has the column `name` or, without one, words and types."""
     if name:
         return _with_named_column(source, name) is not None
     return any(sheet.columns.keys() >= {"entity", "label"} for sheet in _headers(source))
@@ -92,7 +92,7 @@ def _first_lines(source: Input) -> dict[int, str]:
 
 
 def _headers(source: Input) -> Iterator[Sheet]:
-    """Yield each way to take one of the first lines for the header."""
+    """Yield a Sheet for each line and delimiter that could be the word list's header."""
     lines = list(_first_lines(source).items())[:_MAX_TITLE_LINES]
     for titles, (number, line) in enumerate(lines):
         for delimiter in "," if isinstance(source, Worksheet) else _CELL_BREAKS:
@@ -116,7 +116,7 @@ def _with_named_column(source: Input, name: str) -> Sheet | None:
 
 
 def _with_lettered_column(lines: dict[int, str], letter: str, reading: Reading) -> Sheet:
-    """Return the layout of a list with no header, whose words are in a column such as B."""
+    """Return the structure of a list with no header, whose words are in a column such as B."""
     source, delimiter = reading.source, _delimiter(list(lines.values()), reading, None) or "\t"
     rows = [_split(line, delimiter) for line in lines.values()] or [[]]
     width = max(map(len, rows))
@@ -141,15 +141,15 @@ def _title_lines(lines: dict[int, str], preview: Sequence[str]) -> int:
     gaps = [i for i, number in enumerate(numbers[:-1], 1) if not preview[number].strip(_PADDING)]
     if gaps and gaps[-1] <= _MAX_UNMARKED_TITLES and 2 * gaps[-1] < len(texts):
         has_entry = any(
-            own & breaks[-1] or (_is_counted(text) and _is_counted(texts[-1]))
-            for text, own in zip(texts[: gaps[-1]], breaks, strict=False)
+            found & breaks[-1] or (_is_counted(text) and _is_counted(texts[-1]))
+            for text, found in zip(texts[: gaps[-1]], breaks, strict=False)
         )
         count = count if has_entry else gaps[-1]
     return count + _is_heading(texts[count])
 
 
 def _is_heading(text: str) -> bool:
-    """Tell whether a line names the list below it, as "word" or "PER" would."""
+    """Return whether a line names the list below it, as "word" or "PER" would."""
     return "entity" in named_columns([text], WORD_LIST_HEADERS) or is_type(text)
 
 
@@ -216,8 +216,8 @@ def _without_header(
     reading.at(min(lines))
     if sum(map(is_type, set(rows[0]))) > 1:
         raise reading.error(
-            "this seems to have a column for each type; name each one as FILE#COLUMN, or put the "
-            "words in one column and their types in the next"
+            "the word list seems to have a column for each type; name each one as FILE#COLUMN, or "
+            "put the words in one column and their types in the next"
         )
     widths = Counter(map(len, rows))
     # A row with more commas than the others has a comma in a word, which reading will refuse.
@@ -239,7 +239,7 @@ def _without_header(
 
 
 def _ranked_columns(values: Sequence[Cells]) -> list[int]:
-    """Return the column of words, then the others that hold text, the most like types first."""
+    """Return column indices: the words first, then other text columns, the most type-like first."""
     filled = [index for index, column in enumerate(values) if column] or [0]
     texts = [index for index in filled if not _mostly(map(_FIGURE.fullmatch, values[index]))]
     # Figures are counts or row numbers, unless there is nothing else but types: 737,PRODUCT.
@@ -264,13 +264,13 @@ def _check_types(types: Cells, number: int, reading: Reading) -> None:
         )
     elif types.count(types[0]) == 1 and not is_type(types[0]):
         reading.note(
-            "took {row} with a type of its own for an entry; if it is a header, name the columns "
-            "word and type"
+            "read the first {row} as an entry, though no other has its type; if it is a header, "
+            "name the columns word and type"
         )
 
 
 def is_type(cell: str, given_type: str | None = None) -> bool:
-    """Tell whether a cell names a type. Here "nr" is a part of speech, and 姓名 is a header."""
+    """Return whether a cell is an entity type, and not a part of speech (nr) or a header (姓名)."""
     is_other = re.fullmatch(_PART_OF_SPEECH, cell) or _is_column_name(cell)
     return cell == given_type or (is_usual_type(cell) and not is_other)
 
@@ -284,8 +284,8 @@ def _are_types(column: Sequence[str]) -> bool:
     return any(_type_likeness(column))
 
 
-def _line_layout(lines: Sequence[str], reading: Reading, given_type: str | None) -> Lines:
-    """Return what each line holds. A space ends the word only if it does so in most lines."""
+def _line_form(lines: Sequence[str], reading: Reading, given_type: str | None) -> Lines:
+    """Return the form of a list's lines. A space ends the word only if it does in most lines."""
     if _mostly(map(_is_counted, lines)):
         return Lines.COUNTED
     look_like_cells = _mostly(map(_SEPARATOR.search, lines))
@@ -309,7 +309,7 @@ def _line_layout(lines: Sequence[str], reading: Reading, given_type: str | None)
 
 
 def _is_counted(line: str) -> bool:
-    """Tell whether a line ends in a frequency, as 雾溪镇 820 does and iPhone 15 does not."""
+    """Return whether a line ends in a frequency, as 雾溪镇 820 does and iPhone 15 does not."""
     match = COUNTED_WORD.fullmatch(line)
     rest = line[match.end("word") :].split() if match else []
     return len(rest) > 1 or bool(match and rest and not match["word"][-1].isascii())
