@@ -69,7 +69,6 @@ def _messages(messages: Any, cursor: Cursor) -> Iterator[Block]:
 
 
 def _field(value: Any, *keys: str) -> Any:
-    """Return the value of the first of these keys that is filled in."""
     return next(filter(None, map(value.get, keys)), None) if isinstance(value, dict) else None
 
 

@@ -93,7 +93,6 @@ def saved_pages(cursor: Cursor, encoding: str | None = None) -> list[visible.Pag
 
 
 def note_unread(cursor: Cursor, attachment: str) -> None:
-    """Add an attachment's name to the warning about attachments that were not read."""
     name = f"{cursor.member}/{attachment}" if cursor.member else attachment
     cursor.notes.add_files("could not read {attachment}", [name])
 

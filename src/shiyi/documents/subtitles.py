@@ -56,7 +56,7 @@ def _cues(cursor: Cursor) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def _dialogues(cursor: Cursor) -> Iterator[tuple[int, str, list[str]]]:
-    """Yield the line, the speaker and the lines of text of each dialogue in ASS or SSA."""
+    """Yield the line, the speaker and the text of each dialogue in ASS or SSA."""
     names = _ASS_FIELDS.split(",")
     for number, line in cursor.source.lines():
         kind, _, rest = line.strip().partition(":")

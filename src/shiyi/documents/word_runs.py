@@ -14,8 +14,7 @@ _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen
 # For each symbol font, the codes of its usual symbols, and the same symbols in Unicode.
 _SYMBOL_FONTS = {
     "Symbol": str.maketrans(
-        "abcdefghiklmnpqrstuwxyzDFGLPQSW£¥®°±³´·¸¹»Ö",
-        "αβχδεφγηικλμνπθρστυωξψζΔΦΓΛΠΘΣΩ≤∞→°±≥×•÷≠≈√",
+        "abcdefghiklmnpqrstuwxyzDFGLPQSW£¥®°±³´·¸¹»Ö", "αβχδεφγηικλμνπθρστυωξψζΔΦΓΛΠΘΣΩ≤∞→°±≥×•÷≠≈√"
     ),
     "Wingdings": str.maketrans("lno¨ûüýþ\x81\x82\x83\x84\x85\x86\x87\x88\x89", "●■□☐✗✓☒☑①②③④⑤⑥⑦⑧⑨"),
     "Wingdings 2": str.maketrans("OPQRST£jklmnopqrs", "✗✓☒☑☒☒☐①②③④⑤⑥⑦⑧⑨⑩"),

@@ -17,15 +17,8 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.documents import mail
 from shiyi.documents.blocks import Block, Location
-from shiyi.formats import sidecar, unlabelled
-from shiyi.formats.bundles import (
-    Bundle,
-    data_files,
-    folder_bundle,
-    is_annotation_file,
-    is_zip,
-    zip_bundle,
-)
+from shiyi.formats import bundles, sidecar, unlabelled
+from shiyi.formats.bundles import Bundle, is_annotation_file
 from shiyi.formats.context import Neighbour, Reading
 from shiyi.formats.inline.unread import checked_for_markup
 from shiyi.formats.pieces import pieces_of
@@ -117,24 +110,21 @@ class _PathReader:
     def read(self, path: str, stream: IO[bytes] | None) -> Iterator[Document]:
         encoding = self.settings.encoding
         if not stream and path != "-" and os.path.isdir(path):  # noqa: PTH112 - it never raises.
-            bundle = folder_bundle(Path(path), encoding, self.notes)
+            bundle = bundles.folder_bundle(Path(path), encoding, self.notes)
             outputs = [name for name in bundle if is_earlier_output(Path(path, name), Path(path))]
             self.notes.add_files("skipped {file} that shiyi made from this folder", outputs)
             documents = self._bundle({n: bundle[n] for n in bundle if n not in outputs}, path)
             beside = open_source(found) if (found := sidecar.found_beside(path)) else None
             yield from sidecar.restored(documents, beside, self.notes)
             return
-        with (
-            nullcontext(Input(stream, path, encoding))
-            if stream
-            else open_source(path, encoding=encoding)
-        ) as source:
+        given = nullcontext(Input(stream, path, encoding)) if stream else None
+        with given or open_source(path, encoding=encoding) as source:
             if not _is_archive(source, self.settings):
                 # An attachment's name is the sender's choice, and is never used as a path.
                 near = "-" if self.mail_depth else path
                 yield from self._file(source, partial(_beside, near, encoding))
                 return
-            with zip_bundle(source, encoding, self.notes) as bundle:
+            with bundles.zip_bundle(source, encoding, self.notes) as bundle:
                 yield from self._bundle(bundle, source.name)
 
     def _file(
@@ -184,7 +174,7 @@ class _PathReader:
             mail.note_unread(reading, f"{name} ({reason})")
 
     def _bundle(self, bundle: Bundle, path: str) -> Iterator[Document]:
-        found = data_files(bundle, self.notes)
+        found = bundles.data_files(bundle, self.notes)
         names = [name for name in found if ccks.labels_of(name) not in bundle]
         if pairs := list(filter(is_annotation_file, names)):
             stems = {_stem(name) for name in pairs}
@@ -237,7 +227,7 @@ class _PathReader:
 def _is_archive(source: Input, settings: ReadSettings) -> bool:
     """Return whether a file is a zip archive of data, unlike a zipped format such as .docx."""
     is_book = settings.format == "epub" or source.name.lower().endswith(".epub")
-    return is_zip(source.head) and not (is_book or signed_as(source.head))
+    return bundles.is_zip(source.head) and not (is_book or signed_as(source.head))
 
 
 def _location(document: Document, attachment: str, number: int) -> Location:

@@ -41,7 +41,7 @@ WriteFiles = Callable[[Iterator[Document], str, Callable[[Path], Path], Notes], 
 
 @dataclass(frozen=True)
 class Format:
-    """How to detect, read and write one file format. Writing needs one of three functions.
+    """How to detect, read and perhaps write one file format.
 
     Attributes:
         holds: What the format stores besides the text. Writing drops the rest, with a warning.
@@ -81,6 +81,8 @@ _SCORED = (*_SPANS, "score")
 _IN_COLUMNS = ("entities", "id", "meta as columns", "score", "overlaps", "blanks in labels")
 _TOKENS = ("entities", "id", "unknown", "zero characters")
 _JSON_LINES = (".jsonl", ".ndjson")
+_BIO_SUFFIXES = (".conll", ".bio", ".iob", ".iob2")
+_TAGGED_SUFFIXES = (".conll", ".bio", ".iob", ".bioes", ".bmes")
 _UNPACK = "unpack it first"
 # What shiyi cannot read: a pattern of its first bytes, what it is, and what to do about it.
 _UNREADABLE = {
@@ -237,13 +239,7 @@ FORMATS = {
     "tsv": _sheet("\t", ".tsv"),
     "word-tags": Format(word_tags.read, recognises=word_tags.recognises),
     "conll": _columns(
-        "BIO",
-        ".conll",
-        ".bio",
-        ".iob",
-        ".iob2",
-        recognises=conll.recognises,
-        suspects=_named(".conll", ".bio", ".iob", ".bioes", ".bmes"),
+        "BIO", *_BIO_SUFFIXES, recognises=conll.recognises, suspects=_named(*_TAGGED_SUFFIXES)
     ),
     "iob1": _columns("IOB1", ".iob1"),
     "bioes": _columns("BIOES", ".bioes", ".iobes"),

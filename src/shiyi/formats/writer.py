@@ -75,10 +75,8 @@ def write_documents(
 
     held = _fitted(counting(), chosen.holds, notes)
     try:
-        with (
-            explaining_os_errors("cannot write here", shown),
-            decisions.saving_beside(name, notes) as drafts,
-        ):
+        saving = decisions.saving_beside(name, notes)
+        with explaining_os_errors("cannot write here", shown), saving as drafts:
 
             def draft_of(path: Path) -> Path:
                 return drafts.enter_context(atomic_output(path, overwrite=overwrite))
@@ -106,7 +104,7 @@ def check_output(path: StrPath, format: str | None, *, overwrite: bool) -> Forma
     refuse_existing_output(name, overwrite=overwrite)
     is_folder = name != "-" and os.path.isdir(name or ".")  # noqa: PTH112 - it never raises.
     if is_folder and not chosen.write_files:
-        raise ShiyiError("the output is a folder; name a file to write", path=name)
+        raise ShiyiError("this is a folder; name a file to write", path=name)
     return chosen
 
 

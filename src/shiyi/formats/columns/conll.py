@@ -40,9 +40,8 @@ class _Columns:
         token = fields[self.token]
         # Joining two files leaves a byte-order mark in the middle.
         token = _REQUOTED.get(token) or token.lstrip("\ufeff") or token
-        return Row(
-            number, token, fields[self.tag], "" if self.key is None else fields[self.key].strip()
-        )
+        key = "" if self.key is None else fields[self.key].strip()
+        return Row(number, token, fields[self.tag], key)
 
 
 def recognises(reading: Reading) -> bool:

@@ -31,7 +31,7 @@ _POSITIONED = re.compile(r"\A(\ufffd+|.)([0-9]{1,3})\Z")
 def read_sentences(
     rows: Iterable[Row | None], reading: Reading, *, keys_are_ids: bool = False
 ) -> Iterator[Document]:
-    """Yield a document for each sentence of (token, tag) rows. None stands for a blank row."""
+    """Yield a document for each sentence of token rows. None stands for a blank row."""
     rows = iter(rows)
     head = list(islice(rows, _SAMPLE_ROWS))
     sample = [row for row in head if row]

@@ -129,7 +129,7 @@ class TagReader:
         return "conll" if self._marks_beginnings or not self._letters else "iob1"
 
     def _well_formed(self, chunks: list[Chunk], tags: Sequence[Tag]) -> list[Chunk]:
-        """Return the entities that seqeval's strict mode accepts, and count the others."""
+        """Return the entities that seqeval's strict mode accepts."""
         last_letters = "ES" if self._letters & set("ESLU") else "BI"
         kept = [c for c in chunks if tags[c[0]][0] in "BS" and tags[c[1] - 1][0] in last_letters]
         self._reading.note(_NOT_STRICT, count=len(chunks) - len(kept))

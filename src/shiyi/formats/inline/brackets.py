@@ -110,7 +110,7 @@ def read(reading: Reading) -> Iterator[Document]:
 
 
 def _commonest(texts: Sequence[str]) -> _Style | None:
-    """Return the bracket style that finds the most common types or, on a tie, the most entities."""
+    """Return the bracket style that finds the most usual types, then the most entities."""
     texts = [text for text in texts if re.search(r"[\[{【]|<START", text)][:200]
 
     def score(style: _Style) -> tuple[int, int]:

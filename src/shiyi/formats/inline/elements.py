@@ -8,13 +8,7 @@ from dataclasses import dataclass, field
 from shiyi.core.document import Document
 from shiyi.formats.columns.tokens import has_unspaced_script
 from shiyi.formats.context import Reading
-from shiyi.formats.inline.marks import (
-    SAMPLE_CHARACTERS,
-    is_convincing,
-    note_columns,
-    sample,
-    trimmed,
-)
+from shiyi.formats.inline import marks
 from shiyi.formats.type_names import is_usual_type
 from shiyi.io.encoding import codec_for
 
@@ -57,7 +51,7 @@ _REFERENCE = re.compile(r"&#?\w{1,32};")
 
 
 def recognises(reading: Reading) -> bool:
-    return _has_labels(sample(reading), lambda tag, label: True)
+    return _has_labels(marks.sample(reading), lambda tag, label: True)
 
 
 def labels_html(reading: Reading, *, is_whole_page: bool) -> bool:
@@ -76,13 +70,13 @@ def labels_html(reading: Reading, *, is_whole_page: bool) -> bool:
     head = reading.source.head
     text = head.decode(codec_for(head) or "utf-8", "replace")
     lines = _SCRIPT.sub("", text).splitlines()[:2000]
-    return _has_labels([line[:SAMPLE_CHARACTERS] for line in lines], is_label)
+    return _has_labels([line[: marks.SAMPLE_CHARACTERS] for line in lines], is_label)
 
 
 def read(reading: Reading) -> Iterator[Document]:
     """Yield a document for each sentence element, or else for each line."""
-    note_columns(reading)
-    parser = _Parser(reading, {name for line in sample(reading) for name in _types_in(line)})
+    marks.note_columns(reading)
+    parser = _Parser(reading, {name for line in marks.sample(reading) for name in _types_in(line)})
     for number, line in _without_comments(reading):
         reading.at(number)
         yield from parser.feed(_DECLARATION.sub("", line).strip("\ufeff\x1a"))
@@ -105,7 +99,7 @@ def _has_labels(lines: list[str], is_label: Callable[[re.Match[str], str], bool]
     texts = [line for line in lines if TAG.sub("", line).strip()]
     found = [[each for each in entities_in(line) if is_label(*each)] for line in texts]
     is_dense = sum(map(len, found)) > 2 and 2 * sum(map(bool, found)) >= len(texts)
-    return is_dense or is_convincing([sum(_weight(*each) for each in tags) for tags in found])
+    return is_dense or marks.is_convincing([sum(_weight(*each) for each in tags) for tags in found])
 
 
 def _weight(tag: re.Match[str], label: str) -> int:
@@ -174,7 +168,7 @@ class _Parser:
     types: set[str]
     pieces: list[str] = field(default_factory=list)
     length: int = 0
-    marks: list[tuple[int, int, str]] = field(default_factory=list)
+    entities: list[tuple[int, int, str]] = field(default_factory=list)
     opened: list[tuple[str, str | None, int, int]] = field(default_factory=list)
     in_sentence: bool = False
     has_gap: bool = False
@@ -198,20 +192,20 @@ class _Parser:
                 self.reading.note("left out {empty element}", names=[tag["name"]])
             elif _FORMATTING.fullmatch(name) or (label and (has_text or is_sure)):
                 self._inline(tag, label, is_sure)
-            elif not self._entities():
+            elif not self._open_entities():
                 yield from self._documents()
                 self.in_sentence = name in _SENTENCES and not (tag["closes"] or tag["empty"])
         self._add(line[position:])
         self.has_gap = True
-        if not (self.in_sentence or self._entities()):
+        if not (self.in_sentence or self._open_entities()):
             yield from self._documents()
 
     def finish(self) -> Iterator[Document]:
-        for name, _, _, line in self._entities():
+        for name, _, _, line in self._open_entities():
             raise self.reading.at(line).error(f"<{name}> is never closed; add </{name}>")
         yield from self._documents()
 
-    def _entities(self) -> list[tuple[str, str | None, int, int]]:
+    def _open_entities(self) -> list[tuple[str, str | None, int, int]]:
         return [each for each in self.opened[-8:] if each[1]]
 
     def _skip(self, name: str, tag: re.Match[str]) -> None:
@@ -232,7 +226,7 @@ class _Parser:
             self.opened.pop()  # Formatting is often left open.
         if self.opened and self.opened[-1][0].lower() == name.lower():
             _, label, start, _ = self.opened.pop()
-            self.marks += [(start, self.length, label)] if label else []
+            self.entities += [(start, self.length, label)] if label else []
         elif label and (is_sure or self.opened):
             raise self.reading.error(f"</{name}> has no opening tag; add <{name}> before it")
 
@@ -254,9 +248,9 @@ class _Parser:
     def _documents(self) -> Iterator[Document]:
         text = "".join(self.pieces)
         # An unknown element around a whole text is a field or a wrapper.
-        marks = [m for m in self.marks if m[1] - m[0] < len(text) or _may_fill_a_text(m[2])]
-        spans = trimmed(text, marks, self.reading)
-        self.pieces, self.length, self.marks, self.opened = [], 0, [], []
+        kept = [m for m in self.entities if m[1] - m[0] < len(text) or _may_fill_a_text(m[2])]
+        spans = marks.trimmed(text, kept, self.reading)
+        self.pieces, self.length, self.entities, self.opened = [], 0, [], []
         if text.strip():
             yield Document(text.rstrip(" \t"), spans)
 

@@ -129,9 +129,8 @@ def _matching(
 def _is_code(label: str) -> bool:
     """Return whether this is a well-known type's name that is not also an everyday word."""
     is_word = label.islower() and len(label) > 3 and "_" not in label
-    return (
-        is_usual_type(label) and not is_word and label not in ("per", "org", "ns", "公司", "地址")
-    )
+    is_word = is_word or label in ("per", "org", "ns", "公司", "地址")
+    return is_usual_type(label) and not is_word
 
 
 def _codes(texts: Sequence[str]) -> Found:

@@ -178,9 +178,7 @@ def _dialogue(messages: list[Record]) -> list[_Turn]:
 
 
 def _is_turn(message: object) -> bool:
-    return isinstance(message, dict) and any(
-        k in message for k in ("role", "from", "input", *_USERS)
-    )
+    return isinstance(message, dict) and bool(message.keys() & {"role", "from", "input", *_USERS})
 
 
 def _object_in(prompt: str) -> Record:

@@ -35,7 +35,8 @@ class Template:
     def __init__(self, prompts: Collection[str]) -> None:
         # With fewer, what they share may be chance.
         distinct = list(set(prompts)) if len(set(prompts)) > 2 else []
-        start, end = commonprefix(distinct), commonprefix([p[::-1] for p in distinct])[::-1]
+        start = commonprefix(distinct)  # noqa: RUF071 - these are not paths.
+        end = commonprefix([prompt[::-1] for prompt in distinct])[::-1]  # noqa: RUF071
         self._before = start[: max(map(start.rfind, "\n:：。")) + 1]
         self._after = end[end.find("\n") :] if "\n" in end else ""
 

@@ -1,4 +1,4 @@
-"""CMeEE: one JSON array with nested entities. Ends are inclusive, except in some copies."""
+"""The CMeEE format: a JSON array with nested entities. Ends are inclusive in most copies."""
 
 from shiyi.core.document import Document
 from shiyi.formats.context import Reading, Record

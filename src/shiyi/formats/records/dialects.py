@@ -36,9 +36,8 @@ def starts_as_json(reading: Reading) -> bool:
 
 
 def may_be_json(reading: Reading) -> bool:
-    return reading.is_named(".jsonl", ".ndjson", ".json") or has_a_record_a_line(
-        reading.source.preview
-    )
+    is_named = reading.is_named(".jsonl", ".ndjson", ".json")
+    return is_named or has_a_record_a_line(reading.source.preview)
 
 
 def read(reading: Reading) -> Iterator[Document]:

@@ -18,7 +18,7 @@ def one_by_one(
     to_document: Callable[[Record, SpanReader, Reading], Document | None],
     counting: Counting = CODE_POINTS,
 ) -> Parse:
-    """Return a parser that calls `to_document` on each record, and skips those that give None."""
+    """Return a parser that calls `to_document` on each record, and skips any None."""
 
     def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
         reader = SpanReader(reading, counting)
@@ -98,5 +98,5 @@ def entity_objects(
 
 
 def present(**values: object) -> Record:
-    """Return the keyword arguments that are not None, as a dict."""
+    """Return the keyword arguments that are not None."""
     return {key: value for key, value in values.items() if value is not None}

@@ -58,7 +58,6 @@ def render(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
 
 
 def to_record(document: Document, spacing: Spacing, notes: Notes) -> Record:
-    """Return a record with the document's id, text, tokens and BIO tags."""
     bounds = spacing.split(document)
     tokens = [document.text[start:end] for start, end in bounds]
     tags = tags_of(document, bounds, "BIO", notes)

@@ -237,6 +237,6 @@ def _place(
 
 
 def _same_but_for_blanks(quote: str, covered: str) -> bool:
-    """Compare two strings, ignoring the trimming and escaped line breaks of annotation tools."""
+    """Compare strings, ignoring the trimming and escaped line breaks of annotation tools."""
     unescaped = quote.replace("\\r", "\r").replace("\\n", "\n")
     return quote == covered or unescaped.split() == covered.split()

@@ -129,11 +129,8 @@ def _records(file: IO[bytes], reading: Reading) -> Iterator[Located]:
             names = {} if reading.settings.tag_names else _class_names(schema)
         if has_spans := _META_IS_JSON in (schema.metadata or {}):
             reading.variants["parquet"] = "parquet-spans"
-        beyond_json = [
-            field.name
-            for field in schema
-            if _BEYOND_JSON.search(str(field.type)) and field.name != "text"
-        ]
+        typed = (field.name for field in schema if _BEYOND_JSON.search(str(field.type)))
+        beyond_json = [name for name in typed if name != "text"]
         for batch in batches:
             batch.validate(full=True)
             for record in batch.to_pylist():

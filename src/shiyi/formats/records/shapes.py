@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from shiyi.core.errors import ShiyiError
@@ -86,9 +86,7 @@ class EntityParser:
 
     def _tuple(self, item: list[Any], label: str | None) -> RawSpan:
         """Parse an entity given as a list of offsets, a type and perhaps its text, in any order."""
-        fields = [
-            each for field in item for each in (field if isinstance(field, list) else [field])
-        ]
+        fields = list(chain(*(field if isinstance(field, list) else [field] for field in item)))
         if len(fields) == 5 and re.fullmatch(r"T\d+", str(fields[0])):  # An id, as in brat.
             del fields[0]
         strings = [field for field in fields if isinstance(field, str) and not field.isdecimal()]

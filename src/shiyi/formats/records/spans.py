@@ -11,17 +11,12 @@ from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
 from shiyi.formats.columns.tokens import Bounds, Spacing, locate
 from shiyi.formats.context import Located, Reading, Record
+from shiyi.formats.records import synonyms
 from shiyi.formats.records.fields import first_object, meta_of, text_of
 from shiyi.formats.records.offsets import FROM_ONE, RawSpan, SpanReader, checked
 from shiyi.formats.records.shapes import EntityParser
 from shiyi.formats.records.strings import aligned
-from shiyi.formats.records.synonyms import (
-    entity_keys,
-    names_entities,
-    names_labels,
-    text_key,
-    token_key,
-)
+from shiyi.formats.records.synonyms import entity_keys, names_entities, text_key, token_key
 from shiyi.io.notes import quoted
 
 _SAMPLE_RECORDS = 200
@@ -46,11 +41,11 @@ def entity_key(record: Record) -> str | None:
     keys = ["entities"] if isinstance(record.get("entities"), list) else list(record)
     lists = [key for key in keys if isinstance(record[key], list | dict)]
     sure = list(filter(names_entities, lists))
-    for key in (*sure, *filter(names_labels, lists)):
+    for key in (*sure, *filter(synonyms.names_labels, lists)):
         if record[key] and _is_readable(record, key):
             return key
     if token_key(record):  # Beside tokens, an empty "labels" cannot be their tags.
-        sure += [key for key in lists if names_labels(key) and "tag" not in key]
+        sure += [key for key in lists if synonyms.names_labels(key) and "tag" not in key]
     return sure[0] if sure and not any(record[key] for key in sure) else None
 
 

@@ -54,7 +54,6 @@ def aligned(text: str, raws: Iterable[RawSpan], reading: Reading) -> list[Span]:
     for message, affected in warnings.items():
         reading.note(message, count=len(affected), names=[mention.string for mention in affected])
     short = [text[span.start] for span in found.spans if span.end - span.start == 1]
-    reading.note(
-        "marked {entity|entities} of one character without offsets", count=len(short), names=short
-    )
+    message = "marked {entity|entities} of one character without offsets"
+    reading.note(message, count=len(short), names=short)
     return found.spans

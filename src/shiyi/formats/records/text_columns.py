@@ -16,7 +16,6 @@ LABELS_NEED_ONE_TEXT = (
 
 
 def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
-    """Yield a document for each key that `--text-column` names, record by record."""
     for line, number, record in records:
         reading.at(line, number)
         keys, texts, others = list(record), {}, dict(record)

@@ -6,15 +6,9 @@ from collections.abc import Iterator
 from shiyi.core.document import with_meta
 from shiyi.formats.columns.tags import tag_list
 from shiyi.formats.context import Reading, Record
+from shiyi.formats.records import synonyms
 from shiyi.formats.records.strings import listed
-from shiyi.formats.records.synonyms import (
-    entity_keys,
-    names_entities,
-    names_labels,
-    plain_key,
-    text_key,
-    token_key,
-)
+from shiyi.formats.records.synonyms import entity_keys, plain_key, text_key, token_key
 from shiyi.io.notes import quoted
 
 _OTHER_TASKS = re.compile(r"(spo|triples?|events?|relations?)(list|mentions)?")
@@ -62,14 +56,14 @@ def set_aside(record: Record, reading: Reading) -> Record:
 
 
 def _looks_like_labels(key: str, value: object, text: str) -> bool:
-    if names_entities(key):
+    if synonyms.names_entities(key):
         return isinstance(value, list | dict) or (isinstance(value, str) and any(listed(value, "")))
     match value:
         case [int(), *_] if plain_key(key).startswith("start"):
             return True
         case dict() if re.fullmatch(r"\d+\W\d+", next(iter(value))):
             return isinstance(next(iter(value.values())), str)
-    if names_labels(key) or _OTHER_TASKS.fullmatch(plain_key(key)):
+    if synonyms.names_labels(key) or _OTHER_TASKS.fullmatch(plain_key(key)):
         match value:
             case [list() | dict(), *_]:
                 return True

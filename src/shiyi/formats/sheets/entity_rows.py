@@ -25,7 +25,6 @@ _MAX_META_COLUMNS = 1000
 
 
 def render(documents: Iterable[Document], notes: Notes, *, delimiter: str) -> Iterator[str]:
-    """Yield the table as CSV or TSV."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=delimiter)
     yield "\ufeff"  # Without it, Excel reads UTF-8 in the system's code page.

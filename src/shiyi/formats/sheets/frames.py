@@ -18,7 +18,6 @@ _LIST_METHODS = ("to_pylist", "to_list", "tolist")
 
 
 def is_table(data: object) -> bool:
-    """Return whether an object has named columns, like a DataFrame."""
     return _column_names(data) is not None
 
 
@@ -37,9 +36,7 @@ def column_texts(column: Any) -> Iterator[Document]:
             f"this array has the shape {shape}, so it is not one column of texts; pass a single "
             "column, such as array[:, 0]"
         )
-    return (
-        cell if isinstance(cell, Document) else Document(_text(cell)) for cell in _cells(column)
-    )
+    return (c if isinstance(c, Document) else Document(_text(c)) for c in _cells(column))
 
 
 def table_texts(table: Any, text_column: Sequence[str] | None) -> Iterator[Document]:

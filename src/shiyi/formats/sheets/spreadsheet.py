@@ -19,22 +19,14 @@ from shiyi.formats.records.literals import literal
 from shiyi.formats.records.offsets import RawSpan, SpanReader, whole_number
 from shiyi.formats.records.strings import aligned
 from shiyi.formats.records.synonyms import plain_key
-from shiyi.formats.sheets.structure import (
-    ENTITY_COLUMNS,
-    Cells,
-    Sheet,
-    Worksheet,
-    find_sheet,
-    is_grid,
-    meta_key,
-    no_such_column,
-    sheet_of_texts,
-    sheet_rows,
-)
+from shiyi.formats.sheets import structure
+from shiyi.formats.sheets.structure import ENTITY_COLUMNS, Cells, Sheet, Worksheet, find_sheet
 from shiyi.formats.tools.label_studio import ANNOTATION_KEYS
 from shiyi.io.grouping import gathered
 from shiyi.io.json_stream import parse_json
 from shiyi.io.notes import quoted
+
+_Line = tuple[int, Cells]  # A line number, and the cells of the row that starts there.
 
 _FORMULA_ERRORS = ("#NAME?", "#ERROR!", "#VALUE!", "#REF!")
 _LIST_CELL = re.compile(r"""\s*(\[\s*([\[\]{("'\d-])|\{\s*["'}]).*""", re.DOTALL)
@@ -42,14 +34,13 @@ _LIST_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\d++|\})(\s+(
 
 
 def recognises(reading: Reading) -> bool:
-    """Return whether the file is a table whose columns can be identified."""
     return find_sheet(reading.source.preview, text_column=reading.settings.text_column) is not None
 
 
 def suspects(reading: Reading) -> bool:
     """Return whether a file is a table with unknown columns, and so is not plain text."""
     wants_column = reading.settings.text_column and not reading.member
-    is_table = bool(wants_column) and is_grid(reading.source.preview)
+    is_table = bool(wants_column) and structure.is_grid(reading.source.preview)
     return is_table or reading.is_named(".csv", ".tsv")
 
 
@@ -60,7 +51,7 @@ def read(reading: Reading) -> Iterator[Document]:
     # The option may be meant for another file of the folder.
     if not sheet and reading.member and (sheet := find_sheet(source.preview, expected=True)):
         reading.note("read the usual column of {sheet} that lacks the --text-column")
-    sheet = sheet or sheet_of_texts(reading)
+    sheet = sheet or structure.sheet_of_texts(reading)
     if isinstance(source, Worksheet):
         sheet = replace(sheet, offsets=[column - source.columns[0] for column in source.columns])
         return _located(_documents(sheet, reading), sheet, source, reading)
@@ -87,13 +78,13 @@ def _located(
 def _documents(sheet: Sheet, reading: Reading) -> Iterator[Document]:
     if sheet.delimiter == "\t":
         reading.variants["csv"] = "tsv"
-    rows = sheet_rows(sheet, reading)
+    rows = structure.sheet_rows(sheet, reading)
     if sheet.chosen and len(reading.settings.text_column) > 1:
         return _read_several_columns(rows, sheet, reading)
     if sheet.has_token_rows:
         named = "sent" in sheet.cell(sheet.header, "id").lower()
         return read_sentences(_token_rows(rows, sheet, reading), reading, keys_are_ids=named)
-    filled: Iterator[tuple[int, Cells]] = ((line, cells) for line, cells in rows if cells)
+    filled: Iterator[_Line] = ((line, cells) for line, cells in rows if cells)
     if sheet.columns.keys() & {"start", "end"} or sheet.columns.keys() >= {"entity", "label"}:
         return _read_entity_rows(filled, sheet, reading)
     filled = _counting_blank_texts(filled, sheet, reading)
@@ -106,14 +97,14 @@ def _documents(sheet: Sheet, reading: Reading) -> Iterator[Document]:
 
 
 def _read_several_columns(
-    rows: Iterable[tuple[int, Cells]], sheet: Sheet, reading: Reading
+    rows: Iterable[_Line], sheet: Sheet, reading: Reading
 ) -> Iterator[Document]:
     """Make a document of each cell in the columns that `--text-column` names."""
     source = reading.source
     if missing := [name for name in reading.settings.text_column if name not in sheet.chosen]:
         # The name may be meant for another file of the folder, or another sheet.
         if not (reading.member or (isinstance(source, Worksheet) and source.is_one_of_several)):
-            raise reading.error(no_such_column(missing[0], sheet.header))
+            raise reading.error(structure.no_such_column(missing[0], sheet.header))
         reading.note("did not find a --text-column in {sheet}", names=missing)
     has_entity_rows = "label" in sheet.columns and sheet.columns.keys() & {"start", "entity"}
     if has_entity_rows and not reading.for_prediction:
@@ -141,7 +132,7 @@ def _other_columns(sheet: Sheet, *meanings: str, taken: Iterable[str] = ()) -> d
     for index, name in enumerate(sheet.header):
         if index not in used:
             offset = sheet.offsets[index] if sheet.offsets else index
-            key = meta_key(name.strip()) or f"column {offset + 1}"
+            key = structure.meta_key(name.strip()) or f"column {offset + 1}"
             seen[key] += 1
             others[index] = key if seen[key] == 1 else f"{key} ({seen[key]})"
     return others
@@ -152,9 +143,7 @@ def _named_cells(cells: Cells, keys: dict[int, str], sheet: Sheet) -> Record:
     return {key: cells[i] for i, key in keys.items() if cells[i] or sheet.header[i].strip()}
 
 
-def _token_rows(
-    rows: Iterator[tuple[int, Cells]], sheet: Sheet, reading: Reading
-) -> Iterator[Row | None]:
+def _token_rows(rows: Iterator[_Line], sheet: Sheet, reading: Reading) -> Iterator[Row | None]:
     key = "id" if "id" in sheet.columns else "document"
     others = _other_columns(sheet, "token", "label", key)
     for line, cells in rows:
@@ -172,9 +161,7 @@ def _token_rows(
         yield Row(line, token, sheet.cell(cells, "label").strip(), sheet.cell(cells, key).strip())
 
 
-def _read_entity_rows(
-    rows: Iterable[tuple[int, Cells]], sheet: Sheet, reading: Reading
-) -> Iterator[Document]:
+def _read_entity_rows(rows: Iterable[_Line], sheet: Sheet, reading: Reading) -> Iterator[Document]:
     if "text" not in sheet.columns:
         raise reading.error('no column is called "text"; give that name to the column of texts')
     reader = SpanReader(reading)
@@ -205,8 +192,7 @@ def _read_entity_rows(
         with reading.at(first_line):
             spans += aligned(text, strings, reading)
         reading.note("read {document} with no text", count=not text)
-        if meta:
-            reading.note("moved other columns of {document} into meta", names=meta)
+        reading.note("moved other columns of {document} into meta", count=bool(meta), names=meta)
         yield Document(text, spans, id=_id(first, sheet), meta=meta or None)
 
 
@@ -249,13 +235,11 @@ def _id(cells: Cells, sheet: Sheet) -> int | str | None:
 
 def _owner(cells: Cells, sheet: Sheet) -> object:
     """Return a key that is equal for all the rows of one document."""
-    document, name = (
-        normalize("NFKC", sheet.cell(cells, key)).strip() for key in ENTITY_COLUMNS[:2]
-    )
+    document, name = (normalize("NFKC", sheet.cell(cells, k)).strip() for k in ("document", "id"))
     return document or (name, sheet.cell(cells, "text"))
 
 
-def _filled_down(rows: Iterable[tuple[int, Cells]], sheet: Sheet) -> Iterator[tuple[int, Cells]]:
+def _filled_down(rows: Iterable[_Line], sheet: Sheet) -> Iterator[_Line]:
     """Copy a document's text and id to its later rows, where they were typed only once."""
     shared = [sheet.columns[name] for name in ("document", "id", "text") if name in sheet.columns]
     above: Cells = []
@@ -276,32 +260,26 @@ def _raw_span(cells: Cells, sheet: Sheet) -> RawSpan | None:
 
 
 def _as_number(cell: str) -> object:
-    try:
+    with suppress(ValueError):
         return float(cell.replace(",", ".")) if cell.strip() else None
-    except ValueError:
-        return cell
+    return cell
 
 
-def _counting_blank_texts(
-    rows: Iterable[tuple[int, Cells]], sheet: Sheet, reading: Reading
-) -> Iterator[tuple[int, Cells]]:
+def _counting_blank_texts(rows: Iterable[_Line], sheet: Sheet, reading: Reading) -> Iterator[_Line]:
     for line, cells in rows:
         if "text" in sheet.columns and not sheet.cell(cells, "text"):
             reading.at(line).note("read {row} with no text")
         yield line, cells
 
 
-def _with_every_column(
-    rows: Iterable[tuple[int, Cells]], sheet: Sheet, reading: Reading
-) -> Iterator[Document]:
+def _with_every_column(rows: Iterable[_Line], sheet: Sheet, reading: Reading) -> Iterator[Document]:
     """Yield a document for each row, with all other cells in `meta` for writing with results."""
     others = _other_columns(sheet, "text", "id")
     for line, cells in rows:
         text, name = sheet.cell(cells, "text").replace("\x02", " "), _id(cells, sheet)
         meta = _named_cells(cells, others, sheet)
-        reading.at(line).note(
-            "moved other columns of {row} into meta", count=bool(meta), names=meta
-        )
+        reading.at(line)
+        reading.note("moved other columns of {row} into meta", count=bool(meta), names=meta)
         document = Document(text, id=name, meta=meta or None)
         if any(_LIST_CELL.match(cell) or tag_list(cell) for cell in meta.values()):
             with suppress(ShiyiError):  # Labels are kept if they can be, but are not needed.
@@ -310,9 +288,7 @@ def _with_every_column(
         yield document
 
 
-def _records(
-    rows: Iterable[tuple[int, Cells]], sheet: Sheet, reading: Reading
-) -> Iterator[Located]:
+def _records(rows: Iterable[_Line], sheet: Sheet, reading: Reading) -> Iterator[Located]:
     """Yield each row as a JSON record, with any cell that holds a list parsed."""
     others = _other_columns(sheet, "text", "id", taken=sheet.columns.keys() & {"text", "id"})
     if "annotation" in sheet.columns:

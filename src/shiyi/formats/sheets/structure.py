@@ -107,7 +107,7 @@ def find_sheet(
 
 
 def is_grid(preview: Sequence[str]) -> bool:
-    """Return whether one delimiter splits each of the first rows into the same number of cells."""
+    """Return whether a delimiter splits each of the first rows into the same number of cells."""
     widths = (_widths(preview[:_LOWEST_HEADER], delimiter) for delimiter in _DELIMITERS)
     return any(len(counts) > 1 and min(counts) == max(counts) > 1 for counts in widths)
 

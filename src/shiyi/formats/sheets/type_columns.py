@@ -14,7 +14,6 @@ _SAMPLE_ROWS = 500
 
 
 def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
-    """Yield a document for each row, with the listed strings marked in its text."""
     records = iter(records)
     head = list(islice(records, _SAMPLE_ROWS))
     sample = []

@@ -21,28 +21,18 @@ _ESCAPE = re.compile(r"_x((?:10|[1-9A-F])?[0-9A-F]{4})_")
 _MAY_OVERLAP = "<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>"
 _ENTITY = re.compile(r"T\S*[\t ]+(\S+) +(\d{1,18} \d{1,18}(?:; ?\d{1,18} \d{1,18})*)(?:[\t ](.*))?")
 _OTHER = re.compile(r"([REAMN#]\S*|\*)[\t ]")
-_OTHER_KINDS = {
-    "R": "relations",
-    "*": "relations",
-    "E": "events",
-    "A": "attributes",
-    "M": "attributes",
-    "N": "normalisations",
-    "#": "notes",
-}
+_KINDS = {"R*": "relations", "E": "events", "AM": "attributes", "N": "normalisations", "#": "notes"}
+_OTHER_KINDS = {letter: kind for letters, kind in _KINDS.items() for letter in letters}
 _PORTABLE_NAME = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)\b)\w[\w.-]{0,59}")
 
 
 def recognises(reading: Reading) -> bool:
     first = next((line for line in reading.source.preview if line.strip()), "")
+    is_entity = "\t" in first and bool(_ENTITY.fullmatch(first))
     if reading.is_named(".ann"):  # YEDDA's files have this name too.
-        return not first or (
-            "\t" in first and bool(_ENTITY.fullmatch(first) or _OTHER.match(first))
-        )
-    if "\t" in first and _ENTITY.fullmatch(first):
-        return True
+        return not first or is_entity or ("\t" in first and bool(_OTHER.match(first)))
     is_text = reading.is_named(".txt") and (reading.with_labels or not reading.for_prediction)
-    return is_text and reading.neighbour(f"{reading.file_name.stem}.ann") is not None
+    return is_entity or (is_text and reading.neighbour(f"{reading.file_name.stem}.ann") is not None)
 
 
 def read(reading: Reading) -> Iterator[Document]:
@@ -127,7 +117,7 @@ def _save_pair(document: Document, text_path: Path, annotation_path: Path, notes
 
 
 def _is_replaceable(folder: Path) -> bool:
-    """Return whether a path is a folder that holds only brat files."""
+    """Return whether a path is a folder of only brat files."""
     return folder.is_dir() and all(
         path.name in _CONFIGURATIONS
         or (path.suffix in (".txt", ".ann") and path.with_suffix(".ann").is_file())
@@ -163,10 +153,8 @@ def _entities(reading: Reading) -> Iterator[tuple[int, list[RawSpan]]]:
             label = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), label)
             ranges = [tuple(map(int, pair.split())) for pair in offsets.split(";")]
             quotes = _fragment_quotes(quote or "", [end - start for start, end in ranges])
-            yield (
-                number,
-                [RawSpan(s, e, label, q) for (s, e), q in zip(ranges, quotes, strict=True)],
-            )
+            pairs = zip(ranges, quotes, strict=True)
+            yield number, [RawSpan(start, end, label, text) for (start, end), text in pairs]
         elif _OTHER.match(line):
             reading.note("left out {annotation} other than entities", names=[_OTHER_KINDS[line[0]]])
         elif line.strip("\x1a \t"):

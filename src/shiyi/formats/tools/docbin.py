@@ -8,13 +8,8 @@ from typing import IO, Any
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, import_extra
 from shiyi.core.span import Span, outermost
-from shiyi.formats.columns.tokens import (
-    Bounds,
-    Spacing,
-    has_unspaced_script,
-    marked_ranges,
-    tags_of,
-)
+from shiyi.formats.columns import tokens
+from shiyi.formats.columns.tokens import Bounds, Spacing, has_unspaced_script, tags_of
 from shiyi.formats.context import Reading
 from shiyi.formats.records.fields import present
 from shiyi.io.json_stream import parse_json, to_json
@@ -130,5 +125,5 @@ def _document(doc: Any, spacing: Spacing, reading: Reading) -> Document:
         list(spans),
         id=details.get("id"),
         meta=details.get("meta"),
-        unknown=[] if only_spans else marked_ranges(bounds, missing),
+        unknown=[] if only_spans else tokens.marked_ranges(bounds, missing),
     )

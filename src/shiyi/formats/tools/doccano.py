@@ -52,7 +52,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
 
 
 def one_copy_each(copies: Iterable[Copy], notes: Notes) -> Iterator[Copy]:
-    """Yield one copy of each text, the one with the most entities, from several members' files."""
+    """Yield the copy of each text that has the most entities, from all members' files."""
     for group in _by_text(copies):
         if len(group) > 1:
             notes.add(
@@ -121,13 +121,10 @@ def _documents(records: Iterable[Located], reading: Reading) -> Iterator[Documen
             by_user = _by_user(optional(record, span_key, list), reading)
             reading.note("left out {relation}", count=len(optional(record, "relations", list)))
             used = [key, span_key, "relations", *(k for k in _USUALLY_EMPTY if not record.get(k))]
-            meta = meta_of(record, used, reading)
+            meta = None if (found := meta_of(record, used, reading)) == {} else found
             for user, items in by_user.items():
                 spans = reader.spans(text, [_raw_span(item, reading) for item in items])
-                document = Document(
-                    text, spans, id=record.get("id"), meta=None if meta == {} else meta
-                )
-                yield signed(document, user)
+                yield signed(Document(text, spans, id=record.get("id"), meta=meta), user)
 
 
 def _by_user(items: list[object], reading: Reading) -> dict[str | None, list[object]]:

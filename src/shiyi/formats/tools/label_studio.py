@@ -186,11 +186,8 @@ def _as_task(record: Record) -> Record:
     ]
     annotation = {key: record.get(key) for key in ANNOTATION_KEYS} | {"result": results}
     annotated = results or record.get("annotation_id", True) not in ("", None)
-    return {
-        "id": record.get("id"),
-        "data": _min_data(record),
-        "annotations": [annotation] if annotated else [],
-    }
+    annotations = [annotation] if annotated else []
+    return {"id": record.get("id"), "data": _min_data(record), "annotations": annotations}
 
 
 def _min_data(record: Record) -> Record:

@@ -17,9 +17,8 @@ _YES_OR_NO_VIEW = "ner"
 
 
 def recognises(record: Record) -> bool:
-    has_spans = record.get("spans") == [] or is_spelled_with(
-        first_object(record, "spans"), _SCORED_KEYS
-    )
+    first = first_object(record, "spans")
+    has_spans = record.get("spans") == [] or is_spelled_with(first, _SCORED_KEYS)
     return (has_spans and token_key(record) is None) or record.get("answer") in _ANSWERS
 
 

@@ -120,9 +120,8 @@ def _with_lettered_column(lines: dict[int, str], letter: str, reading: Reading) 
     source, delimiter = reading.source, _delimiter(list(lines.values()), reading, None) or "\t"
     rows = [_split(line, delimiter) for line in lines.values()] or [[]]
     width = max(map(len, rows))
-    letters = [
-        *map(column_letters, source.columns if isinstance(source, Worksheet) else range(width))
-    ]
+    indices = source.columns if isinstance(source, Worksheet) else range(width)
+    letters = list(map(column_letters, indices))
     if letter not in letters:
         raise reading.error(no_such_column(letter, max(rows, key=lambda row: sum(map(bool, row)))))
     return Sheet(delimiter, 1, [""] * len(letters), {"entity": letters.index(letter)})

@@ -15,15 +15,8 @@ from shiyi.documents.workbook import read_sheets
 from shiyi.formats.bundles import data_files, folder_bundle, is_zip
 from shiyi.formats.context import Reading
 from shiyi.formats.sheets.structure import Sheet, Worksheet, sheet_rows
-from shiyi.formats.wordlists.detection import (
-    COMMENT,
-    COUNTED_WORD,
-    NUMBER,
-    Lines,
-    find_structure,
-    has_columns,
-    is_type,
-)
+from shiyi.formats.wordlists import detection
+from shiyi.formats.wordlists.detection import COMMENT, COUNTED_WORD, NUMBER, Lines, is_type
 from shiyi.io.atomic import StrPath
 from shiyi.io.encoding import codec_for
 from shiyi.io.notes import Notes, quoted
@@ -63,9 +56,9 @@ class WordList:
     column: str | None = None
 
     def __post_init__(self) -> None:
-        for mark in reversed([*re.finditer("#|$", self.path)]):
-            if os.path.exists(file := self.path[: mark.start()]):  # noqa: PTH110 - it never raises.
-                self.path, self.column = file, self.path[mark.end() :] or self.column
+        for match in reversed([*re.finditer("#|$", self.path)]):
+            if os.path.exists(file := self.path[: match.start()]):  # noqa: PTH110 - it never raises.
+                self.path, self.column = file, self.path[match.end() :] or self.column
                 return
 
     @classmethod
@@ -188,7 +181,7 @@ def _workbook_rows(
     """Read each sheet as a list. Where there are several, a sheet's name is its words' type."""
     sheets = [Worksheet(reading.source.name, *sheet) for sheet in read_sheets(reading)]
     lists = [sheet for sheet in sheets if not _NOTES_SHEET_NAME.search(sheet.title)] or sheets
-    wanted = [sheet for sheet in lists if has_columns(sheet, column)] or lists
+    wanted = [sheet for sheet in lists if detection.has_columns(sheet, column)] or lists
     skipped = [sheet.title for sheet in sheets if sheet not in wanted]
     reading.notes.add(
         "skipped {sheet} of notes, or without the list's columns", count=len(skipped), names=skipped
@@ -208,10 +201,10 @@ def _workbook_rows(
 def _listed(
     reading: Reading, given_type: str | None, column: str | None, needs_types: bool
 ) -> Iterator[_Row]:
-    structure, first_line = find_structure(reading, given_type, column, needs_types)
+    structure, start = detection.find_structure(reading, given_type, column, needs_types)
     if isinstance(structure, Sheet):
         return _cells(structure, reading)
-    return _lines(structure, first_line, reading)
+    return _lines(structure, start, reading)
 
 
 def _type_of(
@@ -231,12 +224,10 @@ def _type_of(
 
 
 def _cells(sheet: Sheet, reading: Reading) -> Iterator[_Row]:
-    has_types = "label" in sheet.columns
+    has_types, keys = "label" in sheet.columns, ("entity", "label", "count")
     for line, cells in sheet_rows(sheet, reading):
         if cells and not _is_comment(cells[0], reading.at(line)):
-            word, label, count = (
-                sheet.cell(cells, k).strip() for k in ("entity", "label", "count")
-            )
+            word, label, count = (sheet.cell(cells, key).strip() for key in keys)
             yield _Row(word, label if has_types else None, count)
 
 
