@@ -17,8 +17,8 @@ from shiyi.core.span import Span
 from shiyi.core.version import __version__
 from shiyi.runtime.recognizer import Recognizer
 
-# PyTorch's threads would spin while they wait, on the core that the awaited one needs. Beside a
-# busy process that can make training ten times as slow. They read this when PyTorch is imported.
+# By default PyTorch's idle threads busy-wait, which can make training ten times slower on a busy
+# machine. The variable must be set before PyTorch is imported.
 _os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 __all__ = [

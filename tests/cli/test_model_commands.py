@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from rich.text import Text
@@ -38,10 +39,35 @@ def test_train_then_evaluate(command, base, seed, data, tmp_path):
         "train", data, "-o", model, "--base", base, "--epochs", 10, "--seed", seed
     )
     assert (status, out) == (0, "")
-    assert all(f"epoch {epoch:2}/10" in err for epoch in range(1, 11))
-    assert "Saved the model" in err
+    assert "epoch" not in err
+    for part in "Training: done in", "On the dev set", "Saved the model", "shiyi evaluate":
+        assert err.count(part) == 1
     shiyi.write(unseen(100), test)
     assert json.loads(command("evaluate", model, test, "--json")[1])["f1"] > 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["train", "merge", "audit"])
+def test_the_output_fits_a_screen_unless_it_is_verbose(command, base, tmp_path, name):
+    crowd = [
+        shiyi.Document(
+            document.text,
+            [replace(s, label=f"T{(number + who // 40) % 12}") for s in document.entities],
+            meta={"annotator": f"worker {who}"},
+        )
+        for who in range(47)
+        for number, document in enumerate(sentences(12))
+    ]
+    shiyi.write(crowd, tmp_path / "crowd.jsonl")
+    (tmp_path / "quick.toml").write_text("epochs = 1")
+    arguments = name, tmp_path / "crowd.jsonl", "--base", base, "--config", tmp_path / "quick.toml"
+    output = "out.jsonl" if name == "merge" else "out"
+    status, _, brief = command(*arguments, "-o", tmp_path / output)
+    assert (status, "epoch" in brief, "--verbose shows all 47 rows" in brief) == (0, False, True)
+    assert len(brief.partition(": done in")[2].splitlines()[1:]) <= 24
+    _, _, full = command(*arguments, "-o", tmp_path / output, "--overwrite", "--verbose")
+    assert "epoch 1/1" in full
+    assert all(f"worker {who} " in full for who in range(47))
 
 
 def test_evaluate_prints_json_or_a_table(command, data):
@@ -109,7 +135,7 @@ def test_a_pipe_carries_utf8_whatever_the_locale(model_folder):
 
 @pytest.mark.slow
 def test_resume_after_a_kill(command, base, data, tmp_path):
-    arguments = "train", data, "--base", base, "--epochs", 12, "--device", "cpu", "-o"
+    arguments = "train", data, "--base", base, "--epochs", 12, "--device", "cpu", "--verbose", "-o"
     with spawn(*arguments, tmp_path / "killed", stderr=subprocess.PIPE) as process:
         next(line for line in process.stderr if b"epoch  2/12" in line)
         process.kill()

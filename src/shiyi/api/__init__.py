@@ -1,1 +1,1 @@
-"""The public functions, one per command. Each imports its heavy parts only when called."""
+"""The public functions, one per command. Each imports PyTorch only when called."""

@@ -1,4 +1,4 @@
-"""Judging labels: auditing them, and merging those of several sources."""
+"""Finding errors in labels (`audit`), and combining several sources' labels (`merge`)."""
 
 import os
 from dataclasses import replace
@@ -16,6 +16,7 @@ from shiyi.core.keywords import spelled_out
 from shiyi.formats.writer import check_output
 from shiyi.io.atomic import StrPath, reserving
 from shiyi.io.guard import add_inputs, guarded
+from shiyi.io.terminal import verbosity
 from shiyi.review.files import check_audit_destination
 from shiyi.training.data import Dataset, check_usable
 
@@ -34,6 +35,7 @@ def audit(
     seed: int | None = None,
     device: str | None = None,
     overwrite: bool = False,
+    verbose: bool = False,
     **options: Unpack[ReadOptions],
 ) -> dict[str, Any]:
     """Find the entities that the labels missed, and the labels that look wrong.
@@ -43,7 +45,7 @@ def audit(
 
     Returns:
         "findings", the lines of findings.jsonl, and "missing", the estimated share of each type's
-        entities that have no label, or None where the data cannot tell. With several data
+        entities that have no label, or None if it cannot be estimated. With several data
         arguments, "documents" are their combined labels, which the findings refer to.
     """
     settings = fit_settings(config, options, base=base, seed=seed, device=device, nested=nested)
@@ -52,17 +54,19 @@ def audit(
     if output is not None:
         check_audit_destination(output, overwrite=overwrite or resume)
 
-    # Findings count every document of the file, also those that are not audited.
-    whole, formats = reading.overridden(keep_empty=True), set[str]()
-    sources = read_sources(given, whole, formats=formats)
+    # Findings refer to documents by index, so empty documents are read too.
+    with_empty, formats = reading.overridden(keep_empty=True), set[str]()
+    sources = read_sources(given, with_empty, formats=formats)
     audited = [
         (one, source) for (one, _), source in zip(given, sources, strict=True) if not source.checked
     ]
     if sources and not audited:
-        raise ShiyiError("--complete labels are taken as the truth; name a FILE to audit too")
+        raise ShiyiError(
+            "there is nothing to audit: --complete labels are taken as correct; name a FILE too"
+        )
     reviewed = audited[0][1] if len(audited) == 1 else None
-    if reviewed and _chooses_an_annotator(formats) and is_on_disk(audited[0][0]):
-        reviewed = replace(reviewed, documents=list(iter_documents(audited[0][0], whole)))
+    if reviewed and _may_hold_several_annotators(formats) and is_on_disk(audited[0][0]):
+        reviewed = replace(reviewed, documents=list(iter_documents(audited[0][0], with_empty)))
     if not reading.keep_empty:
         sources = list(map(_without_empty, sources))
     check_usable(sources, None)
@@ -70,7 +74,7 @@ def audit(
     with needing_packages("audit", FULL_INSTALL):  # Last, so that a mistake is reported at once.
         from shiyi.review.audit import run_audit
 
-    with reserving(output):
+    with reserving(output), verbosity(verbose):
         result, documents = run_audit(
             sources, reviewed, settings, output, resume=resume, overwrite=overwrite
         )
@@ -95,13 +99,14 @@ def merge(
     seed: int | None = None,
     device: str | None = None,
     overwrite: bool = False,
+    verbose: bool = False,
     **options: Unpack[ReadOptions],
 ) -> list[Document]:
-    """Return each distinct text once, with its likeliest true entities and their scores.
+    """Combine several sources' labels, and return each text once with its likeliest entities.
 
     Sources that label the same texts take a weighted vote, in which a trained model also votes.
-    With `output`, they are also written there; `to` is as in `convert`. The other options are as
-    in `train`. How each source errs is printed to standard error.
+    With `output`, the documents are also written there; `to` is as in `convert`. The other
+    options are as in `train`. Each source's error rates are printed to standard error.
     """
     settings = fit_settings(config, options, base=base, seed=seed, device=device, nested=nested)
     given = named_sources(data, complete, distant)
@@ -113,7 +118,8 @@ def merge(
     with needing_packages("merge", FULL_INSTALL):
         from shiyi.review.merging import run_merge
 
-    documents = run_merge(sources, settings)
+    with verbosity(verbose):
+        documents = run_merge(sources, settings)
     if output is not None:
         write_predictions(documents, output, to, overwrite)
     return documents
@@ -128,14 +134,14 @@ def fit_settings(
     inherited: Layer | None = None,
     **flags: Any,
 ) -> Config:
-    """Every text is to be judged, so none is held out."""
+    """Return the settings for a command that trains on every text, with no dev set."""
     flags |= {"base": base and os.fspath(base), "nested": nested or None, "missing": "auto"}
     settings = resolve_config(config, inherited, training={"dev_share": 0.0}, **flags)
     return settings.model_copy(update={"read": settings.read.overridden(**options)})
 
 
-def _chooses_an_annotator(formats: set[str]) -> bool:
-    """`apply` reads one annotation of each task, so that is what the findings must be about."""
+def _may_hold_several_annotators(formats: set[str]) -> bool:
+    """Return whether a format can hold several annotations of a text. `apply` reads only one."""
     return any(name.startswith(("label-studio", "doccano", "csv", "tsv")) for name in formats)
 
 

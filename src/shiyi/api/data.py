@@ -24,11 +24,11 @@ Data = StrPath | Iterable[Document]
 """A file, a folder, "-" for standard input, or documents that are already in memory."""
 
 Texts = StrPath | Iterable[str | Document]
-"""The same, where labels are not needed and plain strings, a DataFrame or a Series will do."""
+"""Input that needs no labels: a path, strings, Documents, a DataFrame or a Series."""
 
 
 def iter_documents(data: Data, settings: ReadSettings, **how: Any) -> Iterator[Document]:
-    """Stream the documents of either kind of data. For a path, `how` is as in `read_documents`."""
+    """Yield the Documents of a path, an open file or a list. `how` goes to `read_documents`."""
     if isinstance(data, str | os.PathLike):
         yield from read_documents(data, settings, **how)
         return
@@ -53,7 +53,7 @@ def iter_documents(data: Data, settings: ReadSettings, **how: Any) -> Iterator[D
 
 
 def iter_texts(data: Texts, settings: ReadSettings, **how: Any) -> Iterator[Document]:
-    """The same for data that need have no labels, so that no text is left out for lacking them."""
+    """Yield a Document for every text of the input, whether or not it has labels."""
     if isinstance(data, str | os.PathLike):
         return read_documents(data, settings, for_prediction=True, **how)
     if _is_open_file(data):
@@ -76,13 +76,15 @@ def _is_open_file(data: object) -> bool:
 
 
 def _read_open_file(file: Any, settings: ReadSettings, **how: Any) -> Iterator[Document]:
-    """Read the rest of an open file as if it were named, so that its format is detected."""
+    """Read the rest of an open file, detecting its format as for a path."""
     name = name_of(getattr(file, "name", None), "") or "the open file"
     add_inputs(name)
     try:
         content = file.read()
     except (ValueError, OSError) as error:  # It is closed, or was opened in the wrong encoding.
-        raise ShiyiError(f"cannot read this ({error}); pass its path instead", path=name) from error
+        raise ShiyiError(
+            f"cannot read the file ({error}); pass its path instead", path=name
+        ) from error
     if isinstance(content, str):
         content = content.encode(errors="surrogatepass")
         settings = settings.overridden(encoding="utf-8")
@@ -94,7 +96,7 @@ def name_of(data: object, fallback: str) -> str:
 
 
 def is_on_disk(data: object) -> bool:
-    """Tell a file or a folder, which can be read a second time, from a pipe or from documents."""
+    """Return whether `data` names a file or folder, which unlike a pipe can be read twice."""
     if not isinstance(data, str | os.PathLike) or data == "-":
         return False
     return os.path.isfile(data) or os.path.isdir(data)  # noqa: PTH112, PTH113 - they never raise.
@@ -102,7 +104,7 @@ def is_on_disk(data: object) -> bool:
 
 @spelled_out
 def read(path: StrPath, **options: Unpack[ReadOptions]) -> list[Document]:
-    """Read a file, a folder or a zip archive. What is not given is detected.
+    """Read a file, a folder or a zip archive. Options that are not given are detected.
 
     Whatever is guessed, repaired or left out is a warning on the "shiyi" logger.
 
@@ -132,7 +134,7 @@ def write(
     format: str | None = None,
     overwrite: bool = False,
 ) -> int:
-    """Write documents, whole or not at all, and return how many there were.
+    """Write documents to a file atomically, and return how many there were.
 
     Whatever the format cannot hold is a warning on the "shiyi" logger.
 
@@ -169,7 +171,7 @@ def convert(
 
 @spelled_out
 def inspect(*data: Data, **options: Unpack[ReadOptions]) -> Inspection:
-    """Count what the data holds, find what looks wrong in it, and say how far its sources agree.
+    """Return the data's statistics, its likely labelling errors, and annotator agreement.
 
     Each argument is a source of labels, and so is each annotator within it. The options are as
     in `read`.

@@ -30,7 +30,7 @@ def evaluate(
     device: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> dict[str, Any]:
-    """Score a model on labelled data, by strict span match. The last options are as in `read`.
+    """Score a model on labelled data, by strict span match. `options` are as in `read`.
 
     Args:
         model: A model, or its predictions for the same texts, as a file or as Documents.
@@ -40,8 +40,8 @@ def evaluate(
     Returns:
         "precision", "recall" and "f1", from 0 to 1, and under "per_label" the same for each type,
         with its "support". "macro" has their means over the types, and "f1_interval" the ends of a
-        95% bootstrap interval. "against" has the other's "f1", the "difference" to it and that
-        one's "interval", and "differences" lists the texts on which the two differ.
+        95% bootstrap interval. "against" has the other model's "f1", the "difference" in F1 with
+        its "interval", and as "differences" the texts on which the two models differ.
     """
     reading = ReadSettings.given(**options)
     return run_evaluation(
@@ -90,7 +90,10 @@ def run_evaluation(
     if against is not None:
         other = evaluated(against, "the other")
         if [d.entities for d, _ in other.pairs] != [d.entities for d, _ in evaluation.pairs]:
-            log.warning("the two rename or ignore types differently, so each has its own labels")
+            log.warning(
+                "the two models rename or ignore types differently, so they are scored against "
+                "different gold labels"
+            )
         evaluation = replace(evaluation, against=other)
 
     if report is not None:
@@ -100,7 +103,7 @@ def run_evaluation(
 
 
 def _is_model_path(model: object) -> TypeGuard[StrPath]:
-    """A model is a folder, and predictions are a file. What does not exist was meant as a model."""
+    """Return whether `model` names a model (a folder or hub name), not a predictions file."""
     if not isinstance(model, str | os.PathLike) or model == "-":
         return False
     return os.path.isdir(model) or not os.path.exists(model)  # noqa: PTH110, PTH112 - never raise.
@@ -119,7 +122,7 @@ def _predicted(
     if repeated := seen and sum(seen.has_text(document.text) for document in labelled):
         log.warning(
             f"{name}: {role} was trained on {repeated:,} of {counted(len(labelled), 'text')} "
-            "here, and scores higher on those than it will on new ones"
+            "in this data, so its score is higher than it will be on new texts"
         )
     predicted = (document.entities for document in pipeline.run(labelled))
     return list(zip(labelled, predicted, strict=True))

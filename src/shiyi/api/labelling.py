@@ -75,7 +75,7 @@ class Labelling:
             _check_request(self.request)
 
     def protect_inputs(self, data: Texts) -> None:
-        """Name the run's files to the guard, so that a bad output is refused before any work."""
+        """Register the run's input files, so that no output can overwrite them."""
         # A list of words may be an iterator, which must not be used up here.
         lists = self.lists.values() if isinstance(self.lists, Mapping) else self.lists
         given = [*lists] if isinstance(lists, list | tuple | ValuesView) else [lists]
@@ -258,7 +258,7 @@ def write_labels(
     overwrite: bool,
     llm: str | None = None,
 ) -> int:
-    """Write labelled documents, so that a format's limits cannot turn them into wrong labels."""
+    """Write labelled documents, dropping or masking what the format would store wrongly."""
     holds = output_format(output, to).holds
     ambiguous = unanswered = 0
 

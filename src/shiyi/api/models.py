@@ -99,10 +99,10 @@ def write_predictions(
 def later_steps(
     types: Types | None, model: Pipeline | None, naming: TypeSettings
 ) -> tuple[Step, ...]:
-    """Return the steps to store after a tagger: those of `model`, changed by a types file.
+    """Return the pipeline steps that follow the tagger: `model`'s, updated from a types file.
 
     Args:
-        naming: What the model renames, since a types file spells names as the data does.
+        naming: The model's renaming of types, which is applied to the names in the types file.
     """
     stored = model.later_steps if model else ()
     if types is None:
@@ -111,5 +111,7 @@ def later_steps(
     with naming_types_file(types):
         steps = tuple(steps_from_types(tables, stored))
         if not any(steps_from_types(tables, ()) if stored else steps):
-            log.warning("--types has no pattern, always or never, so it adds no rule to the model")
+            log.warning(
+                "--types adds no rule to the model: no type has `pattern`, `always` or `never`"
+            )
     return steps

@@ -1,4 +1,4 @@
-"""Applying what a review decided."""
+"""Correcting data with the decisions saved from an audit's review page."""
 
 import os
 from typing import Unpack
@@ -17,7 +17,8 @@ from shiyi.review.corrections import Revision, revise
 from shiyi.review.decisions import read_decisions
 
 _OUTRANKED = (
-    "left out {accepted span} for overlapping another; an edited one wins, then the higher score"
+    "left out {accepted span} overlapping another accepted span; of two that overlap, an edited "
+    "span is kept, or else the one with the higher score"
 )
 _DISPLACED = "removed {other label} that an accepted span overlaps"
 
@@ -57,9 +58,9 @@ def apply_decisions(
     add_inputs(data, decisions)
     if output is not None:
         refuse_existing_output(output, overwrite=overwrite)
-    # Decisions count every document, so empty ones are left out only at the end.
-    whole, formats = reading.overridden(keep_empty=True), set[str]()
-    documents = list(iter_documents(data, whole, formats=formats))
+    # Decisions refer to documents by index, so empty documents are dropped only at the end.
+    with_empty, formats = reading.overridden(keep_empty=True), set[str]()
+    documents = list(iter_documents(data, with_empty, formats=formats))
     name = source_name(name_of(data, "the data"))
     revision = revise(documents, *read_decisions(decisions, documents, name))
 

@@ -1,4 +1,4 @@
-"""Making a model cheap to run: exporting it, and teaching a small student."""
+"""Making a model cheaper to run: ONNX export and distillation."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ from shiyi.core.errors import FULL_INSTALL, ShiyiError, counted, log, needing_pa
 from shiyi.core.keywords import spelled_out
 from shiyi.io.atomic import StrPath, reserving
 from shiyi.io.guard import add_inputs, guarded
-from shiyi.io.terminal import tell
+from shiyi.io.terminal import tell, verbosity
 from shiyi.runtime.backends import started
 from shiyi.runtime.folder import check_destination, save_model
 from shiyi.runtime.privacy import with_hashed_bigrams
@@ -43,12 +43,12 @@ def export(
     Args:
         output: The folder to save it in. Without one, it exists only in memory.
         int8: Whether to round the weights to 8 bits, which is smaller and faster.
-        check: Texts on which to compare it with the original. The last options read them.
-        types: A types file, whose rules are stored in the export. They may also be given to a
-            model that is exported already.
+        check: Texts on which to compare the export with the original, read as in `read`.
+        types: A types file, whose rules are stored in the export. `model` may then be one that
+            is exported already.
 
     Raises:
-        ShiyiError: It agrees with the original on under 90% of the entities. Nothing is written.
+        ShiyiError: The export and the original agree on under 90% of the entities in `check`.
     """
     add_inputs(model, data=check)
     if output is not None:
@@ -83,14 +83,15 @@ def distill(
     seed: int | None = None,
     device: str | None = None,
     overwrite: bool = False,
+    verbose: bool = False,
     **options: Unpack[TextOptions],
 ) -> Recognizer:
-    """Have a model label raw text, and train a small, fast student on that.
+    """Train a small, fast student model on raw text that `model`, the teacher, labels.
 
     Args:
         data: Paths or lists of texts. Any labels that they have are not used.
-        size: "tiny" has no BERT. "small" keeps the base's lowest layers, and is closer and slower.
-        base: Where the student's first vectors or layers come from. By default, the teacher's base.
+        size: "tiny" has no BERT. "small" keeps its lowest layers: more accurate, but slower.
+        base: The base model that initializes the student. By default, the teacher's.
 
     The other options are as in `train`.
     """
@@ -99,7 +100,7 @@ def distill(
     add_inputs(model, base, data=data)
     if output is not None:
         check_destination(output, overwrite=overwrite)
-    # --device is for training, and an exported teacher has no choice of one.
+    # --device is for the student. An exported teacher can only run on the CPU.
     teacher = open_pipeline(model, None if device != "cpu" else device)
     teacher_base = hub_base(teacher)
     settings = resolve_config(
@@ -112,24 +113,24 @@ def distill(
     )
     if not (teacher_base or base) and settings.base == Config().base:
         log.warning(
-            f"the teacher's base is not known by a full hub name, so the student starts from "
-            f"{settings.base}; --base chooses another"
+            "the teacher does not record its base model's full hub name, so the student starts "
+            f"from {settings.base}; to use another, pass --base"
         )
     if settings.types != TypeSettings():
-        log.warning("a student has its teacher's types, so the config's [types] table is unused")
+        log.warning("the config's [types] table is unused, since distill keeps the teacher's types")
     if settings.model.partner:
-        log.warning("a student is one network, so model.partner is unused")
+        log.warning("the config's model.partner is unused, since distill trains a single network")
     reading = teacher.reading(settings.read.overridden(**options))
     given = [text for one in data for text in _texts(one, reading)]
     texts = [text for text in dict.fromkeys(given) if text.strip()]
     if not texts:
-        raise ShiyiError("there is no text to teach with; name a TEXT_FILE that has some")
+        raise ShiyiError("there is no text to train the student on; name a TEXT_FILE that has some")
     if len(texts) < len(given):
         log.warning(f"left out {counted(len(given) - len(texts), 'blank or repeated text')}")
     with needing_packages("distill", FULL_INSTALL):
         from shiyi.shipping.distillation import run_distillation
 
-    with reserving(output):
+    with reserving(output), verbosity(verbose):
         return Recognizer(run_distillation(teacher, texts, settings, output, overwrite=overwrite))
 
 
@@ -142,6 +143,6 @@ def _first_texts(texts: Iterable[str]) -> list[str]:
     for text in texts:
         kept.append(text[:room])
         if (room := room - len(text)) < 0:
-            tell(f"Checking on the first {_CHECKED_CHARACTERS:,} characters.")
+            tell(f"--check uses only the first {_CHECKED_CHARACTERS:,} characters of its texts.")
             break
     return kept

@@ -18,6 +18,7 @@ from shiyi.core.errors import FULL_INSTALL, ShiyiError, needing_packages
 from shiyi.core.keywords import spelled_out
 from shiyi.io.atomic import StrPath, refuse_existing
 from shiyi.io.guard import add_inputs, guarded
+from shiyi.io.terminal import verbosity
 from shiyi.objective.kinds import Kind
 from shiyi.runtime.folder import check_destination
 from shiyi.runtime.pipeline import Pipeline
@@ -53,33 +54,35 @@ def train(
     seed: int | None = None,
     device: str | None = None,
     overwrite: bool = False,
+    verbose: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Recognizer:
     """Train a model, printing progress to standard error.
 
-    Each argument is the flag of `shiyi train` with its name, and None leaves a setting to the
-    config or the defaults. The options for reading are as in `read`.
+    Each keyword is the `shiyi train` flag of the same name. None takes the value from the
+    config, or else the default. The options for reading are as in `read`.
 
     Args:
-        data: Paths or lists of Documents, whose labels may be imperfect. Each is a source, and
-            so is each annotator within one.
+        data: Paths or lists of Documents, whose labels may be imperfect. The errors of each
+            file, and of each annotator in it, are modelled separately.
         output: The folder to save the model in. Without one, the model exists only in memory.
-        dev: Data on which to choose the epoch. By default a share of `data` is held out.
-        complete: Like `data`, but checked: the truth about its texts.
+        dev: The dev set, for choosing the best epoch. By default a share of `data` is held out.
+        complete: Like `data`, but with gold labels: complete and correct.
         distant: Like `data`, but labelled by a word list.
-        init: A model to go on from. It keeps the types that the data does not label.
-        types: A types file, whose rules are stored in the model beside those of `init`.
+        init: A model to continue training. It keeps the types that the data does not label.
+        types: A types file, whose rules are added to the model.
         nested: Whether to learn entities that overlap. Otherwise the longest is kept.
-        config: A TOML file of finer settings.
-        resume: Whether to go on with an interrupted run that had the same `output`.
+        config: A TOML file of advanced settings.
+        resume: Whether to continue an interrupted run that had the same `output`.
+        verbose: Whether to print every epoch and the full tables.
 
     Raises:
         ShiyiError: The data, the settings or the output cannot be used.
     """
-    ancestor = None if init is None else with_hashed_bigrams(read_pipeline(init))
+    initial = None if init is None else with_hashed_bigrams(read_pipeline(init))
     settings = resolve_config(
         config,
-        inherited_settings(ancestor) if ancestor else None,
+        inherited_settings(initial) if initial else None,
         preset=preset,
         missing=missing,
         nested=nested or None,
@@ -92,78 +95,84 @@ def train(
         device=device,
     )
     reading = settings.read.overridden(**options)
-    # Not `init`, which `overwrite` may replace with its successor.
+    # `init` is not protected, so that a model can be retrained in place.
     add_inputs(base, settings.lexicon, data=[data, dev, complete, distant])
-    steps = later_steps(types, ancestor, settings.types)
+    steps = later_steps(types, initial, settings.types)
     if output is not None:
         check_destination(output, overwrite=overwrite or resume)
     if settings.missing == "pu" and (listing := settings.pu.removed_file):
         refuse_existing(listing, overwrite=overwrite or resume)
         if output is not None and Path(listing).resolve().is_relative_to(Path(output).resolve()):
-            raise ShiyiError("pu.removed_file must lie outside the model's folder", path=listing)
+            raise ShiyiError(
+                "pu.removed_file is inside the model's folder; choose a path outside it",
+                path=listing,
+            )
 
     sources = read_sources(named_sources(data, complete, distant), reading)
-    held = None if dev is None else Dataset(name_of(dev, "dev"), list(iter_documents(dev, reading)))
-    check_usable(sources, held)
-    if ancestor:
-        _refuse_renaming(ancestor, settings.types)
-    inherited = ancestor.types.rename if ancestor else ()
-    warn_of_absent_types([*sources, held] if held else sources, settings.types, inherited)
+    dev_set = None
+    if dev is not None:
+        dev_set = Dataset(name_of(dev, "dev"), list(iter_documents(dev, reading)))
+    check_usable(sources, dev_set)
+    if initial:
+        _refuse_renaming(initial, settings.types)
+    inherited = initial.types.rename if initial else ()
+    warn_of_absent_types([*sources, dev_set] if dev_set else sources, settings.types, inherited)
 
     with needing_packages("train", FULL_INSTALL):  # Last, so that a mistake is reported at once.
         from shiyi.training.run import run_training
 
-    model = run_training(
-        sources,
-        held,
-        settings.model_copy(update={"read": reading}),
-        output,
-        init=ancestor,
-        later_steps=steps,
-        resume=resume,
-        overwrite=overwrite,
-    )
+    with verbosity(verbose):
+        model = run_training(
+            sources,
+            dev_set,
+            settings.model_copy(update={"read": reading}),
+            output,
+            init=initial,
+            later_steps=steps,
+            resume=resume,
+            overwrite=overwrite,
+        )
     return Recognizer(model)
 
 
 def named_sources(
     data: Sequence[Labels], complete: Labels, distant: Labels
 ) -> list[tuple[Data, Kind]]:
-    """Return every data argument, with the kind of labels that it was said to have."""
+    """Return each file or list of Documents with its kind: partial, complete or distant."""
     arguments: dict[Kind, Sequence[Labels]] = {
         "partial": data,
         "complete": [complete],
         "distant": [distant],
     }
     return [
-        (one, kind)
-        for kind, each in arguments.items()
-        for some in each
-        for one in _each_source(some)
+        (source, kind)
+        for kind, values in arguments.items()
+        for value in values
+        for source in _each_source(value)
     ]
 
 
 def read_sources(
     given: Sequence[tuple[Data, Kind]], reading: ReadSettings, **how: Any
 ) -> list[Dataset]:
-    every = reading.overridden(annotators="all")
+    reading = reading.overridden(annotators="all")
     return [
-        Dataset(name_of(one, f"data {number}"), list(iter_documents(one, every, **how)), kind)
+        Dataset(name_of(one, f"data {number}"), list(iter_documents(one, reading, **how)), kind)
         for number, (one, kind) in enumerate(given, 1)
     ]
 
 
-def _refuse_renaming(ancestor: Pipeline, types: TypeSettings) -> None:
-    for label in ancestor.tagger.labels:
-        if types.rename.get(label, label) != ancestor.types.rename.get(label, label):
+def _refuse_renaming(initial: Pipeline, types: TypeSettings) -> None:
+    for label in initial.tagger.labels:
+        if types.rename.get(label, label) != initial.types.rename.get(label, label):
             raise ShiyiError(
-                f"types.rename names {label}, but the model given to --init keeps its types' "
-                f"names; rename the new data's type to {label} instead"
+                f"types.rename cannot rename {label}, because the model given to --init keeps its "
+                f"types' names; rename the new data's type to {label} instead"
             )
 
 
 def _each_source(argument: Labels) -> list[Data]:
-    """Tell one source from a list of sources."""
+    """Return an argument as a list of sources. A list of Documents is one source."""
     if argument is None:
         return []
     if isinstance(argument, str | os.PathLike) or not isinstance(argument, Iterable):

@@ -1,4 +1,4 @@
-"""The `shiyi` command: arguments in, results out. The work itself is in `shiyi.api`."""
+"""The `shiyi` command. It parses arguments and prints results; `shiyi.api` does the work."""
 
 import errno
 import io
@@ -65,7 +65,7 @@ class _Terminated(BaseException):
 
 @contextmanager
 def _unwinding_on_sigterm() -> Iterator[None]:
-    """Clean up as after Ctrl-C, and only then die of the signal. A second one kills at once."""
+    """On SIGTERM, clean up as for Ctrl-C and then exit. A second SIGTERM kills at once."""
 
     def unwind(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -76,13 +76,14 @@ def _unwinding_on_sigterm() -> Iterator[None]:
         yield
     except _Terminated:
         signal.raise_signal(signal.SIGTERM)
-        sys.exit(128 + signal.SIGTERM)  # A container's first process outlives the signal.
+        sys.exit(128 + signal.SIGTERM)  # PID 1 in a container ignores the signal.
     finally:
         signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager
 def _explaining_full_output() -> Iterator[None]:
+    """Turn a full disk into a ShiyiError, and a closed pipe into a quiet exit."""
     try:
         try:
             yield
@@ -93,7 +94,7 @@ def _explaining_full_output() -> Iterator[None]:
             raise
         with suppress(OSError):
             sys.stdout.close()  # Or Python would try again as it exits, and complain.
-        if error.errno == errno.EPIPE:  # The reader has left, as `head` does.
+        if error.errno == errno.EPIPE:  # The pipe was closed, as by `head`.
             sys.exit(1)
         raise ShiyiError(
             f"cannot write the output ({error.strerror}); free some space, or send it elsewhere"

@@ -29,14 +29,16 @@ def pick(
     output: Output,
     model: Annotated[
         str | None,
-        Option("--model", metavar="MODEL", help="Pick what it doubts, and suggest its entities."),
+        Option("--model", metavar="MODEL", help="Pick texts that this model is unsure of."),
     ] = None,
-    n: Annotated[int, Option("-n", min=1, metavar="N", help="How many.")] = picking.USUAL_COUNT,
+    n: Annotated[
+        int, Option("-n", min=1, metavar="N", help="How many texts to pick.")
+    ] = picking.USUAL_COUNT,
     exclude: Annotated[
-        list[str] | None, Option(metavar="FILE", help="Texts labelled already. Repeatable.")
+        list[str] | None, Option(metavar="FILE", help="Skip the texts in this file. Repeatable.")
     ] = None,
     seed: Annotated[
-        int | None, Option(metavar="N", help="Chooses the sample of a large file. Default: 0.")
+        int | None, Option(metavar="N", help="The seed for sampling a large file. Default: 0.")
     ] = None,
     device: Device = None,
     to: To = None,
@@ -65,14 +67,14 @@ def annotate(
     ],
     output: Annotated[
         str,
-        Option("-o", "--output", metavar="FOLDER", help="Holds the work. Name it again to go on."),
+        Option("-o", "--output", metavar="FOLDER", help="Stores the labels. Reuse it to continue."),
     ],
     types: Annotated[
         str | None,
-        Option("--types", metavar="TYPES", help="Names parted by commas, or a types file."),
+        Option("--types", metavar="TYPES", help="Comma-separated type names, or a types file."),
     ] = None,
     model: Annotated[
-        str | None, Option("--model", metavar="MODEL", help="A model to go on from.")
+        str | None, Option("--model", metavar="MODEL", help="A trained model to start from.")
     ] = None,
     host: Host = "127.0.0.1",
     port: Port = 8001,
@@ -85,7 +87,7 @@ def annotate(
 ) -> None:
     """Label texts in the browser, while a model learns from them.
 
-    Beyond loopback, SHIYI_TOKEN must be set, and the page asks for it.
+    To listen on a --host other than localhost, set SHIYI_TOKEN. The page asks for that token.
     """
     annotation.annotate(
         files,

@@ -1,4 +1,4 @@
-"""The commands that work on data alone."""
+"""The commands `convert` and `inspect`, which need no model."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -38,7 +38,7 @@ def inspect(
     as_json: Annotated[bool, Option("--json", help="Print the report as JSON.")] = False,
     **flags: Unpack[ReadFlags],
 ) -> None:
-    """Count what the data holds, show what looks wrong in it, and how far its sources agree."""
+    """Show the data's statistics, its likely labelling errors, and annotator agreement."""
     report = data.inspect(*files, **flags)
     if as_json:
         fields = {key: value for key, value in asdict(report).items() if value is not None}
@@ -79,7 +79,7 @@ def _print_agreement(agreement: Agreement, sources: Sequence[SourceSize]) -> Non
         results.print(table([*header, "Span F1", "Alpha"], rows, text_columns=text_columns))
         results.print()
 
-    # Annotators' names follow their file's, which is no help if they all have the same.
+    # Drop the file's name from the annotators' names if they all share it.
     full_names = [each.name for each in sources]
     names = dict(zip(full_names, without_shared_file(full_names)[1], strict=True))
     f1, alpha = _figures(agreement)
@@ -95,16 +95,16 @@ def _print_agreement(agreement: Agreement, sources: Sequence[SourceSize]) -> Non
     )
     if agreement.types:
         show(["Type"], ([label, *_figures(each)] for label, each in agreement.types.items()), 1)
-    ranked = sorted(zip(sources, agreement.sources, strict=True), key=lambda own: -(own[1].f1 or 0))
+    ranked = sorted(zip(sources, agreement.sources, strict=True), key=lambda row: -(row[1].f1 or 0))
     rows = (
         [
             names[size.name],
             size.format or "",
             f"{size.documents:,}",
-            f"{own.texts:,}",
-            *_figures(own),
+            f"{score.texts:,}",
+            *_figures(score),
         ]
-        for size, own in ranked
+        for size, score in ranked
     )
     show(["Against the others", "Format", "Documents", "Shared"], rows, 2)
     if len(sources) > 2 and agreement.pairs:

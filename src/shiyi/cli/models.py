@@ -26,10 +26,7 @@ _RAY_ADDRESS = re.compile(r"local|auto|[\d.]+|.+:\d+|\w+://.+")
 
 
 class PredictCommand(TyperCommand):
-    """Reads a bare `--ray` as `--ray local`, since an option's value cannot be left out.
-
-    Several `--min-score` add up, where any other option's last value would win.
-    """
+    """Reads a bare `--ray` as `--ray local`, and joins repeated `--min-score` values."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spelled_out = [
@@ -63,7 +60,7 @@ def predict(
         Option(
             metavar="[TYPE=]P,...",
             help="The lowest probability of an entity: 0.5, or by type, as in PER=0.9,LOC=0.7,0.5. "
-            "A low one finds more. Default: the model's own choice.",
+            "Lower values find more entities. Default: the model's threshold.",
         ),
     ] = None,
     ray: Annotated[
@@ -150,7 +147,7 @@ def _print_comparison(comparison: Comparison, other: str) -> None:
             [f"{each.document + 1:,}", listed(each.only_model, each), listed(each.only_other, each)]
             for each in differences[:_SHOWN_DIFFERENCES]
         ]
-        rest = "; --json lists them all" * (len(rows) < len(differences))
+        rest = "; --json lists them all" if len(rows) < len(differences) else ""
         results.print(f"They differ on {counted(len(differences), 'text')}{rest}.\n")
         results.print(table(["Document", "Only the model", "Only the other"], rows, text_columns=3))
 

@@ -1,4 +1,4 @@
-"""What several commands share. A flag that is not given is None, so a config can supply it."""
+"""Flags that several commands share. An omitted flag is None, so a config can supply it."""
 
 from typing import TYPE_CHECKING, Annotated, TypedDict
 
@@ -30,12 +30,12 @@ LabelledFiles = Annotated[
 ]
 Complete = Annotated[
     list[str] | None,
-    Option(metavar="FILE", help="Checked data, with every entity labelled rightly. Repeatable."),
+    Option(metavar="FILE", help="Checked data, with complete and correct labels. Repeatable."),
 ]
 Distant = Annotated[
     list[str] | None, Option(metavar="FILE", help="Data labelled by a word list. Repeatable.")
 ]
-Resume = Annotated[bool, Option("--resume", help="Go on with an interrupted run.")]
+Resume = Annotated[bool, Option("--resume", help="Continue an interrupted run.")]
 RuleTypes = Annotated[
     str | None,
     Option("--types", metavar="TYPES", help="A types file, whose rules are stored in the model."),
@@ -45,17 +45,17 @@ BaseName = Annotated[
     Option(metavar="NAME_OR_DIR", help="The base model. Default: google-bert/bert-base-chinese."),
 ]
 Device = Annotated[
-    str | None, Option(metavar="NAME", help="cpu, cuda, cuda:N or mps. Default: the best present.")
+    str | None, Option(metavar="NAME", help="cpu, cuda, cuda:N or mps. Default: a GPU, if any.")
 ]
-Config = Annotated[str | None, Option(metavar="FILE", help="A TOML file of finer settings.")]
+Config = Annotated[str | None, Option(metavar="FILE", help="A TOML file of advanced settings.")]
 Seed = Annotated[
     int | None, Option(metavar="N", help="The same seed gives the same model. Default: 0.")
 ]
-Nested = Annotated[
-    bool, Option("--nested", help="Learn entities that lie inside or across others.")
+Nested = Annotated[bool, Option("--nested", help="Learn nested and overlapping entities.")]
+Host = Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")]
+Port = Annotated[
+    int, Option(min=0, max=65535, metavar="N", help="The port to listen on; 0 picks a free one.")
 ]
-Host = Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")]
-Port = Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")]
 
 
 def _as_flags(options: type) -> type:
@@ -77,16 +77,17 @@ else:
 
 
 class RunFlags(TypedDict):
-    """The flags of whatever trains."""
+    """The flags of train, merge, audit and distill."""
 
     config: Config
     seed: Seed
     device: Device
     overwrite: Overwrite
+    verbose: Annotated[bool, Option("--verbose", help="Print every epoch and the full tables.")]
 
 
 class FitFlags(RunFlags, ReadFlags):
-    """The flags of whatever trains on a file's labels."""
+    """The flags of the commands that train on labelled data: train, merge and audit."""
 
     nested: Nested
 

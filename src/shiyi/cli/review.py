@@ -1,4 +1,4 @@
-"""The commands that judge labels, and that apply a review."""
+"""The commands `merge`, `audit` and `apply`."""
 
 from pathlib import Path
 from typing import Annotated, Unpack
@@ -22,7 +22,7 @@ from shiyi.cli.options import (
 )
 from shiyi.config.reading import ReadSettings
 from shiyi.core.errors import counted
-from shiyi.io.terminal import tell
+from shiyi.io.terminal import command_line, tell
 from shiyi.review.files import COMBINED, PAGE
 
 
@@ -35,7 +35,7 @@ def merge(
     base: BaseName = None,
     **flags: Unpack[FitFlags],
 ) -> None:
-    """Write the likeliest true labels of each text, and say how each source errs."""
+    """Combine the labels of several files or annotators, and report each one's errors."""
     documents = auditing.merge(
         files or [],
         output=output,
@@ -46,6 +46,8 @@ def merge(
         **flags,
     )
     tell_written(len(documents), output)
+    if output != "-":
+        tell(f"Next, train on them: {command_line('shiyi', 'train', output, '-o', 'model')}")
 
 
 def audit(
@@ -59,7 +61,7 @@ def audit(
     base: BaseName = None,
     **flags: Unpack[FitFlags],
 ) -> None:
-    """Find what the labels missed or got wrong, and write a page to review it."""
+    """Find missing and wrong labels, and write a web page for reviewing them."""
     found = auditing.audit(
         files or [],
         output=output,
@@ -69,9 +71,9 @@ def audit(
         base=base,
         **flags,
     )
-    on = f" on {Path(output, COMBINED)}" * ("documents" in found)
+    on = f" on {Path(output, COMBINED)}" if "documents" in found else ""
     tell("")
-    tell(f"Open {Path(output, PAGE)} to review them, and then run `shiyi apply`{on}.")
+    tell(f"Open {Path(output, PAGE)} to review the findings, and then run `shiyi apply`{on}.")
 
 
 def apply(
@@ -86,7 +88,7 @@ def apply(
     overwrite: Overwrite = False,
     **flags: Unpack[ReadFlags],
 ) -> None:
-    """Write a copy of the data, corrected as its review decided."""
+    """Write a copy of audited data, corrected by the decisions from its review page."""
     reading = ReadSettings.given(**flags)
     revision = apply_decisions(file, decisions, output, reading, to=to, overwrite=overwrite)
     removed = f", removed {revision.removed:,}" if revision.removed else ""

@@ -53,15 +53,15 @@ def distill(
     ],
     output: ModelOutput,
     size: Annotated[
-        Size, Option(help="tiny has no BERT. small keeps a little, and is closer but slower.")
+        Size, Option(help="tiny has no BERT layers. small has a few: more accurate, but slower.")
     ] = "tiny",
     base: Annotated[
         str | None,
-        Option(metavar="NAME_OR_DIR", help="What the student starts from. Default: MODEL's."),
+        Option(metavar="NAME_OR_DIR", help="The student's base model. Default: MODEL's."),
     ] = None,
     **flags: Unpack[DistillFlags],
 ) -> None:
-    """Teach a small, fast student, from raw text that MODEL labels."""
+    """Train a small, fast student model on raw text that MODEL labels."""
     shipping.distill(model, *files, output=output, size=size, base=base, **flags)
 
 
@@ -70,14 +70,14 @@ def serve(
     host: Host = "127.0.0.1",
     port: Port = 8000,
     max_characters: Annotated[
-        int, Option(min=1, metavar="N", help="A longer request, or Label Studio task, gets 413.")
+        int, Option(min=1, metavar="N", help="Refuse a longer request or Label Studio task (413).")
     ] = 100_000,
     max_queue: Annotated[
-        int, Option(min=1, metavar="N", help="With more characters waiting, a request gets 503.")
+        int, Option(min=1, metavar="N", help="Refuse requests while N characters wait (503).")
     ] = 500_000,
     allow_host: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="A proxy's name, to answer on loopback. Repeatable."),
+        Option(metavar="NAME", help="Also accept this Host header, as from a proxy. Repeatable."),
     ] = None,
     device: Device = None,
 ) -> None:
@@ -86,7 +86,10 @@ def serve(
     If SHIYI_TOKEN is set, requests must send it as a bearer token.
     """
     if max_queue < max_characters:
-        raise ShiyiError("the largest request would not fit in the queue; raise --max-queue")
+        raise ShiyiError(
+            f"--max-queue is {max_queue}, but must be at least --max-characters, {max_characters}; "
+            "raise --max-queue"
+        )
     with needing_extra("serve", "serve"):
         from shiyi.serving.app import run_server
 

@@ -22,34 +22,36 @@ from shiyi.config.settings import Missing, Preset
 
 class _RecipeFlags(TypedDict):
     init: Annotated[
-        str | None, Option(metavar="MODEL", help="A model to go on from, keeping its types.")
+        str | None, Option(metavar="MODEL", help="Continue training this model, keeping its types.")
     ]
     types: RuleTypes
     preset: Annotated[
         Preset | None,
         Option(
-            help="fast, the default, fine-tunes nothing; accurate adds a fine-tuned network; vpn "
-            "is the VPN paper's model."
+            help="fast (default) keeps the base model frozen. accurate also fine-tunes it. vpn "
+            "predicts tags through label words, for very little data."
         ),
     ]
     missing: Annotated[
         Missing | None,
         Option(
-            help="auto, the default, learns how much the labels miss; none trusts them; pu is "
-            "the PU paper's two-step method."
+            help="How to treat unlabelled entities. auto (default) estimates how many there are. "
+            "none assumes there are none. pu uses positive-unlabelled learning."
         ),
     ]
-    encoder: Annotated[EncoderName | None, Option(help="Default: bert.")]
+    encoder: Annotated[EncoderName | None, Option(help="The network. Default: bert.")]
     head: Annotated[
-        HeadName | None, Option(help="Default: linear; angle under pu; label-words under vpn.")
+        HeadName | None,
+        Option(
+            help="The output layer. Default: linear; angle with --missing pu; label-words with "
+            "--preset vpn."
+        ),
     ]
     lexicon: Annotated[
         str | None,
-        Option(
-            metavar="FILE", help="A word list or text vectors, for the encoders other than bert."
-        ),
+        Option(metavar="FILE", help="A word list or word vectors, for encoders other than bert."),
     ]
-    epochs: Annotated[int | None, Option(metavar="N", help="Default: set by the data's size.")]
+    epochs: Annotated[int | None, Option(metavar="N", help="Default: depends on the data's size.")]
     resume: Resume
     base: BaseName
 
@@ -63,7 +65,7 @@ def train(
     files: LabelledFiles = None,
     dev: Annotated[
         str | None,
-        Option(metavar="FILE", help="Data to choose the epoch on. Default: 10% is held out."),
+        Option(metavar="FILE", help="The dev set. Default: 10% of the data is held out."),
     ] = None,
     complete: Complete = None,
     distant: Distant = None,

@@ -1,24 +1,25 @@
-"""Progress with the time left: a bar in a terminal, and a line now and then in a log."""
+"""Progress reporting: a bar in a terminal, or an occasional line in a log."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import Protocol
 
 from rich import progress as bars
 
-from shiyi.io.terminal import messages, tell
+from shiyi.io.terminal import is_verbose, messages, tell
 
-_SECONDS_BETWEEN_LINES = 30
+_SECONDS_BETWEEN_LINES = 120
 
 
 class Advance(Protocol):
     def __call__(self, amount: int, status: str = "") -> None:
-        """Count work that is done, and perhaps say how it is going."""
+        """Add `amount` to the work done. `status` describes an epoch that just ended."""
 
 
 Progress = Callable[[str, int, int], AbstractContextManager[Advance]]
-"""Takes a task's title, its amount of work, and how much of that is done already."""
+"""Starts reporting a task, given its title, its total work, and the work done already."""
 
 
 def no_progress(title: str, total: int, done: int) -> AbstractContextManager[Advance]:
@@ -27,21 +28,26 @@ def no_progress(title: str, total: int, done: int) -> AbstractContextManager[Adv
 
 @contextmanager
 def progress(title: str, total: int, done: int = 0) -> Iterator[Advance]:
-    """In a terminal, each status replaces the one before, and only the last one stays."""
-    if not (messages.is_terminal or messages.is_jupyter):
-        yield _LogLines(title, total, done)
-        return
-    described = bars.TextColumn("{task.description}", markup=False)
-    columns = described, bars.BarColumn(20), bars.TaskProgressColumn(), bars.TimeRemainingColumn()
-    with bars.Progress(*columns, console=messages, transient=True, refresh_per_second=2) as bar:
-        task = bar.add_task(title, total=total, completed=done)
+    """Show a task's progress and the time left.
+
+    A task that reports statuses is a training stage. It prints every status if the command is
+    verbose, and otherwise one line when it ends.
+    """
+    started, is_stage = time.monotonic(), False
+    display = _bar if messages.is_terminal or messages.is_jupyter else _log_lines
+    with display(title, total, done) as show:
 
         def advance(amount: int, status: str = "") -> None:
-            bar.update(task, advance=amount, description=f"{title} {status}" if status else None)
+            nonlocal is_stage
+            is_stage |= bool(status)
+            if status and is_verbose():
+                tell(f"{title} {status}")
+            if amount:
+                show(amount)
 
         yield advance
-    if (last := bar.tasks[0].description) != title:
-        tell(last)
+    if is_stage and not is_verbose():
+        tell(f"{title}: done in {duration(time.monotonic() - started)}.")
 
 
 def duration(seconds: float) -> str:
@@ -51,20 +57,25 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
 
 
-class _LogLines:
-    def __init__(self, title: str, total: int, done: int) -> None:
-        self._title, self._total = title, total
-        self._done = self._done_at_start = done
-        self._started = self._told = time.monotonic()
+@contextmanager
+def _bar(title: str, total: int, done: int) -> Iterator[Callable[[int], None]]:
+    described = bars.TextColumn("{task.description}", markup=False)
+    columns = described, bars.BarColumn(20), bars.TaskProgressColumn(), bars.TimeRemainingColumn()
+    with bars.Progress(*columns, console=messages, transient=True, refresh_per_second=2) as bar:
+        yield partial(bar.advance, bar.add_task(title, total=total, completed=done))
 
-    def __call__(self, amount: int, status: str = "") -> None:
-        self._done += amount
-        now = time.monotonic()
-        if status:
-            self._told = now
-            tell(f"{self._title} {status}")
-        elif now - self._told >= _SECONDS_BETWEEN_LINES:
-            self._told = now
-            pace = (now - self._started) / (self._done - self._done_at_start)
-            left = duration(pace * (self._total - self._done))
-            tell(f"{self._title}: {self._done / self._total:.0%}, {left} left")
+
+@contextmanager
+def _log_lines(title: str, total: int, done: int) -> Iterator[Callable[[int], None]]:
+    done_at_start = done
+    started = printed_at = time.monotonic()
+
+    def show(amount: int) -> None:
+        nonlocal done, printed_at
+        done, now = done + amount, time.monotonic()
+        if now - printed_at >= _SECONDS_BETWEEN_LINES:
+            printed_at = now
+            left = (now - started) / (done - done_at_start) * (total - done)
+            tell(f"{title}: {done / total:.0%} done, {duration(left)} left")
+
+    yield show

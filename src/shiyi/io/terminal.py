@@ -1,8 +1,10 @@
-"""Printing in which users' text is never taken for markup or escape codes."""
+"""Terminal output. Users' text is printed literally, never as markup or escape codes."""
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import cycle
 
 from rich import box
@@ -18,6 +20,30 @@ results = Console(markup=False, emoji=False, highlight=False)
 messages = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 _COLOURS = ("blue", "yellow", "magenta", "cyan", "green", "red")
+_BRIEF_ITEMS = 6
+_verbose = ContextVar("verbose", default=True)
+
+
+@contextmanager
+def verbosity(verbose: bool) -> Iterator[None]:
+    """Apply --verbose to a block. If False, epochs are hidden, and tables and lists are cut."""
+    token = _verbose.set(verbose)
+    try:
+        yield
+    finally:
+        _verbose.reset(token)
+
+
+def is_verbose() -> bool:
+    return _verbose.get()
+
+
+def listed(items: Sequence[str], separator: str = ", ") -> str:
+    """Join the items for a message, or only the first few if the command is not verbose."""
+    if is_verbose() or len(items) <= _BRIEF_ITEMS:
+        return separator.join(items)
+    rest = len(items) - _BRIEF_ITEMS
+    return f"{separator.join(items[:_BRIEF_ITEMS])} and {rest:,} more (see --verbose)"
 
 
 def tell(message: str, style: str | None = None) -> None:
@@ -26,7 +52,7 @@ def tell(message: str, style: str | None = None) -> None:
 
 
 def command_line(*words: object) -> str:
-    """Return a command to paste. Windows' cmd knows no single quotes, so they are a last resort."""
+    """Quote a command for a shell, avoiding single quotes, which Windows' cmd lacks."""
 
     def quoted(word: str) -> str:
         if re.fullmatch(r"[\w./-]+", word):
@@ -37,9 +63,9 @@ def command_line(*words: object) -> str:
 
 
 def highlighted(document: Document) -> Text:
-    """Mark a text's entities, so that they stand out even without colour.
+    """Return the document's text with each entity in coloured brackets: [Ann PER].
 
-    Brackets nest as the entities do. One that crosses a longer one follows the text.
+    Brackets nest as the entities do. An entity that crosses a longer one is listed after the text.
     """
     labels = sorted({span.label for span in document.entities})
     colours = dict(zip(labels, cycle(_COLOURS), strict=False))
@@ -52,25 +78,34 @@ def highlighted(document: Document) -> Text:
         inside.stylize("bold")
         return Text.assemble("[", inside, f" {printable(span.label)}]", style=colours[span.label])
 
-    def stretch(start: int, end: int, candidates: Iterable[Span]) -> Text:
+    def with_brackets(start: int, end: int, candidates: Iterable[Span]) -> Text:
         marked, within = Text(), [s for s in candidates if start <= s.start and s.end <= end]
         index = SpanIndex(within)
         for span in outermost(within):
             unshown.discard(span)
-            inner = (other for other in index.overlapping(span) if other != span)
+            inner = (each for each in index.overlapping(span) if each != span)
             marked.append(plain(start, span.start))
-            marked.append(bracketed(span, stretch(span.start, span.end, inner)))
+            marked.append(bracketed(span, with_brackets(span.start, span.end, inner)))
             start = span.end
         return marked.append(plain(start, end))
 
-    marked = stretch(0, len(document.text), document.entities)
+    marked = with_brackets(0, len(document.text), document.entities)
     crossing = [bracketed(span, Text(plain(span.start, span.end))) for span in sorted(unshown)]
-    return Text.assemble(marked, "\nOverlapping: " * bool(crossing), Text(" ").join(crossing))
+    if crossing:
+        return Text.assemble(marked, "\nOverlapping: ", Text(" ").join(crossing))
+    return marked
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> Table:
-    """Build a table whose first `text_columns` are aligned left and whose figures align right."""
-    built = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    """Build a table whose first `text_columns` align left and whose figures align right.
+
+    If the command is not verbose, only the first few rows are kept.
+    """
+    built = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, caption_justify="left")
+    rows = list(rows)
+    if not is_verbose() and len(rows) > _BRIEF_ITEMS:
+        built.caption = f"--verbose shows all {len(rows):,} rows."
+        rows = rows[: _BRIEF_ITEMS - 1]
     for index, name in enumerate(header):
         built.add_column(
             Text(printable(name)),

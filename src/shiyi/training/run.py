@@ -11,7 +11,7 @@ from shiyi.core.errors import ShiyiError, log
 from shiyi.core.version import __version__
 from shiyi.io.atomic import StrPath, reserving
 from shiyi.io.progress import duration, progress
-from shiyi.io.terminal import tell
+from shiyi.io.terminal import command_line, tell
 from shiyi.nn.backend import TorchBackend
 from shiyi.nn.devices import choose_device
 from shiyi.runtime.folder import check_destination, save_model
@@ -66,6 +66,8 @@ def run_training(
                 checkpoints.expect(model)
                 save_model(model, output, overwrite=overwrite)
                 tell(f"Saved the model to {output} after {duration(time.monotonic() - started)}.")
+                command = command_line("shiyi", "evaluate", output, "TEST_FILE")
+                tell(f"Next, score it on checked texts that it has not seen: {command}")
         processes.wait_for_all()  # So that every process can go on to use the saved folder.
     return model
 
@@ -77,7 +79,7 @@ def prepare(
     checkpoints: Checkpoints,
     init: Pipeline | None = None,
 ) -> tuple[Fitter, Corpus]:
-    """Load the base and read the data, for a command that shows its progress."""
+    """Load the base model and encode the data. Return a Fitter that prints its progress."""
     choose_device(config.device)
     inherited = init.tagger.labels if init else ()
     datasets, dev_documents = prepare_data(datasets, dev, config, inherited)
@@ -102,7 +104,7 @@ def initializer_for(
 
 
 def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: Pipeline | None) -> Pipeline:
-    """Calibrate a fit, and gather what a model folder stores."""
+    """Calibrate a trained network, and return it as a Pipeline that is ready to save."""
     config = fitter.config
     network, dev = calibrate(
         replace(fit.network, temperature=init.tagger.temperature if init else USUAL_TEMPERATURE),
@@ -112,11 +114,11 @@ def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: Pipeline | None) ->
         tune=config.training.tune_decoder,
     )
     if not (dev and dev.predicted):
-        _warn_if_silent(fitter, corpus, network)
+        _warn_if_nothing_is_predicted(fitter, corpus, network)
     documents = [document for data in corpus.datasets for document in data.documents]
     names = (span.text or "" for document in documents for span in document.entities)
     seen = SeenHashes.of(names, (document.text for document in documents))
-    # Ignoring a type in the new data does not make an inherited one go away.
+    # A type of the --init model stays, even if the config ignores it in the new data.
     ignored = tuple(x for x in config.types.ignore if not (init and x in init.tagger.labels))
     tagger = TaggerStep(
         network.tagger.architecture,
@@ -137,36 +139,36 @@ def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: Pipeline | None) ->
 
 
 def identity(fitter: Fitter, corpus: Corpus) -> dict[str, Any]:
-    """Return what decides the model, once it is sure that every process agrees on that.
+    """Return the settings and input hashes that determine the trained model.
 
-    Files count by their content, wherever they lie.
+    Raises:
+        ShiyiError: The processes of a distributed run have different settings or inputs.
     """
     settings = fitter.config.model_dump(exclude={"device", "read"})
     inputs = {"data": corpus.fingerprint(), **fitter.initializer.fingerprints()}
-    whole = {"shiyi version": __version__} | settings | inputs
-    # Derived vectors differ with the hardware. They are left out here, and copied later.
+    run = {"shiyi version": __version__} | settings | inputs
+    # Derived word vectors vary with the hardware, so only the words are compared.
     lexicon = fitter.initializer.featurizer.lexicon
-    own = whole | {"lexicon": lexicon and lexicon.words}
-    own |= {} if fitter.config.has_base_layers else {"base": None}
-    main = processes.from_main(lambda: own)
-    if changed := [key for key in own if own[key] != main[key]]:
+    local = run | {"lexicon": lexicon and lexicon.words}
+    if not fitter.config.has_base_layers:
+        local["base"] = None
+    main = processes.from_main(lambda: local)
+    if changed := [key for key in local if local[key] != main[key]]:
         raise ShiyiError(
-            f"this process differs from the main one in: {', '.join(changed)}; give every machine "
-            "the same files and options"
+            f"this training process differs from the main one in: {', '.join(changed)}; give "
+            "every machine the same files and options"
         )
-    return whole
+    return run
 
 
-def _warn_if_silent(fitter: Fitter, corpus: Corpus, network: Network) -> None:
+def _warn_if_nothing_is_predicted(fitter: Fitter, corpus: Corpus, network: Network) -> None:
     labelled = [
         example.encoded
         for example in corpus.examples
-        if any(m.entities for m in example.answers.values())
+        if any(labels.entities for labels in example.answers.values())
     ]
     if not any(fitter.entities(network, labelled[:_SANITY_CHECK_TEXTS])):
-        gaps = "labels that miss many entities (use --missing auto); "
-        log.warning(
-            "the model predicts no entities at all. Likely causes: "
-            f"{gaps * (fitter.config.missing != 'auto')}a learning rate that is too high; too few "
-            "epochs; a base model for another language"
-        )
+        causes = "too high a learning rate; too few epochs; a base model for another language"
+        if fitter.config.missing != "auto":
+            causes = f"labels that miss many entities (use --missing auto); {causes}"
+        log.warning(f"the model predicts no entities at all. Likely causes: {causes}")

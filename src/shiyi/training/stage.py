@@ -1,4 +1,4 @@
-"""What a recipe asks of a fitter, and what it gets back."""
+"""The input (Stage) and the results (Epoch, Fit) of training one network."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,12 +13,12 @@ from shiyi.training.initializers import Network
 
 @dataclass(frozen=True)
 class Stage:
-    """One training of a network.
+    """The data and the schedule for training one network.
 
     Attributes:
-        name: Shown in progress, and distinct within a run.
+        name: The title of the progress bar and the checkpoint's key. Unique within a run.
         resample: Returns the examples for an epoch, counted from 0, if their labels vary.
-        select: Whether the stage may end before its last epoch, by the dev set or by the rate.
+        select: Whether to allow early stopping, and to keep the best epoch on the dev set.
         pace: A factor on every learning rate.
     """
 
@@ -36,11 +36,11 @@ class Stage:
 
 @dataclass(frozen=True)
 class Epoch:
-    """How an epoch went.
+    """The metrics of one epoch.
 
     Attributes:
-        loss: Per window.
-        rate: The overall annotation rate, if any is learned.
+        loss: The mean loss per window.
+        rate: The estimated share of entities that are labelled, if the stage learns it.
     """
 
     loss: float
@@ -52,18 +52,18 @@ class Epoch:
         if self.rate is not None:
             parts.append(f"labelled {self.rate:.0%}")
         if self.dev:
-            parts.append(f"dev recall {self.dev.recall:.1%}, {self.dev.unverified:,} unverified")
+            parts.append(f"dev recall {self.dev.recall:.1%}, precision {self.dev.precision:.1%}")
         return "  ".join(parts)
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A trained network, and the sources that it trained under.
+    """A trained network, with what was learned about each source's labelling errors.
 
     Attributes:
-        kept_epoch: Counted from 1.
-        rates: (sources, labels) The share of entities that seem labelled, only for people.
-        corrected: Whether checked texts had to correct what the other labels taught.
+        kept_epoch: The epoch whose weights the network has, counted from 1.
+        rates: (sources, types) The estimated share of entities that are labelled, for reports.
+        corrected: Whether the network was fine-tuned on checked texts after the unchecked ones.
         notes: What a recipe adds to the training record.
     """
 

@@ -1,4 +1,4 @@
-"""What a run tells its user, and the record that it leaves in the model folder."""
+"""The messages before and after training, and the record stored in the model folder."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +14,7 @@ from shiyi.core.errors import counted, log
 from shiyi.evaluation.metrics import Tally
 from shiyi.features.windows import Floats
 from shiyi.io.atomic import atomic_output
-from shiyi.io.terminal import messages, table, tell
+from shiyi.io.terminal import is_verbose, listed, messages, table, tell
 from shiyi.objective.pu import Mask
 from shiyi.objective.sources import overall_rate
 from shiyi.runtime.pipeline import Pipeline
@@ -23,42 +23,46 @@ from shiyi.training.corpus import Corpus
 from shiyi.training.initializers import LabelWords
 from shiyi.training.stage import Fit
 
-_CONTEXT = 10
-_SHOWN = 5
+_CONTEXT_CHARACTERS = 10
+_SHOWN_RUNS = 5
 _FEW_LABELS = 10
-_MANY_MISSING = 0.75
+_LOW_ANNOTATION_RATE = 0.75
 
 
 def announce(corpus: Corpus, inherited: Sequence[str]) -> None:
-    """Say what is trained on, and under --init what becomes of each type."""
+    """Print what the training data holds, and what becomes of the types of an --init model."""
+    count, sources = len(corpus.examples), ""
+    if len(corpus.datasets) > 1:
+        count = len({encoded.units.text for encoded in corpus.encoded_texts})
+        sources = f", from {len(corpus.datasets)} sources (files or annotators)"
     entities = counted(int(corpus.labelled.sum()), "entity", "entities")
-    several = f", from {len(corpus.datasets)} sources" * (len(corpus.datasets) > 1)
-    count = len({p.units.text for p in corpus.encoded_texts}) if several else len(corpus.examples)
-    texts, types = counted(count, "text"), counted(len(corpus.labels), "type")
-    tell(f"Training on {texts} with {entities} of {types}{several}.")
+    types = counted(len(corpus.labels), "type")
+    tell(f"Training on {counted(count, 'text')} with {entities} of {types}{sources}.")
     if len(corpus.tracks) > 1:
-        tracks = "; ".join(", ".join(types) for types in corpus.tracks.types)
-        tell(f"Entities may overlap, on {len(corpus.tracks)} tracks: {tracks}.")
+        groups = listed([f"({listed(types)})" for types in corpus.tracks.types])
+        tell(f"Entities may overlap if their types are in different groups: {groups}.")
     if overruled := sum(len(data.overruled) for data in corpus.datasets):
-        tell(f"Checked texts take the place of {counted(overruled, 'other answer')}.")
-    answers = (marks for own in corpus.answers for marks in own)
-    if recovered := sum(m.was_missed(span) for m in answers for span in m.entities):
-        tell(f"An audit recovered {recovered:,} of the entities.")
+        tell(f"Checked labels replace {counted(overruled, 'unchecked annotation')} of their texts.")
+    answers = (labels for source in corpus.answers for labels in source)
+    if recovered := sum(labels.was_missed(span) for labels in answers for span in labels.entities):
+        tell(f"{recovered:,} of the training entities were added in the review of an audit.")
     if not inherited:
         return
     counts = dict(zip(corpus.labels, map(int, corpus.labelled.sum(0)), strict=True))
-    fates = {
-        "Keeping": [label for label in inherited if not counts[label]],
-        "Training further": [label for label in inherited if counts[label]],
-        "Adding": [label for label in counts if label not in inherited],
-    }
-    tell(" ".join(f"{fate}: {', '.join(labels)}." for fate, labels in fates.items() if labels))
-    for label in fates["Training further"]:
-        if counts[label] < _FEW_LABELS:
-            log.warning(
-                f"the new data has only {counted(counts[label], 'label')} of {label}; if it leaves "
-                f"other mentions unmarked, add {label} to the config's types.ignore to keep it"
-            )
+    retrained = [label for label in inherited if counts[label]]
+    for heading, labels in (
+        ("Types kept as they are", [label for label in inherited if not counts[label]]),
+        ("Types trained further", retrained),
+        ("New types", [label for label in counts if label not in inherited]),
+    ):
+        if labels:
+            tell(f"{heading}: {listed(labels)}.")
+    if rare := [label for label in retrained if counts[label] < _FEW_LABELS]:
+        log.warning(
+            f"the new data has fewer than {_FEW_LABELS} labels of {listed(rare)}. If it leaves "
+            "such entities unlabelled, the model may forget the type; to prevent that, add the "
+            "type to types.ignore in the config"
+        )
 
 
 def make_record(
@@ -69,7 +73,7 @@ def make_record(
     dev: Tally | None,
     label_words: LabelWords,
 ) -> dict[str, Any]:
-    """Describe a run. Models get published, so this holds no sentence and no local folder."""
+    """Return the training record. Models get published, so it has no text and no local path."""
 
     def by_type(values: Any) -> dict[str, Any]:
         return dict(zip(corpus.labels, values.tolist(), strict=True))
@@ -101,6 +105,7 @@ def make_record(
 
 
 def recorded_settings(config: Config) -> dict[str, Any]:
+    """Return the settings to store in a model, with local paths cut to their file names."""
     settings = config.model_dump(mode="json", exclude={"pu": {"removed_file"}})
     settings["lexicon"] = config.lexicon and Path(config.lexicon).name
     settings["base"] = Path(config.base).name if Path(config.base).exists() else config.base
@@ -108,84 +113,94 @@ def recorded_settings(config: Config) -> dict[str, Any]:
 
 
 def print_summary(model: Pipeline) -> None:
+    """Print how good the training labels and the trained model seem."""
     record = model.record
+    if is_verbose():
+        _print_details(record)
+    print_sources(record)
+    tell("")
+    if model.tagger.cutoff:
+        tell(f"The model leaves out entities that score under {model.tagger.cutoff:.2f}.")
+    if not record["dev"]:
+        tell("The model has not been scored, because there is no dev set.")
+        return
+    dev = Tally(**record["dev"])
+    tell(
+        f"On the dev set ({counted(dev.labelled, 'entity', 'entities')}): precision "
+        f"{dev.precision:.1%}, recall {dev.recall:.1%}, F1 {dev.f1:.1%}."
+    )
+    tell("If the dev labels miss entities, the true precision and F1 may be higher.")
+
+
+def _print_details(record: dict[str, Any]) -> None:
     if record["label_words"]:
         rows = [
             (tag, "  ".join(f"{word} {weight:.2f}" for word, weight in words.items()))
             for tag, words in record["label_words"].items()
         ]
         messages.print("", table(["Tag", "Label words and their weights"], rows, text_columns=2))
-    print_sources(record)
-    tell("")
     if pu := record.get("pu"):
-        rate = pu["estimated_rate"]
-        origin = f", from an estimated {rate:.0%} labelled" if rate else ""
-        tell(f"The PU step removed {pu['removal_share']:.2%} of the O characters{origin}.")
-    tell(f"Kept epoch {record['kept_epoch']} of {len(record['epochs'])}.")
-    if model.tagger.cutoff:
-        tell(f"Entities that score under {model.tagger.cutoff:.2f} are left out.")
-    if record["dev"]:
-        dev = Tally(**record["dev"])
-        tell(
-            f"On dev it finds {dev.recall:.1%} of the {dev.labelled:,} labelled entities, and "
-            f"{dev.unverified:,} unverified ones."
-        )
-        tell(
-            f"Precision {dev.precision:.1%} and F1 {dev.f1:.1%} are only lower bounds if the dev "
-            "labels miss entities."
-        )
+        tell(f"--missing pu ignored {pu['removal_share']:.2%} of the characters tagged O.")
+        if rate := pu["estimated_rate"]:
+            tell(f"That share assumes that {rate:.0%} of the entities are labelled, an estimate.")
+    tell(f"The model has the weights from epoch {record['kept_epoch']} of {len(record['epochs'])}.")
 
 
 def print_sources(record: dict[str, Any]) -> None:
-    """Say how each source errs, or else how much seems to be labelled."""
-    others = [source for source in record["sources"] if not source["checked"]]
-    judged = sorted(
-        (s for s in others if s["errors"]), key=lambda source: source["errors"]["right"]
-    )
-    if judged:
-        kinds = "right", "missed", "mistyped", "misplaced", "invented"
-        file, names = without_shared_file([source["name"] for source in judged])
-        rows = [
-            [
-                name + " *" * (errors["basis"] == "estimate"),
-                f"{errors['entities']:,}",
-                *(
-                    f"{errors[k]:.0%}" if errors["entities"] or k == "invented" else ""
-                    for k in kinds
-                ),
-            ]
-            for name, errors in zip(names, (source["errors"] for source in judged), strict=True)
-        ]
-        messages.print("", table([file or "Source", "Entities", *map(str.capitalize, kinds)], rows))
-        tell("Invented is a share of the source's labels, and the others are of the true entities.")
-        if any(source["errors"]["basis"] == "estimate" for source in judged):
-            tell("* Estimated by the model. The rest is counted on checked texts.")
-    if unjudged := [source["name"] for source in others if not source["errors"]]:
+    """Print each unchecked source's error rates, or else the share of entities that it labels."""
+    unchecked = [source for source in record["sources"] if not source["checked"]]
+    if measured := [source for source in unchecked if source["errors"]]:
+        _print_errors(measured)
+    if unmeasured := [source["name"] for source in unchecked if not source["errors"]]:
         if record["annotation_rate"] is not None:
             _print_rates(record)
         if record["settings"]["missing"] == "auto":
             tell(
-                f"The data cannot tell whether {' or '.join(unjudged)} misses whole names, "
-                "mistypes or invents. Checking about 100 of its texts, and passing them with "
-                "--complete, would."
+                f"To measure the errors in {listed(unmeasured)}, correct about 100 of the texts "
+                "and pass them with --complete."
             )
 
 
+def _print_errors(sources: list[dict[str, Any]]) -> None:
+    sources = sorted(sources, key=lambda s: (not s["errors"]["entities"], s["errors"]["right"]))
+    kinds = "right", "missed", "mistyped", "misplaced", "invented"
+    file, names = without_shared_file([source["name"] for source in sources])
+    rows = []
+    for name, errors in zip(names, (source["errors"] for source in sources), strict=True):
+        shares = [
+            f"{errors[k]:.0%}" if errors["entities"] or k == "invented" else "" for k in kinds
+        ]
+        star = " *" if errors["basis"] == "estimate" else ""
+        rows.append([name + star, f"{errors['entities']:,}", *shares])
+    tell("")
+    tell("Quality of the unchecked labels, worst source first:")
+    messages.print(table([file or "Source", "Entities", *map(str.capitalize, kinds)], rows))
+    tell("Misplaced: wrong boundaries. Invented: the share of labels that are no entity.")
+    if any(source["errors"]["basis"] == "estimate" for source in sources):
+        tell("* Estimated by the model. Rows without * are counted on checked texts.")
+
+
 def _print_rates(record: dict[str, Any]) -> None:
-    skip = 0 if len(record["sources"]) > 1 else 1  # One source needs no column.
-    rows = [
-        [f"{number}. {source['name']}", label, f"{source['entities'][label]:,}", f"{rate:.0%}"]
-        for number, source in enumerate(record["sources"], 1)
+    rates = [
+        (source, label, rate)
+        for source in record["sources"]
         for label, rate in source["rates"].items()
         if rate and not source["errors"]  # At 0, the source does not label the type at all.
     ]
-    header = ["Source", "Type", "Labels", "Seems labelled"][skip:]
-    messages.print("", table(header, [row[skip:] for row in rows], text_columns=2 - skip))
     tell(f"About {record['annotation_rate']:.0%} of the entities seem to be labelled.")
+    if is_verbose():
+        rows = [[s["name"], x, f"{s['entities'][x]:,}", f"{rate:.0%}"] for s, x, rate in rates]
+        messages.print(table(["Source", "Type", "Labels", "Seems labelled"], rows, text_columns=2))
+    elif len(rates) > 1:
+        source, label, rate = min(rates, key=lambda row: row[2])
+        tell(f"The lowest share is {rate:.0%}, for {label} in {source['name']} (see --verbose).")
     if any(source["kind"] == "distant" and not source["errors"] for source in record["sources"]):
-        tell("A word list's rate cannot be learned, so that one is assumed.")
-    if not record["hid_tokens"] and record["annotation_rate"] < _MANY_MISSING:
-        tell("Unlike the default network, this one cannot hide tokens to make up for the gaps.")
+        tell("For a word list, the share of labelled entities is assumed, not estimated.")
+    if not record["hid_tokens"] and record["annotation_rate"] < _LOW_ANNOTATION_RATE:
+        tell(
+            "This network cannot hide tokens during training, so the default network copes better "
+            "with this many unlabelled entities."
+        )
 
 
 def describe_removal(
@@ -195,12 +210,13 @@ def describe_removal(
     file: str | None,
     say: Callable[[str], None],
 ) -> int:
-    """Tell the most doubted runs, write them all to `file`, and return the number of units."""
+    """Report the O tags that --missing pu ignores, list them in `file`, and return their count."""
     runs = sorted(_runs(corpus, removed, values), key=lambda run: run["o_value"])
     count = sum(int(mask.sum()) for mask in removed)
-    say(f"Removed {counted(count, 'doubtful O character')} in {counted(len(runs), 'run')}.")
-    for run in runs[:_SHOWN]:
-        say(f"  {run['before']}[{run['text']}]{run['after']}")
+    say(f"Ignoring {counted(count, 'unlabelled character')} that may belong to missed entities.")
+    if is_verbose():
+        for run in runs[:_SHOWN_RUNS]:
+            say(f"  {run['before']}[{run['text']}]{run['after']}")
     if file is not None and not processes.rank():
         lines = (json.dumps(run, ensure_ascii=False) + "\n" for run in runs)
         with atomic_output(file, overwrite=True) as draft:
@@ -211,6 +227,7 @@ def describe_removal(
 def _runs(
     corpus: Corpus, removed: Sequence[Mask], values: Sequence[Floats]
 ) -> Iterator[dict[str, Any]]:
+    """Yield each run of consecutive removed units, with its context and its mean O value."""
     for example, mask, unit_values in zip(corpus.examples, removed, values, strict=True):
         units = example.encoded.units
         by_track = mask.reshape(len(corpus.tracks), len(units))
@@ -218,9 +235,9 @@ def _runs(
         for track, first, _, last in edges.reshape(-1, 4):
             start, end = int(units.starts[first]), int(units.ends[last - 1])
             yield {
-                "before": units.text[max(start - _CONTEXT, 0) : start],
+                "before": units.text[max(start - _CONTEXT_CHARACTERS, 0) : start],
                 "text": units.text[start:end],
-                "after": units.text[end : end + _CONTEXT],
+                "after": units.text[end : end + _CONTEXT_CHARACTERS],
                 "o_value": round(float(unit_values[track * len(units) :][first:last].mean()), 4),
                 "source": corpus.datasets[example.source].name,
             }
