@@ -10,7 +10,8 @@ from shiyi.io import textio
 def lines(tmp_path):
     def run(content, **options):
         (tmp_path / "a.txt").write_bytes(content)
-        numbered = list(textio.read_lines(tmp_path / "a.txt", **options))
+        with textio.open_source(tmp_path / "a.txt", **options) as source:
+            numbered = list(source.lines())
         assert [number for number, _ in numbered] == list(range(1, len(numbered) + 1))
         return [line for _, line in numbered]
 

@@ -69,7 +69,8 @@ def test_invisible_words_are_counted(caplog):
 def test_types_that_are_spelt_nearly_alike_are_reported(caplog):
     Dictionary([("青禾", "LOC"), ("雾溪", "loc"), ("闻雁", "PER")])
     assert caplog.messages == [
-        "'LOC' and 'loc' are different types; if they are one, spell them alike"
+        "'LOC' and 'loc' are treated as different entity types; if they are the same, spell them "
+        "alike"
     ]
 
 

@@ -56,7 +56,7 @@ def test_endless_backtracking_is_stopped(monkeypatch):
 @pytest.mark.parametrize(
     ("tables", "message"),
     [
-        ({"A": {"always": ["x"], "never": ["X"]}}, "and so does its never"),
+        ({"A": {"always": ["x"], "never": ["X"]}}, r'and so does \["A"\] never'),
         ({"A": {"always": ["x"]}, "B": {"always": ["X"]}}, r'and so does \["A"\] always'),
         ({"A": {"always": ["\u200b"]}}, "no visible character"),
     ],

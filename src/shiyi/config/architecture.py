@@ -2,26 +2,24 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from shiyi.config.encoders import EncoderName
 
 HeadName = Literal["linear", "angle", "label-words"]
 
 
-class Architecture(BaseModel):
-    """Part of the stored model format: a new field needs a default that describes older models.
+class Architecture(BaseModel, extra="forbid", frozen=True):
+    """Describes a network in a saved model. A new field needs a default that fits older models.
 
     Attributes:
         width: The size of the encoder's own new layers; 0 if it has none.
         base: The transformers config of the pretrained layers, if the encoder has any.
         mixed_layers: How many of the top pretrained layers are averaged.
         adapter_layer: The layer that LEBERT's adapter follows; 0 is the embeddings.
-        characters, bigrams, words: The (rows, size) of each table that the encoder has.
+        characters, bigrams, words: The (rows, size) of each embedding table that the encoder has.
         partner: A second network of the same inputs and tags. Their scores are averaged.
     """
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     encoder: EncoderName
     head: HeadName

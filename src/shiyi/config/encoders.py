@@ -1,4 +1,4 @@
-"""The encoders by name: where each one's code is, what it reads, and its defaults."""
+"""The table of encoders, with each one's class, inputs and default settings."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,23 +10,17 @@ EncoderName = Literal["bert", "bert-word", "lebert", "flat", "bilstm"]
 
 @dataclass(frozen=True)
 class EncoderEntry:
-    """What the rest of the code needs to know of an encoder, without importing PyTorch.
+    """Describes an encoder without importing PyTorch."""
 
-    Attributes:
-        code: Its class, as "module:Class" within `shiyi.nn.encoders`.
-        has_base_layers: Otherwise it reads characters and bigrams.
-        needs_width: Whether it is nothing without new layers of its own.
-    """
-
-    code: str
+    code: str  # "module:Class" within `shiyi.nn.encoders`.
     defaults: Layer
-    has_base_layers: bool = True
+    has_base_layers: bool = True  # If False, it reads characters and bigrams, not a BERT.
     matches_words: bool = False
-    needs_width: bool = True
+    needs_width: bool = True  # Whether `model.width` must be above 0.
 
 
 _WHOLE_BERT = {"layers": "all", "tuned_layers": "all", "mixed_layers": 1, "dropout": 0.5}
-# The papers' encoders decode by the best path alone, as they do.
+# As in their papers, these encoders use plain Viterbi decoding.
 _PLAIN = {"tune_decoder": False}
 _FINE_TUNING = _PLAIN | {
     "stop_early": False,
@@ -36,8 +30,8 @@ _FINE_TUNING = _PLAIN | {
     "base_learning_rate": 5e-5,
     "head_learning_rate": 1e-3,
 }
-# Their many epochs are time enough to learn by heart which mentions have a label.
-_FROM_NOTHING = _PLAIN | {"stop_early": True, "min_updates": 1500}
+# Stop early, or the many epochs memorise which mentions are labelled.
+_FROM_SCRATCH = _PLAIN | {"stop_early": True, "min_updates": 1500}
 
 ENCODERS: dict[EncoderName, EncoderEntry] = {
     "bert": EncoderEntry("bert:BertEncoder", {}, needs_width=False),
@@ -56,7 +50,7 @@ ENCODERS: dict[EncoderName, EncoderEntry] = {
         "bilstm:BiLstmEncoder",
         {
             "model": {"width": 200, "dropout": 0.5, "partner": False},
-            "training": _FROM_NOTHING | {"min_epochs": 20, "learning_rate": 5e-3},
+            "training": _FROM_SCRATCH | {"min_epochs": 20, "learning_rate": 5e-3},
         },
         has_base_layers=False,
     ),
@@ -64,7 +58,7 @@ ENCODERS: dict[EncoderName, EncoderEntry] = {
         "flat:FlatEncoder",
         {
             "model": {"width": 128, "dropout": 0.5, "window": 320, "partner": False},
-            "training": _FROM_NOTHING
+            "training": _FROM_SCRATCH
             | {"min_epochs": 40, "learning_rate": 3e-3, "weight_decay": 0.1},
         },
         has_base_layers=False,

@@ -1,4 +1,4 @@
-"""The defaults that a preset or a head brings, in the config's own shape."""
+"""The default settings of each preset, student size and head."""
 
 from typing import Any, Literal
 
@@ -52,8 +52,8 @@ STUDENTS: dict[Size, Layer] = {
 HEADS: dict[str, Layer] = {
     "linear": {},
     "angle": {},
-    # The masked-LM head was trained on the last layer's output, and must be given just that.
-    # A random head's fast pace would wipe out what it knows, so it goes at the encoder's.
+    # The pretrained masked-LM head expects the last layer's output. It trains at the encoder's
+    # learning rate, since a higher one would erase its pretraining.
     "label-words": {
         "model": {"layers": "all", "mixed_layers": 1, "width": 0, "dropout": 0.1},
         "training": {"head_learning_rate": None},

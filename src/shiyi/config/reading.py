@@ -17,21 +17,13 @@ OffsetRule = Literal["code-points", "inclusive", "utf-16", "graphemes", "crlf-as
 
 @dataclass(frozen=True, repr=False)
 class ReadOption:
-    """What a reading option needs besides its name and the type of its keyword.
-
-    Attributes:
-        help: Its description in `--help`.
-        metavar: What `--help` calls its value.
-        flag: Its flag, if that is not made from its name.
-        flag_type: The type that the command line parses.
-        setting_type: The type that `ReadSettings` checks the value against and converts it to.
-    """
+    """Describes one option for reading data, for the command line and the config."""
 
     help: str
     metavar: str | None = None
-    flag: str | None = None
-    flag_type: Any = str
-    setting_type: Any = str
+    flag: str | None = None  # By default the flag is made from the option's name.
+    flag_type: Any = str  # The type that the command line parses.
+    setting_type: Any = str  # The type that `ReadSettings` validates and converts to.
     default: object = None
 
     def __repr__(self) -> str:
@@ -51,7 +43,7 @@ def _distinct_names(names: object) -> object:
 
 
 class TextOptions(TypedDict, total=False):
-    """The keywords of every function that reads data. None means that one was not given."""
+    """The keyword arguments of every function that reads texts. None means "not given"."""
 
     format: Annotated[
         str | None, ReadOption("The input's format. Detected by default.", "FORMAT", flag="--from")
@@ -62,8 +54,8 @@ class TextOptions(TypedDict, total=False):
     offsets: Annotated[
         str | None,
         ReadOption(
-            "What the input's offsets count, if not what its format usually does: "
-            "code-points, inclusive, utf-16, graphemes or crlf-as-one.",
+            "How the input counts its offsets: code-points, inclusive, utf-16, graphemes or "
+            "crlf-as-one. Default: as is usual for its format.",
             "RULE",
             setting_type=OffsetRule,
         ),
@@ -71,7 +63,7 @@ class TextOptions(TypedDict, total=False):
     tag_names: Annotated[
         Sequence[str] | None,
         ReadOption(
-            "The names of integer tags, in order.",
+            "The tag that each number stands for, from 0, if the input's tags are numbers.",
             "O,B-PER,...",
             setting_type=Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)],
         ),
@@ -79,7 +71,8 @@ class TextOptions(TypedDict, total=False):
     text_column: Annotated[
         str | Sequence[str] | None,
         ReadOption(
-            "The column or key that holds the text, if no header says. Repeat it to read several.",
+            "The column or key that holds the text. Repeat it to read several. Detected by "
+            "default.",
             "NAME",
             flag_type=list[str],
             setting_type=Annotated[tuple[str, ...], BeforeValidator(_distinct_names)],
@@ -88,7 +81,7 @@ class TextOptions(TypedDict, total=False):
     split: Annotated[
         str | None,
         ReadOption(
-            "What one document is. Default: a line, a paragraph, a row or a record.",
+            "How to split the input into documents. Default: by line, paragraph, row or record.",
             "lines|sentences|none",
             setting_type=Literal["lines", "sentences", "none"],
         ),
@@ -96,7 +89,7 @@ class TextOptions(TypedDict, total=False):
 
 
 class ReadOptions(TextOptions, total=False):
-    """The keywords of every function that also uses the data's labels."""
+    """The keyword arguments of every function that reads labelled data."""
 
     keep_empty: Annotated[
         bool | None,
@@ -126,7 +119,6 @@ READ_OPTIONS: dict[str, ReadOption] = {
 
 
 def flag_of(name: str) -> str:
-    """Return the command-line flag of a reading option."""
     flag = READ_OPTIONS[name].flag if name in READ_OPTIONS else None
     return flag or f"--{name.replace('_', '-')}"
 
@@ -150,7 +142,7 @@ else:
 
 
 class ReadSettings(_Fields):
-    """The checked values of `ReadOptions`, and the config's `[read]` table. None means "detect"."""
+    """The validated options for reading data, and the config's `[read]` table. None: detect."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -164,13 +156,13 @@ class ReadSettings(_Fields):
         return cls().overridden(**flags)
 
     def overridden(self, **flags: object) -> Self:
-        """Return these settings with each flag that is not None put in its place."""
+        """Return a copy of the settings, overridden by each flag that is not None."""
         values = self.model_dump(exclude_unset=True)
         values |= {name: value for name, value in flags.items() if value is not None}
         try:
             return self.model_validate(values)
         except ValidationError as error:
-            fault = error.errors()[0]
-            flag = flag_of(str(fault["loc"][0]))
-            advice = fault["msg"].replace("Input should", "it should")
-            raise ShiyiError(f"{flag} cannot be {fault['input']!r}; {advice}") from None
+            problem = error.errors()[0]
+            flag = flag_of(str(problem["loc"][0]))
+            advice = problem["msg"].replace("Input should", "it should")
+            raise ShiyiError(f"{flag} cannot be {problem['input']!r}; {advice}") from None

@@ -105,19 +105,18 @@ class Config(_Table):
     def matches_words(self) -> bool:
         return ENCODERS[self.encoder].matches_words
 
-    def refuse_meaningless(self) -> Self:
-        """Check the combinations, which can only be judged once every default is in place."""
+    def check_combinations(self) -> Self:
+        """Raise if settings contradict each other. Call this after all defaults are applied."""
         model, label_words = self.model, self.head == "label-words"
         conflicts = {
             f"label words need a masked-LM head, and the {self.encoder} encoder has none; use "
             "--head linear, or a BERT encoder": label_words and not self.has_base_layers,
-            "label words read the base model's own vectors, so model.width must be 0": (
-                label_words and model.width > 0
-            ),
-            "--missing auto prices whole entities, which needs the CRF; remove model.crf = false, "
-            "or train with --missing none or pu": self.missing == "auto" and not model.crf,
-            f"the {self.encoder} encoder does not read the base model's tokens, which a partner "
-            "needs; remove model.partner": model.partner and not self.has_base_layers,
+            "--head label-words uses the pretrained model's output directly, so set model.width = "
+            "0": (label_words and model.width > 0),
+            "--missing auto needs the CRF; remove model.crf = false, or train with --missing none "
+            "or pu": self.missing == "auto" and not model.crf,
+            f"model.partner needs a BERT encoder, but the encoder is {self.encoder}; remove "
+            "model.partner": model.partner and not self.has_base_layers,
             f"the {self.encoder} encoder reads no lexicon; add --encoder lebert, bert-word or "
             "flat": self.lexicon is not None and self.has_base_layers and not self.matches_words,
             f"the {self.encoder} encoder needs a model.width above 0": (
@@ -142,28 +141,28 @@ def resolve_config(
     defaults: Layer | None = None,
     **flags: Any,
 ) -> Config:
-    """Combine flags, then the file, then the head's, the encoder's and the preset's defaults.
+    """Build the training config from flags, the TOML file and defaults.
 
-    The first to give a value wins. A flag that is None is not given. `inherited` are the settings
-    of a model that training goes on from. They come after the file, and its shape cannot change.
-    `defaults` are a command's own, and come after the file too.
+    Highest priority first: flags that are not None, the file, the command's `defaults`, the
+    settings `inherited` from the --init model (whose architecture cannot change), and the defaults
+    of the head, the encoder and the preset.
     """
     written = _read_toml(file) if file is not None else {}
     _validate(written, file)
     chosen = _merge(defaults or {}, written, _given(flags))
     if inherited is not None:
-        _refuse_reshaping(chosen, inherited)
+        _refuse_new_architecture(chosen, inherited)
         chosen = _merge(inherited, chosen)
     preset = PRESETS[_validate(chosen).preset]
     parts = _validate(_merge(preset, chosen))
     layers = preset, ENCODERS[parts.encoder].defaults, HEADS[parts.head], chosen
-    return _validate(_merge(*layers)).refuse_meaningless()
+    return _validate(_merge(*layers)).check_combinations()
 
 
 def with_fast_network(config: Config) -> Config:
-    """Return the config for a helper network, which --epochs is not meant for.
+    """Return the config for an auxiliary network: the `fast` preset, ignoring --epochs.
 
-    That is the default network with the same tags, if the config's own reads the base's tokens.
+    The tag scheme is kept. So is the encoder, if it does not use a pretrained model.
     """
     fast = resolve_config(model=config.model.model_dump(include={"scheme"}))
     names = ("encoder", "head", "model", "training") if config.has_base_layers else ()
@@ -172,7 +171,7 @@ def with_fast_network(config: Config) -> Config:
     return config.model_copy(update=parts | {"epochs": None, "pu": unlisted})
 
 
-def _refuse_reshaping(chosen: Layer, inherited: Layer) -> None:
+def _refuse_new_architecture(chosen: Layer, inherited: Layer) -> None:
     for prefix, given, fixed in (
         ("", chosen, {key: inherited[key] for key in ("encoder", "head", "base", "lexicon")}),
         ("model.", chosen.get("model", {}), inherited["model"]),
@@ -196,7 +195,7 @@ def _given(flags: Layer) -> Layer:
 
 
 def _merge(*layers: Layer) -> Layer:
-    """Lay each mapping over the ones before it, table by table."""
+    """Merge nested dicts. Later ones override earlier ones."""
     merged: Layer = {}
     for layer in layers:
         for key, value in layer.items():
@@ -209,8 +208,8 @@ def _read_toml(file: StrPath) -> Layer:
     try:
         written = tomllib.loads("\n".join(line for _, line in read_lines(file)))
     except tomllib.TOMLDecodeError as error:
-        raise ShiyiError(f"this is not valid TOML: {error}", path=file) from None
-    # A file that a config names is found beside the config, wherever the command is run.
+        raise ShiyiError(f"the config is not valid TOML: {error}", path=file) from None
+    # Paths in a config are relative to the config file.
     for table, key in (written, "lexicon"), (written.get("pu"), "removed_file"):
         if isinstance(table, dict) and isinstance(table.get(key), str):
             table[key] = str(Path(file).parent / Path(table[key]).expanduser())
@@ -225,7 +224,7 @@ def _validate(values: Layer, file: StrPath | None = None) -> Config:
 
 
 def _explain(invalid: ValidationError) -> str:
-    """Turn the first of Pydantic's complaints into a sentence with a remedy."""
+    """Turn the first Pydantic error into a message that says how to fix the setting."""
     first = invalid.errors()[0]
     keys = [
         f"{name}.{key}" if key else name
@@ -239,7 +238,7 @@ def _explain(invalid: ValidationError) -> str:
         return f"unknown setting {where}; " + (f"did you mean {near[0]}?" if near else "remove it")
     if first["loc"][:2] == ("types", "rename") and isinstance(first["input"], dict):
         return 'types.rename needs quotes around a name with a dot, as in "PER.NAM" = "PER"'
-    wishes = [e["msg"] for e in invalid.errors() if e["loc"][:2] == first["loc"][:2]]
-    wanted = " or ".join(wish.removeprefix("Input should be ") for wish in wishes)
+    messages = [e["msg"] for e in invalid.errors() if e["loc"][:2] == first["loc"][:2]]
+    wanted = " or ".join(message.removeprefix("Input should be ") for message in messages)
     verb = "must be" if first["msg"].startswith("Input should be ") else "is not valid:"
     return f"{where} is {first['input']!r}, but {verb} {wanted}"

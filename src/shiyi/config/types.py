@@ -4,24 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, StringConstraints
 
 from shiyi.core.document import Document
 from shiyi.core.span import Span
 
 
-class TypeSettings(BaseModel):
-    """The `[types]` table of the config. Both settings name types as the data spells them.
+class TypeSettings(BaseModel, extra="forbid", frozen=True):
+    """The `[types]` table of the config. Both settings name types as the data spells them."""
 
-    Attributes:
-        rename: Old name to new name. Types given the same new name are merged.
-        ignore: Types whose spans become ordinary text.
-    """
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+    # Old name to new name. Types given the same new name are merged.
     rename: dict[str, Annotated[str, StringConstraints(pattern=r"\S")]] = {}
-    ignore: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()  # Their spans become ordinary text.
 
     def apply(self, document: Document) -> Document:
         if not (self.rename or self.ignore):

@@ -1,4 +1,4 @@
-"""The types that a user is after: names parted by commas, or a TOML table for each."""
+"""Reads `--types`: entity types separated by commas, or a TOML file with a table for each."""
 
 import difflib
 import os
@@ -8,39 +8,30 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import regex
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from shiyi.core.errors import ShiyiError
 from shiyi.io.atomic import StrPath
 from shiyi.io.textio import read_lines
 
 Types = StrPath | Iterable[str] | Mapping[str, Mapping[str, object]]
-"""A types file, names parted by commas, a list of names, or the file's tables as a mapping."""
+"""A types file, names separated by commas, a list of names, or the file's tables as a mapping."""
 
-Strings = tuple[str, ...] | Path
-"""The strings themselves, or a word list that holds them."""
+Strings = tuple[str, ...] | Path  # The strings, or the path of a word list.
 
 MAX_REPEATS = 100_000
-"""The least counts of a pattern's nested repeats, multiplied. Compiling writes them all out."""
+"""The limit on the product of a pattern's nested repeat counts, which the compiler unrolls."""
 
 _FILE_NAME = re.compile(r".*\.(toml|json|ya?ml|txt|csv)|[.~]*[/\\].*", re.IGNORECASE)
 _PATTERN_PART = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{(\d{1,12})(?:,\d*)?\}|.", re.DOTALL)
 
 
-class EntityType(BaseModel):
-    """One table of the types file.
+class EntityType(BaseModel, frozen=True):
+    """One type's table in the types file. `pattern`, `always` and `never` are its rules."""
 
-    Attributes:
-        description: For the LLM, and for the person who annotates. So are the `examples`.
-        words: A word list for `label`.
-        pattern: Regular expressions. These, `always` and `never` are the type's rules.
-    """
-
-    model_config = ConfigDict(frozen=True)
-
-    description: str = ""
+    description: str = ""  # Shown, with the examples, to the LLM and to annotators.
     examples: tuple[str, ...] = ()
-    words: Strings = ()
+    words: Strings = ()  # A word list for `shiyi label`.
     always: Strings = ()
     never: Strings = ()
     pattern: tuple[str, ...] = ()
@@ -51,7 +42,7 @@ class EntityType(BaseModel):
 
 
 def read_types(types: Types) -> dict[str, EntityType]:
-    """Return each type by its name, in the order given."""
+    """Return each entity type's settings by its name, in the order given."""
     file = types_file(types)
     lines = [line for _, line in read_lines(file)] if file else []
     folder, found = Path(file or "").parent, {}
@@ -63,14 +54,16 @@ def read_types(types: Types) -> dict[str, EntityType]:
                 raise ShiyiError(f"the type {name.strip()} is named twice; remove one")
             found[name.strip()] = _entity_type(name, table, folder)
         if not found:
-            raise ShiyiError('there are no types; name some, or give each a table, as in ["药品"]')
+            raise ShiyiError(
+                'there are no types in --types; list some names, or add a table such as ["药品"]'
+            )
     except ShiyiError as error:
         raise ShiyiError(str(error), path=file) from None
     return found
 
 
 def types_file(types: Types) -> str | None:
-    """Return the path that `types` is, or was surely meant as."""
+    """Return `types` as a path if it is or looks like one, and otherwise None."""
     if isinstance(types, os.PathLike):
         return os.fspath(types)
     if not isinstance(types, str):
@@ -80,13 +73,13 @@ def types_file(types: Types) -> str | None:
 
 
 def place_of(name: str, key: str) -> str:
-    """Return how a message names a key of a table."""
+    """Return a key of the types file as messages show it, such as `["PER"] pattern`."""
     return f'["{name}"] {key}'
 
 
 def compile_pattern(pattern: str) -> regex.Pattern[str]:
-    """Raise a ShiyiError that goes on from the pattern's name, if it cannot be used."""
-    if _written_out_size(pattern) > MAX_REPEATS + len(pattern):
+    """Compile a regular expression. The caller puts the pattern's name before any error."""
+    if _unrolled_size(pattern) > MAX_REPEATS + len(pattern):
         raise ShiyiError(f"repeats more than the limit of {MAX_REPEATS:,} times; use + or *")
     try:
         return regex.compile(pattern)
@@ -94,7 +87,7 @@ def compile_pattern(pattern: str) -> regex.Pattern[str]:
         raise ShiyiError(f"is not a valid regular expression ({error}); correct it") from None
 
 
-def _written_out_size(pattern: str) -> int:
+def _unrolled_size(pattern: str) -> int:
     groups, last = [0], 0  # The size so far of each open group, and that of the latest item.
     for part in _PATTERN_PART.finditer(pattern):
         if part[1]:
@@ -121,7 +114,7 @@ def _parse_toml(lines: list[str]) -> Iterable[tuple[object, object]]:
     try:
         return tomllib.loads("\n".join(lines) + "\n").items()
     except RecursionError:
-        raise ShiyiError("this nests too deeply for a types file") from None
+        raise ShiyiError("the types file nests too deeply; give each type one flat table") from None
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = lines[int(place[1]) - 1].strip() if place else ""
@@ -133,7 +126,7 @@ def _parse_toml(lines: list[str]) -> Iterable[tuple[object, object]]:
             remedy = "; check that its quotes and commas are the plain ASCII ones"
         else:
             remedy = '; give each type a table, as in ["药品"]'
-        raise ShiyiError(f"this is not valid TOML: {error}{remedy}") from None
+        raise ShiyiError(f"the types file is not valid TOML: {error}{remedy}") from None
 
 
 def _entity_type(name: str, table: object, folder: Path) -> EntityType:
@@ -143,7 +136,7 @@ def _entity_type(name: str, table: object, folder: Path) -> EntityType:
     values = {}
     for key, value in table.items():
         if key not in EntityType.model_fields:
-            raise ShiyiError(f"{place_of(name, key)} is unknown; {_instead_of(name, key, value)}")
+            raise ShiyiError(f"{place_of(name, key)} is unknown; {_key_advice(name, key, value)}")
         try:
             values[key] = _value(key, value, folder)
         except ShiyiError as error:
@@ -151,7 +144,7 @@ def _entity_type(name: str, table: object, folder: Path) -> EntityType:
     return EntityType.model_validate(values)
 
 
-def _instead_of(name: str, key: object, value: object) -> str:
+def _key_advice(name: str, key: object, value: object) -> str:
     if isinstance(value, Mapping):
         return f'a name with a dot needs quotes, as in ["{name}.{key}"]'
     near = difflib.get_close_matches(str(key).lower(), EntityType.model_fields, n=1)
@@ -179,7 +172,9 @@ def _value(key: str, value: object, folder: Path) -> str | Strings:
         if not isinstance(string, str) or not string.strip():
             raise ShiyiError(f"holds {string!r:.60}; each entry must be some text in quotes")
         if key == "pattern":
-            if "\b" in string:  # What double quotes make of \b. It would match nothing, silently.
-                raise ShiyiError("holds a backspace; put it in single quotes, which keep \\b")
+            if "\b" in string:  # TOML reads \b in double quotes as a backspace.
+                raise ShiyiError(
+                    "holds a backspace; write it in single quotes, so that \\b is kept"
+                )
             compile_pattern(string)
     return tuple(strings)

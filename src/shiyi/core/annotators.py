@@ -1,4 +1,4 @@
-"""Who made a document's labels, as its `meta` tells."""
+"""Reads and sets the annotator that a document's `meta` names."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ from shiyi.core.document import Document
 
 
 class SourceDocuments(NamedTuple):
-    """The documents of one source of labels. `checked` labels are the truth about their texts."""
+    """The documents that one file or annotator labelled. `checked` means that they are gold."""
 
     name: str
     documents: list[Document]
@@ -17,36 +17,36 @@ class SourceDocuments(NamedTuple):
 
 
 def by_annotator(name: str, documents: Iterable[Document]) -> list[SourceDocuments]:
-    """Split the data called `name` into its sources, in order of first appearance.
+    """Split the documents of the file `name` into one source per `meta.annotator`.
 
-    Each `meta.annotator` is a source, and so are the documents that have none. All ground truth
-    is one source, whoever made it. Data of a single source keeps its `name`, even if it is empty.
+    Documents without an annotator form one source, and so do all ground-truth documents. A file
+    with a single source keeps `name` as the source's name.
     """
     groups = defaultdict[tuple[str | None, bool], list[Document]](list)
     for document in documents:
         checked = is_ground_truth(document)
         groups["ground truth" if checked else annotator_of(document), checked].append(document)
     return [
-        SourceDocuments(f"{name}: {who}" if who and len(groups) > 1 else name, own, checked)
-        for (who, checked), own in groups.items()
+        SourceDocuments(f"{name}: {who}" if who and len(groups) > 1 else name, group, checked)
+        for (who, checked), group in groups.items()
     ] or [SourceDocuments(name, [])]
 
 
 def without_shared_file(names: Sequence[str]) -> tuple[str, list[str]]:
-    """Return the one file of which these sources are annotators, or "", and the bare names."""
+    """Split source names "FILE: ANNOTATOR" into their common file, or "", and the rest of each."""
     files = {name.rpartition(": ")[0] for name in names}
     file = files.pop() if len(files) == 1 else ""
     return file, [name.removeprefix(f"{file}: ") for name in names]
 
 
 def annotator_of(document: Document) -> str | None:
-    who = document.meta.get("annotator") if isinstance(document.meta, dict) else None
-    return None if who in (None, "") else str(who)
+    annotator = document.meta.get("annotator") if isinstance(document.meta, dict) else None
+    return None if annotator in (None, "") else str(annotator)
 
 
 def is_ground_truth(document: Document) -> bool:
-    mark = document.meta.get("ground_truth") if isinstance(document.meta, dict) else None
-    return str(mark).lower() == "true"  # A sheet holds it as text.
+    value = document.meta.get("ground_truth") if isinstance(document.meta, dict) else None
+    return str(value).lower() == "true"  # A spreadsheet stores it as a string.
 
 
 def signed(document: Document, annotator: str | None, *, ground_truth: bool = False) -> Document:
@@ -58,7 +58,7 @@ def signed(document: Document, annotator: str | None, *, ground_truth: bool = Fa
 
 
 def unsigned(document: Document) -> Document:
-    """Return the document without the marks of who labelled it, as when it gets new labels."""
+    """Return the document without `annotator` and `ground_truth` in its `meta`."""
     if not isinstance(document.meta, dict):
         return document
     meta = {k: v for k, v in document.meta.items() if k not in ("annotator", "ground_truth")}

@@ -13,28 +13,20 @@ from shiyi.core.errors import ShiyiError
 from shiyi.core.highlight import as_html
 from shiyi.core.span import Span
 
-RECOVERED = "audit"
-"""The `source` of an entity that the labels missed at first."""
+RECOVERED = "audit"  # The `source` of a missed entity that a review added.
+DICTIONARY = "dictionary"  # The `source` of an entity that a word list found.
+RULE = "rule"  # The `source` of an entity that a pattern or an `always` string found.
 
-DICTIONARY = "dictionary"
-"""The `source` of an entity that a word list found."""
-
-RULE = "rule"
-"""The `source` of an entity that a pattern or an `always` string found."""
-
-SCORE_DECIMALS = 6
-"""A model's scores are rounded to this. Further digits are the noise of 32-bit arithmetic."""
+SCORE_DECIMALS = 6  # Further digits of a score are float32 noise.
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """A text with its entities, which may nest or overlap. Spans are kept in text order.
-
-    A Document is immutable. Its methods return changed copies that keep every other field.
+    """An immutable text with its entities, which may nest or overlap and are kept sorted.
 
     Attributes:
         id: Passed through reading, prediction and writing, like `meta`.
-        unknown: (start, end) ranges that nobody looked at.
+        unknown: (start, end) ranges that nobody annotated, so they may hold entities.
         rejected: Spans judged not to be entities.
     """
 
@@ -58,22 +50,20 @@ class Document:
                     f"the unknown range from {start} to {end} does not lie within a text of "
                     f"{len(self.text)} characters; offsets count code points"
                 )
-        object.__setattr__(self, "entities", sorted(map(self._anchor, self.entities or ())))
-        object.__setattr__(self, "rejected", sorted(map(self._anchor, self.rejected or ())))
+        object.__setattr__(self, "entities", sorted(map(self._with_span_text, self.entities or ())))
+        object.__setattr__(self, "rejected", sorted(map(self._with_span_text, self.rejected or ())))
 
     def with_entities(self, entities: Iterable[Span]) -> Self:
-        """Return the document with other entities, and everything else as it is."""
         return replace(self, entities=list(entities))
 
     def without_labels(self) -> Self:
-        """Return the document with only its text, `id` and `meta`."""
         return replace(self, entities=(), unknown=(), rejected=())
 
     def with_meta(self, **added: Any) -> Self:
         return replace(self, meta=with_meta(self.meta, added))
 
     def with_text(self, text: str) -> Self:
-        """Return the document with another text of the same length, and its spans in place."""
+        """Return a copy with a new text of the same length. The spans keep their offsets."""
         return replace(
             self,
             text=text,
@@ -82,7 +72,7 @@ class Document:
         )
 
     def slice(self, start: int, end: int) -> Self:
-        """Return a part of the text, with the spans that lie wholly within it."""
+        """Return the document for `text[start:end]`, with the spans that lie wholly within it."""
 
         def within(spans: Sequence[Span]) -> list[Span]:
             first, last = (bisect_left(spans, at, key=attrgetter("start")) for at in (start, end))
@@ -98,14 +88,14 @@ class Document:
         )
 
     def unknown_mask(self) -> NDArray[np.bool_]:
-        """Return, for each character, whether it lies in an unknown range."""
+        """Return a mask of the characters that lie in an unknown (unannotated) range."""
         mask = np.zeros(len(self.text), dtype=np.bool_)
         for start, end in self.unknown:
             mask[start:end] = True
         return mask
 
     def to_dict(self) -> dict[str, Any]:
-        """Return plain data, as in a line of the native format. What is not set is left out."""
+        """Return the document as a record of shiyi's JSON Lines format, omitting unset fields."""
         record = {
             "id": self.id,
             "text": self.text,
@@ -117,10 +107,9 @@ class Document:
         return {key: value for key, value in record.items() if value is not None}
 
     def _repr_html_(self) -> str:
-        """Show the entities highlighted in a notebook."""
         return as_html(self.text, self.entities)
 
-    def _anchor(self, span: Span) -> Span:
+    def _with_span_text(self, span: Span) -> Span:
         """Check a span against the text, and return it with its `text` filled in."""
         if not isinstance(span, Span):
             raise ShiyiError(f"expected Span(start, end, label), got {span!r}")
@@ -134,12 +123,12 @@ class Document:
             return replace(span, text=covered)
         if span.text != covered:
             raise ShiyiError(
-                f"the span from {span.start} to {span.end} says {span.text!r} but the text there "
-                f"is {covered!r}; offsets count code points and the end is excluded"
+                f"the span from {span.start} to {span.end} has the text {span.text!r}, but the "
+                f"document has {covered!r} there; offsets count code points and the end is excluded"
             )
         return span
 
 
 def with_meta(meta: Any, added: dict[str, Any]) -> dict[str, Any]:
-    """Return a document's `meta` with more keys. One that is no dict goes under "meta"."""
+    """Return `meta` with keys added. A `meta` that is not a dict moves under the key "meta"."""
     return ({} if meta is None else meta if isinstance(meta, dict) else {"meta": meta}) | added

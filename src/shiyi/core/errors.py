@@ -1,4 +1,4 @@
-"""How shiyi reports a user's mistake, and what it noticed along the way."""
+"""shiyi's exception class and logger, and helpers for writing messages."""
 
 import logging
 import re
@@ -8,7 +8,6 @@ from importlib import import_module
 from typing import Any
 
 log = logging.getLogger("shiyi")
-"""Warnings about data and models. Unconfigured, Python prints them to standard error."""
 
 FULL_INSTALL = "install shiyi with its dependencies"
 
@@ -27,10 +26,10 @@ class ShiyiError(ValueError):
 
 @contextmanager
 def explaining_os_errors(failure: str, path: object) -> Iterator[None]:
-    """Report what the file system refuses as a ShiyiError that starts with `failure`."""
+    """Turn an OSError into a ShiyiError whose message starts with `failure`."""
     try:
         yield
-    except BrokenPipeError:  # The reader has left, as `head` does, and wants no message.
+    except BrokenPipeError:  # The reader closed the pipe, as `head` does.
         raise
     except OSError as error:
         raise ShiyiError(
@@ -42,7 +41,7 @@ def explaining_os_errors(failure: str, path: object) -> Iterator[None]:
 
 @contextmanager
 def needing_packages(task: str, remedy: str) -> Iterator[None]:
-    """Report the absence of a package that an extra or a full install would have brought."""
+    """Turn a failed import into a ShiyiError that names the missing package and the `remedy`."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -61,12 +60,12 @@ def brief_cause(error: Exception) -> str:
 
 
 def printable(text: str) -> str:
-    """Return the text with its control characters spelled out, safe to show in a terminal."""
+    """Return the text with its control characters escaped, safe to show in a terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
-    """Return "1 line" or "1,200 lines"."""
+    """Return a count with its noun, such as "1 line" or "1,200 lines"."""
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 

@@ -1,4 +1,4 @@
-"""Showing a text with its entities marked."""
+"""Highlights the entities of a text."""
 
 import zlib
 from collections.abc import Sequence
@@ -6,25 +6,24 @@ from html import escape
 
 from shiyi.core.span import Span, outermost
 
-Piece = tuple[str, Span | None]
-"""A stretch of text, and the span that covers it, if any."""
+Piece = tuple[str, Span | None]  # A substring, and the span that covers it, if any.
 
 
 def pieces(text: str, spans: Sequence[Span], start: int = 0, end: int | None = None) -> list[Piece]:
-    """Cut a text at its outermost spans. An ellipsis stands for what lies beyond start and end."""
-    cut: list[Piece] = [("…", None)] if start else []
+    """Split `text[start:end]` at its outermost spans, adding "…" where text is left out."""
+    parts: list[Piece] = [("…", None)] if start else []
     for span in outermost(spans):
-        cut += [(text[start : span.start], None), (text[span.start : span.end], span)]
+        parts += [(text[start : span.start], None), (text[span.start : span.end], span)]
         start = span.end
-    goes_on = end is not None and end < len(text)
-    return [*cut, (text[start:end] + "…" * goes_on, None)]
+    ellipsis = "…" if end is not None and end < len(text) else ""
+    return [*parts, (text[start:end] + ellipsis, None)]
 
 
 def as_html(text: str, entities: Sequence[Span]) -> str:
-    """Return a fragment for a notebook. Entities that overlap a longer one follow the text."""
-    cut = pieces(text, entities)
-    html = "".join(_mark(span) if span else escape(part) for part, span in cut)
-    if inner := sorted(set(entities) - {span for _, span in cut if span}):
+    """Return the text as HTML with its entities highlighted. Overlapped ones are listed below."""
+    parts = pieces(text, entities)
+    html = "".join(_mark(span) if span else escape(part) for part, span in parts)
+    if inner := sorted(set(entities) - {span for _, span in parts if span}):
         html += f"<br><small>Overlapping:</small> {' '.join(map(_mark, inner))}"
     return f'<div style="line-height:2;white-space:pre-wrap">{html}</div>'
 

@@ -1,4 +1,4 @@
-"""Keywords that many functions share, declared once as a TypedDict."""
+"""Lets many functions share keyword arguments that one TypedDict declares."""
 
 import inspect
 from collections.abc import Callable
@@ -10,25 +10,25 @@ _Result = TypeVar("_Result")
 
 
 def spelled_out(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Make `**options: Unpack[Options]` mean at run time what it means to a type checker.
+    """Decorate a function so that `**options: Unpack[Options]` becomes explicit keywords.
 
-    The signature, which `help` and Typer read, lists each key of `Options` as a keyword, and any
-    other keyword is a TypeError. A key defaults to None, or to False if it is a plain bool.
+    Its signature, which `help` and Typer read, lists each key of `Options`, and any other keyword
+    raises TypeError. A key defaults to None, or to False if it is a plain bool.
     """
     signature = inspect.signature(function)
-    *own, shared = signature.parameters.values()
+    *explicit, shared = signature.parameters.values()
     (options,) = get_args(shared.annotation)
-    bare = get_type_hints(options)
+    hints = get_type_hints(options)
     keywords = [
         inspect.Parameter(
             name,
             shared.KEYWORD_ONLY,
-            default=False if bare[name] is bool else None,
+            default=False if hints[name] is bool else None,
             annotation=hint,
         )
         for name, hint in get_type_hints(options, include_extras=True).items()
     ]
-    signature = signature.replace(parameters=[*own, *keywords])
+    signature = signature.replace(parameters=[*explicit, *keywords])
 
     @wraps(function)
     def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:

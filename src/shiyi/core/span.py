@@ -1,4 +1,4 @@
-"""A labelled part of a text."""
+"""Spans, and helpers for spans that overlap."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,14 +27,13 @@ class Interval:
 class Span(Interval):
     """A labelled part of a text. Offsets count code points, and the end is excluded.
 
-    Spans compare by start, end and label alone, so a prediction equals the label that it matches.
+    Spans compare by start, end and label alone, so a correct prediction equals the gold span.
 
     Attributes:
         text: The covered characters. A Document fills this in for the spans that it holds.
         score: The model's probability of this exact span and label, on a prediction.
         source: "dictionary" or "rule" if one made the span, and "audit" if a review added it.
-        extra: Any further fields, such as those that a step of a model's pipeline sets. In JSON
-            they stand beside the others.
+        extra: Further fields, such as those that a pipeline step sets. JSON has them at top level.
     """
 
     _: KW_ONLY
@@ -49,19 +48,19 @@ class Span(Interval):
             )
         if not isinstance(self.label, str) or not self.label.strip():
             raise ShiyiError(
-                f"the span from {self.start} to {self.end} has the label {self.label!r}; "
-                "give it the name of a type"
+                f"the span from {self.start} to {self.end} has the label {self.label!r}, which "
+                "must be the name of an entity type, such as PER"
             )
 
     def moved(self, start: int, end: int) -> Self:
-        """Return the span at other offsets, for a Document to fill in its `text` again."""
+        """Return a copy at new offsets, with `text` cleared for a Document to fill in."""
         return replace(self, start=start, end=end, text=None)
 
     def with_extra(self, **fields: Any) -> Self:
         return replace(self, extra={**(self.extra or {}), **fields})
 
     def to_dict(self) -> dict[str, Any]:
-        """Return plain data, as in the native format. Only a prediction repeats its text."""
+        """Return the span as a JSON record. `text` is included only if the span has a score."""
         record: dict[str, Any] = {"start": self.start, "end": self.end, "label": self.label}
         if self.score is not None:
             record |= {"text": self.text, "score": self.score}
@@ -78,7 +77,7 @@ def overlap(first: AnyInterval, second: AnyInterval) -> bool:
 
 
 class SpanIndex(Generic[AnyInterval]):
-    """Finds the spans that overlap a given one, without going through all of a long text's."""
+    """An index by offset, for quickly finding the spans that overlap a given span."""
 
     def __init__(self, spans: Iterable[AnyInterval] = ()) -> None:
         self._spans: list[AnyInterval] = []
@@ -92,14 +91,14 @@ class SpanIndex(Generic[AnyInterval]):
         self._spans.append(span)
 
     def overlapping(self, *spans: AnyInterval) -> list[AnyInterval]:
-        """Return those that overlap any of `spans`, in the order in which they were added."""
+        """Return the indexed spans that overlap any of `spans`, in the order they were added."""
         offsets = (offset for span in spans for offset in range(span.start, span.end))
         found = {number for offset in offsets for number in self._covering.get(offset, ())}
         return [self._spans[number] for number in sorted(found)]
 
 
 def outermost(spans: Sequence[Span]) -> list[Span]:
-    """Return spans that do not overlap, in text order: the longer wins, then the earlier."""
+    """Return sorted spans without overlaps. Of two that overlap, the longer or earlier wins."""
     taken = bytearray(max((span.end for span in spans), default=0))
     kept = []
     for span in sorted(spans, key=lambda span: (span.start - span.end, span)):

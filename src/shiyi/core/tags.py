@@ -1,4 +1,4 @@
-"""The tags that a model scores, and which may follow which."""
+"""The BIO or BIOES tags of a model, and the legal transitions between them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,24 +12,19 @@ from shiyi.core.tracks import FLAT, Tracks
 
 Scheme = Literal["BIO", "BIOES"]
 
-OUTSIDE = 0
-"""The index of O in every TagSet."""
+OUTSIDE = 0  # The index of the tag O in every TagSet.
 
 BARRED = -1e4
-"""The score of a tag that may not be used. It is finite, so a label there still has a path."""
+"""The score of a forbidden tag. It is finite so that the loss stays finite if the data uses one."""
 
 
 @dataclass(frozen=True)
 class TagSet:
-    """O, followed by each label's tags in the scheme's order.
-
-    Attributes:
-        hidden: A label that training and decoding use but no output shows, if there is one.
-    """
+    """The tags of a model: O, and then the BIO or BIOES tags of each entity type in `labels`."""
 
     labels: tuple[str, ...]
     scheme: Scheme = "BIO"
-    hidden: str | None = None
+    hidden: str | None = None  # A type that training and decoding use but no output shows.
     tracks: Tracks = FLAT
 
     def __len__(self) -> int:
@@ -37,7 +32,7 @@ class TagSet:
 
     @property
     def outputs(self) -> int:
-        """How many scores a network gives a unit: each tag's, on one track after another."""
+        """The number of scores that the network gives each token: one per tag and CRF chain."""
         return len(self.tracks) * len(self)
 
     @property
@@ -46,7 +41,7 @@ class TagSet:
 
     @cached_property
     def off_track(self) -> NDArray[np.bool_]:
-        """(tracks, tags) True for the tags of the types that a track does not have."""
+        """(tracks, tags) True where a track (one CRF chain) does not tag that tag's entity type."""
         off = np.zeros((len(self.tracks), len(self)), dtype=np.bool_)
         for track, row in enumerate(off):
             absent = [n for n, x in enumerate(self.labels) if track not in self.tracks.of(x)]
@@ -63,7 +58,7 @@ class TagSet:
 
     @cached_property
     def label_of(self) -> NDArray[np.int64]:
-        """(tags,) Each tag's index into `labels`, and -1 for O."""
+        """(tags,) The index in `labels` of each tag's entity type, or -1 for O."""
         return (np.arange(len(self)) - 1) // len(self._letters)
 
     @cached_property
@@ -89,7 +84,7 @@ class TagSet:
         return np.where(self.continues, same_label & extensible, ~self.unfinished[:, None])
 
     def spell(self, label: str, length: int) -> list[int]:
-        """Return the tags of one entity that covers `length` positions."""
+        """Return the tag ids of an entity of this type and length, such as those of B, I, E."""
         letters = "B" + "I" * (length - 1)
         if self.scheme == "BIOES":
             letters = letters[:-1] + "E" if length > 1 else "S"
@@ -97,7 +92,7 @@ class TagSet:
         return [first + self._letters.index(letter) for letter in letters]
 
     def chunks(self, path: Sequence[int] | NDArray[np.int64]) -> list[tuple[int, int, str]]:
-        """Return the (start, end, label) of each entity in a legal path."""
+        """Return the (start, end, type) of each entity in a valid sequence of tag ids."""
         tags = np.asarray(path, dtype=np.int64)
         starts = np.flatnonzero(self.begins[tags])
         breaks = np.append(np.flatnonzero(~self.continues[tags]), len(tags))

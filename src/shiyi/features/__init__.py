@@ -1,1 +1,1 @@
-"""From text to the arrays that an encoder reads, with exact offsets kept throughout."""
+"""Turns text into the encoder's input arrays, keeping the character offsets."""

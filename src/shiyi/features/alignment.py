@@ -1,4 +1,4 @@
-"""Strings to spans: placing entities that an LLM or a person named without offsets."""
+"""Finds the offsets of entities that an LLM or a person gave only as strings."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -19,26 +19,19 @@ class Mention(NamedTuple):
 
 @dataclass(frozen=True)
 class Alignment:
-    """The spans, in text order and never overlapping, and the mentions that need a word.
-
-    Attributes:
-        absent: Not in the text.
-        covered: In the text, but only within a word or where another mention was marked.
-        repeated: Marked in more than one place.
-    """
+    """The sorted spans found for some strings, and the strings to warn about."""
 
     spans: list[Span] = field(default_factory=list)
-    absent: list[Mention] = field(default_factory=list)
-    covered: list[Mention] = field(default_factory=list)
-    repeated: list[Mention] = field(default_factory=list)
+    absent: list[Mention] = field(default_factory=list)  # Not in the text.
+    covered: list[Mention] = field(default_factory=list)  # Only inside a word or another span.
+    repeated: list[Mention] = field(default_factory=list)  # Found more than once.
 
 
 def align(text: str, mentions: Iterable[tuple[str, str]]) -> Alignment:
-    """Mark every occurrence of each (string, label), longest string first.
+    """Find every occurrence in the text of each (string, entity type), longest string first.
 
-    A string is never marked inside a longer one, nor inside a word of a script with spaces. If it
-    has no place as it is written, width, case and spacing are ignored. A string given under two
-    labels takes the first. Blank strings and repeats are passed over.
+    A string never matches inside a longer one or inside an English word. If it has no exact match,
+    width, case and spacing are ignored. A string given with two types takes the first.
     """
     stripped = (Mention(string.strip(), label) for string, label in mentions)
     distinct = dict.fromkeys(mention for mention in stripped if mention.string)

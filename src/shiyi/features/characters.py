@@ -29,10 +29,10 @@ def character_tokenizer(texts: Iterable[str]) -> Tokenizer:
 
 
 class Bigrams:
-    """Gives each frequent pair of adjacent tokens an id from 1 up, and the other pairs 0.
+    """Maps each frequent pair of adjacent tokens to an id from 1 up, and other pairs to 0.
 
-    A list of the pairs would spell out the training sentences, so only the hash bucket of each is
-    kept. One in 16 of all possible pairs falls into those buckets, and so looks frequent too.
+    Only the pairs' hash buckets are stored, since the pairs would reveal the training sentences.
+    One in 16 of all possible pairs collides with a stored bucket.
 
     Attributes:
         keys: The bucket of each id.
@@ -46,13 +46,13 @@ class Bigrams:
 
     @classmethod
     def frequent_in(cls, texts: Iterable[NDArray[np.int64]]) -> "Bigrams":
-        """Keep the pairs seen twice or more. The rest are what trains the unknown row."""
+        """Build the table from the bigrams seen twice or more. Rarer ones train the unknown id."""
         pairs, counts = np.unique(np.concatenate([*map(_pack, texts)]), return_counts=True)
         return cls.hashing(pairs[counts > 1])[0]
 
     @classmethod
     def hashing(cls, pairs: NDArray[np.int64]) -> tuple["Bigrams", NDArray[np.intp]]:
-        """Return the table of these packed pairs, and for each of its keys the pair's index."""
+        """Return the table for bigrams packed as integers, and each key's index in `pairs`."""
         buckets = _BUCKETS_PER_BIGRAM * max(len(pairs), 1)
         keys = _hash(pairs, buckets)
         order = keys.argsort(kind="stable")

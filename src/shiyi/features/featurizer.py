@@ -1,4 +1,4 @@
-"""Everything between a string and the encoder's inputs."""
+"""Turns a string into the encoder's inputs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from shiyi.features.windows import Arrays, Window, plan_windows
 
 
 class Barrier(NamedTuple):
-    """The indices of units into which no entity runs on, unless its type is in `crossed_by`."""
+    """Token indices that no entity may continue into, unless its type is in `crossed_by`."""
 
     units: NDArray[np.int64]
     crossed_by: tuple[str, ...]
@@ -25,29 +25,24 @@ class Barrier(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class EncodedText:
-    """A text ready for the encoder. One without visible characters has no windows.
-
-    Attributes:
-        cuts: The unit at which each piece but the first starts. No window reaches over a cut.
-        barriers: The cuts, and the line breaks and tabs within the pieces.
-    """
+    """A text ready for the encoder. One without visible characters has no windows."""
 
     units: Units
     windows: list[Window]
-    cuts: Sequence[int] = ()
-    barriers: Sequence[Barrier] = ()
+    cuts: Sequence[int] = ()  # The first unit of each segment but the first.
+    barriers: Sequence[Barrier] = ()  # At segment boundaries, line breaks and tabs.
 
     @property
     def pieces(self) -> list[slice]:
-        """The units of each part that is read as a text of its own."""
+        """The range of units (tokens or characters) of each segment, which is tagged separately."""
         return [slice(*edges) for edges in pairwise([0, *self.cuts, len(self.units)])]
 
 
 @dataclass(frozen=True)
 class Featurizer:
-    """Cuts a text into pieces, and each into windows of at most `window` tokens, special ones too.
+    """Splits a text into segments, and each segment into windows of at most `window` tokens.
 
-    A model of format 1 has no `segmenter`. It reads a text as one piece, and a break as a space.
+    A model of format 1 has no `segmenter`, so it reads a text as one segment.
 
     A window's inputs:
         token_ids, token_mask: (tokens,)
@@ -67,9 +62,9 @@ class Featurizer:
     def __call__(self, text: str) -> EncodedText:
         parts = [(start, self.tokenizer(text[start:end])) for start, end in self.pieces(text)]
         units = Units.joined(text, parts)
-        pieces = [piece for _, piece in parts if len(piece)]
-        firsts = list(accumulate(map(len, pieces), initial=0))[:-1]
-        windows = [w for each in zip(pieces, firsts, strict=True) for w in self._windows(*each)]
+        segments = [segment for _, segment in parts if len(segment)]
+        firsts = list(accumulate(map(len, segments), initial=0))[:-1]
+        windows = [w for pair in zip(segments, firsts, strict=True) for w in self._windows(*pair)]
         barriers = [
             Barrier(np.array(firsts[1:], np.int64), ()),
             *(Barrier(units.after(BREAKS[name]), types) for name, types in self._crossing.items()),
@@ -77,7 +72,7 @@ class Featurizer:
         return EncodedText(units, windows, firsts[1:], [b for b in barriers if len(b.units)])
 
     def pieces(self, text: str) -> list[Range]:
-        """Return the start and end of each part of a text that is read on its own."""
+        """Return the character offsets of each segment of a text, which is tagged separately."""
         return list(self.segmenter.pieces(text)) if self.segmenter else [(0, len(text))]
 
     @property
@@ -85,10 +80,10 @@ class Featurizer:
         return self.segmenter.crossing if self.segmenter else {}
 
     def _windows(self, units: Units, offset: int) -> Iterator[Window]:
-        """Yield the windows of a piece that has `offset` units of its text before it."""
+        """Yield the encoder windows of one segment, which starts at unit `offset` of its text."""
         prefix, suffix = self.tokenizer.prefix, self.tokenizer.suffix
         shapes = units.shapes
-        for name in sorted(self._crossing, reverse=True):  # An indented line is a line.
+        for name in sorted(self._crossing, reverse=True):  # A line break outranks a tab.
             shapes[units.after(BREAKS[name])] = BREAK_SHAPES[name]
         matches = self.lexicon.find(units) if self.lexicon else None
         room = self.window - len(prefix) - len(suffix)

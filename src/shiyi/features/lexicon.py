@@ -1,4 +1,4 @@
-"""Finding lexicon words in a text, and laying them out for the encoders that read them."""
+"""Finds lexicon words in a text, for the encoders that use word vectors."""
 
 from collections.abc import Sequence
 
@@ -23,14 +23,14 @@ def word_key(word: str) -> str:
 
 
 class Lexicon:
-    """Distinct `word_key`s. Their ids count from 1, which leaves 0 for "no word"."""
+    """A vocabulary of normalised words. Ids count from 1, and 0 means "no word"."""
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = words
         self._ids = {word: index for index, word in enumerate(words, 1)}
 
     def find(self, units: Units) -> Matches:
-        """Return every occurrence of every word that starts and ends at the edge of a unit."""
+        """Return the (word id, start, length) of each lexicon match. None splits a tagged unit."""
         keys = [word_key(units.text[s:e]) for s, e in zip(units.starts, units.ends, strict=True)]
         spaced = [" " + key if gap else key for key, gap in zip(keys, units.after_gap, strict=True)]
         found = []
@@ -43,10 +43,10 @@ class Lexicon:
 
 
 def words_by_unit(matches: Matches, unit_count: int) -> NDArray[np.int64]:
-    """Return each unit's word ids (units, WORDS_PER_CHARACTER), chosen as LEBERT chooses them.
+    """Return the ids of the lexicon words that cover each character, as LEBERT chooses them.
 
-    Earlier and shorter words win, and a word is given to all its units or to none. A word of one
-    unit is a last resort for a unit that has no other.
+    The shape is (units, WORDS_PER_CHARACTER). Earlier and shorter words win, and a word goes to all
+    its units or to none. A one-unit word is used only where there is no other.
     """
     slots = np.zeros((unit_count, WORDS_PER_CHARACTER), dtype=np.int64)
     filled = [0] * unit_count
@@ -63,7 +63,7 @@ def words_by_unit(matches: Matches, unit_count: int) -> NDArray[np.int64]:
 
 
 def within(matches: Matches, first: int, last: int) -> Matches:
-    """Return the matches that lie inside a range of units, counted from its start."""
+    """Return the lexicon matches in the range `first` to `last`, with starts relative to it."""
     starting = matches[slice(*matches[:, 1].searchsorted([first, last]))]
     inside: Matches = starting[starting[:, 1] + starting[:, 2] <= last]
     inside[:, 1] -= first

@@ -1,4 +1,4 @@
-"""Normalising that remembers where every character came from."""
+"""Normalises text, keeping each character's offsets in the original."""
 
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -25,14 +25,14 @@ class Normalized:
 
 @dataclass(frozen=True)
 class Normalizer:
-    """NFKC without invisible characters, then lower case and substitutes if asked for."""
+    """Applies NFKC, drops invisible characters, and optionally lowercases and substitutes."""
 
     lowercase: bool = False
     substitutes: Mapping[str, str] = field(default_factory=dict)
     _folded: dict[str, str] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __call__(self, text: str) -> Normalized:
-        # The memo holds no combining mark, so a text that it covers has none.
+        # Fast path: the cache holds no combining marks, so a text that it covers has none.
         if self._folded.keys() >= set(clusters := list(text)):
             folded = list(map(self._folded.__getitem__, clusters))
         else:
@@ -43,7 +43,7 @@ class Normalizer:
         return Normalized("".join(folded), (ends - widths).repeat(repeats), ends.repeat(repeats))
 
     def fold(self, text: str) -> str:
-        """Return the normalised text alone."""
+        """Return the normalised text, without offsets."""
         return "".join(map(self._fold, _clusters(text)))
 
     def _fold(self, cluster: str) -> str:
@@ -51,7 +51,7 @@ class Normalizer:
             return known
         text = unicodedata.normalize("NFKC", cluster)
         text = "".join(map(self._fold_character, text.lower() if self.lowercase else text))
-        # Longer clusters are endless in number; the memo must not be.
+        # Cache only single characters, to keep the cache bounded.
         if len(cluster) == 1 and not _is_mark(cluster):
             self._folded[cluster] = text
         return text
@@ -85,7 +85,7 @@ def _clusters(text: str) -> Iterator[str]:
 
 
 def is_word_edge(text: str, offset: int) -> bool:
-    """Tell whether an offset lies outside any word of a script that puts spaces between words."""
+    """Return False if the offset is inside a word of a space-separated script, such as English."""
     if not 0 < offset < len(text):
         return True
     return not all(c.isalnum() and ord(c) < _FIRST_IDEOGRAPH for c in text[offset - 1 : offset + 1])

@@ -1,4 +1,4 @@
-"""What kind of text a model was trained on, and how to cut any other into pieces of that kind."""
+"""Splits long texts into segments that resemble a model's training texts."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import BaseModel, PositiveInt
 
 from shiyi.core.document import Document
 from shiyi.core.errors import counted, log
@@ -25,39 +25,35 @@ _BEFORE_DIGIT = "0"
 _CLAUSE_END = re.compile(rf"{TITLE}|([；，：]|[;,:．](?![\d/]))[{CLOSERS}]*+(?=\s*+(\S))")
 _LAST_MARK = re.compile(rf"(?:([；，：;,:．])|[。｡！？!?.…])[{CLOSERS}]*$")
 
-_TEXTS_WITH_BREAK = 0.05
-"""A network learns what a break means if this share of its texts have one."""
+_TEXTS_WITH_BREAK = 0.05  # A line break or tab is kept if this share of training texts has one.
 _CROSSING_LABELS, _CROSSING_SHARE = 3, 0.01
-"""If fewer of a type's labels than both of these cross a break or a seam, they are slips."""
+"""An entity type may cross a boundary if this many, or this share, of its spans do."""
 _RARELY = 0.02
-_FEWEST_ENDINGS = 10
+_MIN_ENDINGS = 10
 _LONGEST_PER_99TH_PERCENTILE = 2.5
 
 
-class _Seam(NamedTuple):
-    """A place where a text could end. Its kind is "sentence", or a clause's mark such as ";".
+class _Boundary(NamedTuple):
+    """A possible split point. Its kinds are "sentence", or a punctuation mark such as ";".
 
-    A mark before a digit is also of a kind such as ",0", since a date often opens the next entry.
+    A mark before a digit also has a kind such as ",0", since a date often starts a new entry.
     """
 
     offset: int
     kinds: set[str]
 
 
-class Segmenter(BaseModel):
-    """How the training texts are laid out. A text that is like them is one piece.
+class Segmenter(BaseModel, extra="forbid", frozen=True):
+    """Splits a text into segments like the training texts. A text like them stays whole.
 
     Attributes:
-        crossing: The breaks that a piece may hold, each with the types that may cross it.
-        stops: The kinds of seam at which the texts hardly ever go on.
-        pauses: The other kinds at which they more often end than go on. Only a text that is
-            unlike them is cut at these.
-        longest, most_sentences: A text with more characters or sentences is unlike them.
-        usual: How many characters to aim for, where a text is cut for its length alone.
-        whole_files: Whether most of the texts have several lines, so that a file is one text.
+        crossing: The breaks that a segment may hold, each with the entity types that may cross it.
+        stops: The kinds of boundary that almost always end a training text. These always split.
+        pauses: The kinds that usually end one. These split only a text that must be split anyway.
+        longest, most_sentences: A text with more characters or sentences is split.
+        usual: The length in characters to aim for when a segment is too long.
+        whole_files: Whether most training texts have several lines, so that a file is one text.
     """
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     crossing: dict[Break, tuple[str, ...]]
     stops: tuple[str, ...]
@@ -76,10 +72,12 @@ class Segmenter(BaseModel):
         longest = int(long * _LONGEST_PER_99TH_PERCENTILE)
 
         texts = [text for text in texts if len(text) <= longest]
-        seams = [_kinds_in(text) for text in texts]
-        inside, ending = Counter(k for kinds in seams for k in kinds), _count_endings(texts)
+        boundaries = [_kinds_in(text) for text in texts]
+        inside, ending = Counter(k for kinds in boundaries for k in kinds), _count_endings(texts)
         held = [(label, set(_kinds_in(name))) for label, name in names]
-        safe = [k for k in ending if not _shown([(label, k in kinds) for label, kinds in held])]
+        safe = [
+            k for k in ending if not _crossing_types([(label, k in kinds) for label, kinds in held])
+        ]
         stops = [kind for kind in safe if inside[kind] <= _RARELY * ending[kind]]
         pauses = [kind for kind in safe if inside[kind] < ending[kind] and kind not in stops]
         several_lines = sum(bool(BREAKS["line"].search(d.text.strip())) for d in documents)
@@ -88,13 +86,13 @@ class Segmenter(BaseModel):
             stops=tuple(sorted(stops)),
             pauses=tuple(sorted(pauses)),
             longest=longest,
-            most_sentences=1 + max((kinds.count(_SENTENCE) for kinds in seams), default=0),
+            most_sentences=1 + max((kinds.count(_SENTENCE) for kinds in boundaries), default=0),
             usual=int(usual),
             whole_files=several_lines > len(documents) / 2,
         )
 
     def __or__(self, other: "Segmenter") -> "Segmenter":
-        """Return the layout of a model that was trained on both kinds of text."""
+        """Return the segmenter for a model that was trained on the texts of both segmenters."""
         stops = {*self.stops} & {*other.stops}
         pauses = {*self.stops, *self.pauses} & {*other.stops, *other.pauses}
         return Segmenter(
@@ -111,36 +109,38 @@ class Segmenter(BaseModel):
         )
 
     def pieces(self, text: str) -> Iterator[Range]:
-        """Yield the start and end of each piece. Together they hold all but the whitespace."""
+        """Yield each segment's start and end. Only whitespace is left out between segments."""
         for start, end in _between_breaks(text, self.crossing):
-            seams = list(_seams(text, start, end))
+            boundaries = list(_boundaries(text, start, end))
             if (
                 end - start <= self.longest
-                and sum(_SENTENCE in seam.kinds for seam in seams) < self.most_sentences
-                and all(seam.kinds.isdisjoint(self.stops) for seam in seams)
+                and sum(_SENTENCE in b.kinds for b in boundaries) < self.most_sentences
+                and all(b.kinds.isdisjoint(self.stops) for b in boundaries)
             ):
                 yield start, end
                 continue
-            cuts = [s.offset for s in seams if not s.kinds.isdisjoint(self.stops + self.pauses)]
-            for part in _parted(text, start, end, cuts):
+            cuts = [
+                s.offset for s in boundaries if not s.kinds.isdisjoint(self.stops + self.pauses)
+            ]
+            for part in _split_at(text, start, end, cuts):
                 yield from self._shortened(text, *part)
 
     def _shortened(self, text: str, start: int, end: int) -> Iterator[Range]:
-        """Cut what is too long at the strongest kind of place that it has."""
+        """Split a range that is too long at sentence ends, or else semicolons, or else commas."""
         if end - start > self.longest:
-            for offsets in self._places(text, start, end):
+            for offsets in self._split_points(text, start, end):
                 if cuts := list(_spaced(offsets, start, end, self.usual)):
-                    for part in _parted(text, start, end, cuts):
+                    for part in _split_at(text, start, end, cuts):
                         yield from self._shortened(text, *part)
                     return
         yield start, end
 
-    def _places(self, text: str, start: int, end: int) -> Iterator[Iterable[int]]:
+    def _split_points(self, text: str, start: int, end: int) -> Iterator[Iterable[int]]:
         uncrossed = [BREAKS[name] for name, types in self.crossing.items() if not types]
         breaks = (m.start() for pattern in uncrossed for m in pattern.finditer(text, start, end))
         yield sorted({*breaks, *sentence_ends(text, start, end)})
         for mark in ";,":
-            yield (seam.offset for seam in _seams(text, start, end) if mark in seam.kinds)
+            yield (point.offset for point in _boundaries(text, start, end) if mark in point.kinds)
 
 
 def _learn_crossing(
@@ -149,11 +149,13 @@ def _learn_crossing(
     crossing = {}
     for kind, pattern in BREAKS.items():
         crosses = [(label, bool(pattern.search(name))) for label, name in names]
-        types = _shown(crosses)
-        for label, count in Counter(t for t, does in crosses if does and t not in types).items():
+        types = _crossing_types(crosses)
+        for label, count in Counter(
+            t for t, crossed in crosses if crossed and t not in types
+        ).items():
             log.warning(
-                f"{counted(count, f'{label} label')} with a {kind} break inside: too few to learn "
-                f"from, so no predicted {label} will cross one"
+                f"found only {counted(count, f'{label} label')} with a {kind} break inside, too "
+                f"few to learn from, so no predicted {label} will span a {kind} break"
             )
         holding = sum(bool(pattern.search(document.text.strip())) for document in documents)
         if types or holding > _TEXTS_WITH_BREAK * len(documents):
@@ -161,54 +163,56 @@ def _learn_crossing(
     return crossing
 
 
-def _shown(crosses: Sequence[tuple[str, bool]]) -> tuple[str, ...]:
-    """Return the types that can cross something, given each label's type and whether it does."""
-    totals, across = Counter(t for t, _ in crosses), Counter(t for t, does in crosses if does)
+def _crossing_types(crosses: Sequence[tuple[str, bool]]) -> tuple[str, ...]:
+    """Return the entity types that often cross a boundary, from each span's (type, crosses)."""
+    totals, across = Counter(t for t, _ in crosses), Counter(t for t, crossed in crosses if crossed)
     enough = {t: min(_CROSSING_LABELS, _CROSSING_SHARE * totals[t]) for t in across}
     return tuple(sorted(t for t in across if across[t] >= enough[t]))
 
 
 def _count_endings(texts: Sequence[str]) -> dict[str, float]:
-    """Return how many seams of each kind there would be between the texts, joined in any order."""
+    """Count the texts that end in each kind of boundary, such as a sentence end or a comma."""
     marks = Counter(_kind(m[1]) for text in texts if (m := _LAST_MARK.search(text[-8:])))
     digit = sum(text[0].isdecimal() for text in texts) / max(len(texts), 1)
     sentences = marks.pop(_SENTENCE, 0)
     clauses = {**marks, **{mark + _BEFORE_DIGIT: count * digit for mark, count in marks.items()}}
-    return {_SENTENCE: sentences} | {k: n for k, n in clauses.items() if n >= _FEWEST_ENDINGS}
+    return {_SENTENCE: sentences} | {k: n for k, n in clauses.items() if n >= _MIN_ENDINGS}
 
 
 def _kinds_in(text: str) -> list[str]:
-    return [kind for seam in _seams(text, 0, len(text)) for kind in seam.kinds]
+    return [kind for point in _boundaries(text, 0, len(text)) for kind in point.kinds]
 
 
-def _seams(text: str, start: int, end: int) -> Iterator[_Seam]:
+def _boundaries(text: str, start: int, end: int) -> Iterator[_Boundary]:
     for offset in sentence_ends(text, start, end):
-        yield _Seam(offset, {_SENTENCE})
+        yield _Boundary(offset, {_SENTENCE})
     for match in _CLAUSE_END.finditer(text, start, end):
         if match[1]:
-            kind = _kind(match[1])
-            yield _Seam(match.end(), {kind, kind + _BEFORE_DIGIT * match[2].isdecimal()})
+            kind, digit = _kind(match[1]), match[2].isdecimal()
+            yield _Boundary(match.end(), {kind, kind + _BEFORE_DIGIT} if digit else {kind})
 
 
 def _kind(clause_mark: str | None) -> str:
-    """A mark's width does not count, since the network does not see it."""
+    """Return a punctuation mark in half-width form, or "sentence" for None."""
     return unicodedata.normalize("NFKC", clause_mark) if clause_mark else _SENTENCE
 
 
 def _between_breaks(text: str, held: Iterable[Break]) -> Iterator[Range]:
     cutting = (pattern for name, pattern in BREAKS.items() if name not in held)
-    return _parted(text, 0, len(text), [m.start() for each in cutting for m in each.finditer(text)])
+    return _split_at(
+        text, 0, len(text), [m.start() for each in cutting for m in each.finditer(text)]
+    )
 
 
-def _parted(text: str, start: int, end: int, cuts: Iterable[int]) -> Iterator[Range]:
-    """Yield the ranges between the cuts, without the whitespace at their edges."""
+def _split_at(text: str, start: int, end: int, cuts: Iterable[int]) -> Iterator[Range]:
+    """Split a range at the offsets in `cuts`, and yield the parts, stripped of whitespace."""
     for first, last in pairwise([start, *sorted(cuts), end]):
         if part := text[first:last].lstrip():
             yield last - len(part), last - len(part) + len(part.rstrip())
 
 
 def _spaced(offsets: Iterable[int], start: int, end: int, length: int) -> Iterator[int]:
-    """Yield as few of the ascending offsets as keep the parts within `length`, where any can."""
+    """Yield the fewest split points that keep each part within `length`, where that is possible."""
     for offset, following in pairwise([*offsets, end]):
         if following - start > length:
             yield (start := offset)

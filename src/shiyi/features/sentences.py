@@ -1,18 +1,17 @@
-"""Where the lines and sentences of a Chinese or English text start and end."""
+"""Splits Chinese and English text into sentences."""
 
 import re
 from collections.abc import Iterator
 
 Range = tuple[int, int]
 
-LINE_BREAKS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
-"""The characters at which `str.splitlines` cuts."""
+LINE_BREAKS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"  # As in `str.splitlines`.
 
 CLOSERS = "\"'”’」』）)】\\]"
-"""Quotes and brackets that belong to the sentence whose stop they follow, for a regex class."""
+"""Closing quotes and brackets that may follow a sentence's final punctuation, for a regex class."""
 
 TITLE = "《[^《》]{1,60}》"
-"""A mark inside a title ends nothing, so patterns match titles first, to pass over them."""
+"""A book title. Patterns match it first, so that punctuation inside it splits nothing."""
 
 _LINE = re.compile(f"[^{LINE_BREAKS}]+")
 _STOP = re.compile(f"{TITLE}|(?P<stop>[。｡！？!?.…]+)(?P<closers>[{CLOSERS}]*)")
@@ -34,11 +33,11 @@ _PAUSES = tuple(
         r"[^0-9A-Za-z](?![\u0300-\u036f\ufe00-\ufe0f])",
     )
 )
-"""Each matches up to the last place of one kind at which to cut a sentence, the best kind first."""
+"""Patterns for where to split a long sentence, best first. Each matches up to its last place."""
 
 
 def split_sentences(text: str, max_length: int | None = None) -> Iterator[Range]:
-    """Yield the start and end of each sentence. Together they hold all but the whitespace.
+    """Yield the start and end of each sentence. Only whitespace is left out.
 
     A line break always ends a sentence. One of more than `max_length` characters is cut at a
     semicolon or, failing that, at a comma, at a space or anywhere.
@@ -84,7 +83,7 @@ def _shortened(text: str, start: int, end: int, max_length: int) -> Iterator[Ran
     while first := _NEXT.match(text, start, end):
         start, cut = first.start(2), end
         if end - start > max_length:
-            # A pause near the start would leave a scrap.
+            # Splitting near the start would leave a tiny fragment.
             earliest, cut = start + max_length // 4, start + max_length
             pauses = (pause.match(text, earliest, cut + 1) for pause in _PAUSES)
             cut = next((pause.end() for pause in pauses if pause), cut)

@@ -1,4 +1,4 @@
-"""The one path from a text to tokens and units.
+"""Splits a text into tokens and units.
 
 A *token* is what the encoder reads. A *unit* is what gets a tag: a token, or one character of a
 token when `split_tokens` is on. Units never overlap, and whitespace is in none of them.
@@ -11,15 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 import tokenizers
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from shiyi.features.normalize import Normalizer
 
-_PLACES = 8
-SHAPE_COUNT = 2 * _PLACES
-"""A unit's shape is its place within its token, and whether a gap comes before it."""
-BREAK_SHAPES = {"line": _PLACES + 1, "tab": _PLACES + 2}
-"""For a unit after a break. No other has these, since only a token's first unit follows a gap."""
+_MAX_INDEX = 8
+SHAPE_COUNT = 2 * _MAX_INDEX
+"""A unit's shape encodes its index within its token, and whether whitespace precedes it."""
+BREAK_SHAPES = {"line": _MAX_INDEX + 1, "tab": _MAX_INDEX + 2}
+"""The shapes of a unit after a line break or a tab. No other unit can have these ids."""
 
 _PORTION_LENGTH = 20_000
 _WORD_START = re.compile("[ \n\u4e00-\u9fff]")
@@ -32,23 +32,17 @@ _PLAIN_PUNCTUATION = {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "-"
 
 @dataclass(frozen=True)
 class Units:
-    """A tokenised text.
-
-    Attributes:
-        token_ids: (tokens,) Without special tokens.
-        tokens: (units,) The index of the token that each unit belongs to.
-        starts, ends: (units,) Offsets into the untouched text.
-    """
+    """A tokenised text. A unit is what gets a tag: a token, or one character of a token."""
 
     text: str
-    token_ids: NDArray[np.int64]
-    tokens: NDArray[np.int64]
-    starts: NDArray[np.int64]
+    token_ids: NDArray[np.int64]  # (tokens,) Without special tokens.
+    tokens: NDArray[np.int64]  # (units,) The index of each unit's token.
+    starts: NDArray[np.int64]  # (units,) Character offsets in `text`, as are `ends`.
     ends: NDArray[np.int64]
 
     @classmethod
     def joined(cls, text: str, parts: Sequence[tuple[int, "Units"]]) -> "Units":
-        """Return the units of a text from those of its parts, each given with its offset."""
+        """Join the tokenised parts of a text, each given with its character offset."""
         if len(parts) == 1 and parts[0][1].text == text:
             return parts[0][1]
         rows, token_count = [(np.zeros(0, np.int64),) * 4], 0
@@ -63,7 +57,7 @@ class Units:
 
     @property
     def after_gap(self) -> NDArray[np.bool_]:
-        """(units,) True where whitespace separates a unit from the one before."""
+        """(units,) True for each token or character that whitespace separates from the previous."""
         gaps = np.zeros(len(self), dtype=np.bool_)
         for unit in np.flatnonzero(self.starts[1:] > self.ends[:-1]) + 1:
             gaps[unit] = any(map(str.isspace, self.text[self.ends[unit - 1] : self.starts[unit]]))
@@ -71,35 +65,33 @@ class Units:
 
     @property
     def shapes(self) -> NDArray[np.int64]:
-        """(units,) What the token's vector cannot say about a unit, as an id below SHAPE_COUNT."""
+        """(units,) An id for each unit's index within its token and any whitespace before it."""
         place = np.arange(len(self)) - np.searchsorted(self.tokens, self.tokens)
-        shapes: NDArray[np.int64] = np.minimum(place, _PLACES - 1) + _PLACES * self.after_gap
+        shapes: NDArray[np.int64] = np.minimum(place, _MAX_INDEX - 1) + _MAX_INDEX * self.after_gap
         return shapes
 
     def after(self, pattern: re.Pattern[str]) -> NDArray[np.int64]:
-        """Return the indices of the units that a match separates from the one before."""
+        """Return the index of the token or character that follows each match of the pattern."""
         following = self.starts.searchsorted([m.start() for m in pattern.finditer(self.text)])
         return following[(following > 0) & (following < len(self))]
 
     def covering(self, start: int, end: int) -> tuple[int, int]:
-        """Return the half-open range of the units that touch a range of characters."""
+        """Convert character offsets to the range of units (tokens or characters) they touch."""
         return int(self.ends.searchsorted(start, "right")), int(self.starts.searchsorted(end))
 
     def cuts(self, offset: int) -> bool:
-        """Tell whether a character offset lies strictly inside a unit."""
+        """Return whether a character offset falls inside a token that gets a single tag."""
         first, last = self.covering(offset, offset)
         return first < last
 
 
-class TokenizerSettings(BaseModel):
+class TokenizerSettings(BaseModel, extra="forbid", frozen=True):
     """What a model stores about its tokeniser besides the vocabulary.
 
     Attributes:
-        skip_markers: Whether a space marker that is a token of its own leaves the character after
-            it, whose offsets it shares, to that character's token.
+        skip_markers: Whether to skip a token that is only a space marker, such as "▁". Otherwise
+            it gets the tag of the next character, whose offsets it shares.
     """
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     lowercase: bool
     substitutes: dict[str, str]
@@ -119,17 +111,19 @@ class Tokenizer:
         self.normalizer = Normalizer(settings.lowercase, settings.substitutes)
 
         probe = vocabulary.post_process(vocabulary.encode("a", add_special_tokens=False))
-        own = [index for index, sequence in enumerate(probe.sequence_ids) if sequence is not None]
-        self.prefix: list[int] = probe.ids[: own[0]]
-        self.suffix: list[int] = probe.ids[own[-1] + 1 :]
+        ordinary = [
+            index for index, sequence in enumerate(probe.sequence_ids) if sequence is not None
+        ]
+        self.prefix: list[int] = probe.ids[: ordinary[0]]
+        self.suffix: list[int] = probe.ids[ordinary[-1] + 1 :]
 
     def __reduce__(self) -> tuple[type["Tokenizer"], tuple[object, ...]]:
-        """A vocabulary that is sent to another process forgets what `__init__` set on it."""
+        """Pickle through `__init__`, since a pickled vocabulary loses the options set there."""
         return Tokenizer, (self.vocabulary, self.settings)
 
     @classmethod
     def suited_to(cls, vocabulary: tokenizers.Tokenizer, *, split_tokens: bool) -> "Tokenizer":
-        """Choose the normalising that a vocabulary needs, from what it lacks."""
+        """Build a tokeniser that lowercases and replaces punctuation if the vocabulary needs it."""
         known = vocabulary.get_vocab()
         settings = TokenizerSettings(
             lowercase=not any(letter in known for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"),
@@ -145,7 +139,7 @@ class Tokenizer:
     def _tokenize(self, text: str) -> Units:
         normalized = self.normalizer(text)
         encoding = self.vocabulary.encode(normalized.text, add_special_tokens=False)
-        origins = list(zip(normalized.starts.tolist(), normalized.ends.tolist(), strict=True))
+        sources = list(zip(normalized.starts.tolist(), normalized.ends.tolist(), strict=True))
         units: list[list[int]] = []
         covered = 0
         offsets, spellings = encoding.offsets, encoding.tokens
@@ -154,7 +148,7 @@ class Tokenizer:
             if spellings[token] in markers and token + 1 < len(offsets):
                 last = min(last, offsets[token + 1][0])
             for index in range(first, last):
-                start, end = origins[index]
+                start, end = sources[index]
                 # One character can become several tokens (㈱ is three); the first stands for it.
                 if start < covered or normalized.text[index] == " ":
                     continue
@@ -168,7 +162,7 @@ class Tokenizer:
 
 
 def _portions(text: str) -> Iterator[tuple[int, int]]:
-    """Cut a long text where a word begins, since tokenising takes 800 bytes a character."""
+    """Split a long text between words, since tokenising takes 800 bytes per character."""
     start = 0
     while cut := _WORD_START.search(text, start + _PORTION_LENGTH):
         yield start, cut.start()

@@ -14,7 +14,7 @@ Floats = NDArray[np.floating]
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """One encoder input. It answers for its *core*, and reads the units around it as context.
+    """One encoder input. Only the tags of its *core* are used, and the rest is context.
 
     The cores of a text's windows hold each of its units exactly once.
 
@@ -33,7 +33,7 @@ class Window:
 
 
 def plan_windows(length: int, size: int) -> Iterator[tuple[slice, slice]]:
-    """Yield (window, core) ranges. A core has an eighth of `size` as context on its inner sides."""
+    """Yield overlapping windows over `length` tokens, each with the core whose tags are used."""
     margin = size // 8
     start = 0
     while start < length:
@@ -60,10 +60,10 @@ def collate(windows: Sequence[Window]) -> Arrays:
 def batches_by_length(
     lengths: Sequence[int], budget: int, max_padding: float = inf
 ) -> Iterator[list[int]]:
-    """Yield indices, longest first, in batches whose padded size stays within `budget`.
+    """Group item indices into batches, longest first, whose padded size is within `budget`.
 
-    An item longer than the budget is a batch of its own. A batch also ends where it would hold more
-    than `max_padding`, which is the padding that costs as much as starting another.
+    An item longer than the budget is a batch of its own. No batch has more than
+    `max_padding` of padding.
     """
     batch: list[int] = []
     filled = 0

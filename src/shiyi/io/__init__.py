@@ -1,1 +1,1 @@
-"""Text in, whole files out, and what a terminal is shown."""
+"""Reading text, writing files atomically, and printing to the terminal."""

@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all."""
+"""Writes files and folders atomically, so that a failure leaves no partial output."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _PREVIOUS = re.compile(r"(?P<target>.+)\.previous-shiyi-(?P<token>[0-9a-f]{8})")
 
 @contextmanager
 def atomic_output(path: StrPath, *, overwrite: bool) -> Iterator[Path]:
-    """Yield a draft path, on which to create a file or folder, and move it to `path` on success.
+    """Yield a temporary path for a file or folder, and move it to `path` on success.
 
     An output that replaces another keeps that one's permissions.
 
@@ -31,7 +31,7 @@ def atomic_output(path: StrPath, *, overwrite: bool) -> Iterator[Path]:
     with explaining_os_errors("cannot write here", path):
         target = Path(path).resolve()  # So as to write through a symbolic link, not replace it.
         if target.exists() and not (target.is_file() or target.is_dir()):
-            raise ShiyiError("this is a device or a pipe; name an ordinary file", path=path)
+            raise ShiyiError("cannot write to a device or a pipe; name a regular file", path=path)
         target.parent.mkdir(parents=True, exist_ok=True)
         _clear_leftovers(target.parent)  # First, since they may hold the space that is needed.
         token = secrets.token_hex(4)
@@ -58,7 +58,7 @@ def atomic_output(path: StrPath, *, overwrite: bool) -> Iterator[Path]:
 
 @contextmanager
 def reserving(path: StrPath | None) -> Iterator[None]:
-    """Keep other commands from starting long work on the same output. None reserves nothing."""
+    """Lock an output path against other shiyi commands. None locks nothing."""
     from filelock import Timeout
 
     with ExitStack() as held:
@@ -88,11 +88,13 @@ def refuse_existing(path: StrPath, *, overwrite: bool) -> None:
         refuse_input(target)
         if overwrite or not target.exists() or (target.is_dir() and not any(target.iterdir())):
             return
-    raise ShiyiError("already exists; choose another name or pass --overwrite", path=path)
+    raise ShiyiError(
+        "the output already exists; choose another name or pass --overwrite", path=path
+    )
 
 
 def _flush(draft: Path) -> None:
-    """Put the bytes on disk first, so that a power cut cannot leave the new name on empty files."""
+    """Sync a file or folder to disk, so that a power cut after the rename cannot empty it."""
     for file in draft.rglob("*") if draft.is_dir() else [draft]:
         if file.is_file():
             with file.open("rb+") as handle:
@@ -100,7 +102,7 @@ def _flush(draft: Path) -> None:
 
 
 def _keep_permissions(old: Path, new: Path) -> None:
-    """Give a draft, and each file in it, the owner, group and mode of what it replaces."""
+    """Copy the owner, group and mode of `old`, and of each file in it, to `new`."""
     if not old.exists() or old.is_dir() != new.is_dir():
         return
     for entry in new.iterdir() if new.is_dir() else ():
@@ -130,7 +132,7 @@ def _swap_folders(draft: Path, target: Path, token: str) -> None:
 
 @contextmanager
 def _claim(folder: Path, token: str) -> Iterator[None]:
-    """Mark a write's files as in use. The system frees the lock however its process ends."""
+    """Hold the lock that marks a write's temporary files as in use."""
     from filelock import FileLock  # Only here, so that commands that write nothing start sooner.
 
     lock = folder / f".shiyi-{token}.lock"
@@ -140,7 +142,7 @@ def _claim(folder: Path, token: str) -> Iterator[None]:
 
 
 def _clear_leftovers(folder: Path) -> None:
-    """Delete what no running write claims, but a folder set aside only once it has a successor."""
+    """Delete the temporary files of dead processes. Keep a backup whose original is missing."""
     for entry in folder.glob("*shiyi-*"):
         with suppress(OSError):  # It is in use, or another user's.
             found = _DRAFT.fullmatch(entry.name) or _PREVIOUS.fullmatch(entry.name)

@@ -1,4 +1,4 @@
-"""The user's private cache, where shiyi keeps what would be slow or costly to get again."""
+"""The user's private cache folder, for features, LLM replies and the like."""
 
 import os
 from pathlib import Path

@@ -32,7 +32,7 @@ class Cursor:
 
     @property
     def file_name(self) -> PurePath:
-        """The file's own name, without its folder or ".gz"."""
+        """The file's name, without its folder or ".gz"."""
         return PurePath(PurePath(self.source.name).name.removesuffix(".gz"))
 
     @property
@@ -47,7 +47,7 @@ class Cursor:
         return self.file_name.suffix.lower() in suffixes
 
     def at(self, line: int, record: int | None = None) -> Self:
-        """Move to a line. `record` counts the items of a JSON array, which may share one line."""
+        """Set the current line and, in a JSON array, the number of the current record."""
         self.line, self.record = line, record
         return self
 

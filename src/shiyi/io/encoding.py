@@ -8,11 +8,11 @@ import chardet
 from shiyi.core.errors import ShiyiError
 
 GUESSES = {"gb18030": "GB18030", "cp950": "Big5", "cp1252": "Windows-1252"}
-"""The codecs that only statistics tell apart, and what people call them."""
+"""The encodings that can only be guessed, and their names in messages."""
 
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
 _CANDIDATES = (*_MARKED, "utf-8", "utf-16-le", "utf-16-be", *GUESSES)
-# Files are in the variant that Windows writes, whichever standard people or chardet name.
+# Real files use the Windows supersets of these encodings.
 _AS_WINDOWS_WRITES = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
 # chardet has no option to ignore ASCII. Among tags or JSON keys, it takes a little GB18030 for
 # Big5 or Windows-1252. Four bytes go at a time, which keeps UTF-16 and UTF-32 aligned.

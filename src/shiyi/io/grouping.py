@@ -1,4 +1,4 @@
-"""Bringing together the items that belong to one document, wherever they are in a file."""
+"""Groups items by key on disk, for files whose records of one document are scattered."""
 
 import hashlib
 import pickle

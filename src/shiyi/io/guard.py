@@ -23,8 +23,7 @@ _RECEIPTS = "outputs"
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
-_Identity = tuple[int, int | str]
-"""What tells one file or folder from another, whatever name or link leads to it."""
+_Identity = tuple[int, int | str]  # Device and inode, which identify a file under any name.
 
 
 @dataclass
@@ -54,7 +53,7 @@ def add_inputs(*inputs: object, data: object = ()) -> None:
     """Protect files and folders that the running command reads.
 
     Each input is a path, "-" for standard input, or a list of these. Anything else, such as None
-    or a list of Documents, is passed over.
+    or a list of Documents, is ignored.
 
     Args:
         data: More inputs. If one is a folder, an output may be added to it.
@@ -90,9 +89,9 @@ def refuse_input(output: Path) -> None:
 
 
 def record_output(output: Path) -> None:
-    """Note in the cache that these files were written into the folder that they were made from.
+    """Record in the cache that an output was written inside one of the input folders.
 
-    The next run can then replace them, and does not take them for data.
+    The next run may then replace that output, and does not read it as data.
     """
     inputs = _current.get() or _Inputs()
     source = next((place for place in output.parents if _identity(place) in inputs.names), None)
@@ -104,7 +103,7 @@ def record_output(output: Path) -> None:
 
 
 def is_earlier_output(file: Path, folder: Path) -> bool:
-    """Tell whether shiyi made this file from the data in `folder`, and nobody has changed it."""
+    """Return whether a file is an unchanged output that shiyi made from the data in `folder`."""
     with suppress(OSError, ValueError):
         source, stamp = json.loads(_receipt(file).read_text())
         return stamp == _stamp(file) and Path(source).is_relative_to(folder.resolve())

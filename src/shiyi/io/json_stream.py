@@ -11,11 +11,11 @@ from shiyi.io.textio import Input
 MAX_DEPTH = 100
 
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels; flatten it"
-_CUT_SHORT = "the JSON is cut short; complete this record or remove it"
+_CUT_SHORT = "the JSON is cut short; complete the record or remove it"
 # Joining files leaves byte-order marks between records, and DOS tools end a file with Ctrl-Z.
 _BLANK = re.compile("[\\s\ufeff\x1a]*")
 _RECORD_START = re.compile(r'\s*\{\s*"')
-# Controls and direction overrides could redraw a terminal, and half of a pair has no UTF-8.
+# Control characters could redraw a terminal, and a lone surrogate is not valid UTF-8.
 _NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LONGEST_LITERAL = len("-Infinity")
 
@@ -46,7 +46,7 @@ def has_a_record_a_line(preview: list[str]) -> bool:
 
 
 def parse_json(text: str) -> Any:
-    """Parse one value that is already in memory, within the same limits."""
+    """Parse a JSON string, refusing deep nesting and conflicting duplicate keys."""
     try:
         value = _DECODER.decode(text)
     except RecursionError:
@@ -82,7 +82,7 @@ def json_array(records: Iterable[object]) -> Iterator[str]:
 
 
 class _Scanner:
-    """A window on the text, which grows only when one record does not fit in it."""
+    """Parses JSON values from a stream, with a buffer that grows only to fit one record."""
 
     def __init__(self, source: Input) -> None:
         self._source, self._chunks = source, source.chunks()
@@ -109,15 +109,15 @@ class _Scanner:
                 break
             except RecursionError:
                 raise self.error(_TOO_DEEP) from None
-            except json.JSONDecodeError as fault:
-                ran_out = fault.msg.startswith("Unterminated")
-                ran_out |= fault.pos >= len(self._text) - _LONGEST_LITERAL
+            except json.JSONDecodeError as problem:
+                ran_out = problem.msg.startswith("Unterminated")
+                ran_out |= problem.pos >= len(self._text) - _LONGEST_LITERAL
                 if not (ran_out and self._extend()):
-                    raise self._explain(fault, alone) from None
+                    raise self._explain(problem, alone) from None
             except ShiyiError as error:
                 raise self.error(str(error)) from None
             except ValueError:
-                raise self.error("a number has thousands of digits; put it in quotes") from None
+                raise self.error("a JSON number has too many digits; put it in quotes") from None
         self._source.check_length(end - self._position, "record", self.line)
         brackets = sum(self._text.count(bracket, self._position, end) for bracket in "[{")
         if brackets > MAX_DEPTH and _too_deep(value):
@@ -128,15 +128,15 @@ class _Scanner:
     def error(self, message: str, lines_on: int = 0) -> ShiyiError:
         return ShiyiError(message, path=self._source.name, line=self.line + lines_on)
 
-    def _explain(self, fault: json.JSONDecodeError, alone: bool) -> ShiyiError:
-        before, after = self._text[self._position : fault.pos], self._text[fault.pos :]
-        at_end = not after.strip() or fault.msg.startswith("Unterminated")
+    def _explain(self, problem: json.JSONDecodeError, alone: bool) -> ShiyiError:
+        before, after = self._text[self._position : problem.pos], self._text[problem.pos :]
+        at_end = not after.strip() or problem.msg.startswith("Unterminated")
         # In JSON Lines, a record that is cut short fails only where a later one begins.
         if alone and ("\n{" in before + after[:1] or after.startswith("\n")):
             return self.error(_CUT_SHORT)
         if at_end:
             return self.error(_CUT_SHORT, before.rstrip().count("\n"))
-        reason = fault.msg.removesuffix(" at")
+        reason = problem.msg.removesuffix(" at")
         return self.error(
             f"this is not valid JSON ({reason[0].lower()}{reason[1:]} at "
             f"{after[:20].splitlines()[0]!r}); repair it, or pass --from text for plain text",
@@ -148,7 +148,7 @@ class _Scanner:
         self._position = position
 
     def _extend(self) -> bool:
-        """At least double what is unread, so that a long record is parsed only a few times."""
+        """Read more text, at least doubling the buffer. Return False at the end of the file."""
         self._source.check_length(len(self._text) - self._position, "record", self.line)
         unread, added = self._text[self._position :], ""
         for chunk in self._chunks:
@@ -183,7 +183,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> object:
-    """Turn NumPy values and dates, as Python callers and Parquet supply them, into JSON's own."""
+    """Convert a NumPy value or a date to a value that JSON can hold."""
     for method in ("tolist", "isoformat"):
         if hasattr(value, method):
             return getattr(value, method)()

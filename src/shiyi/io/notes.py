@@ -19,7 +19,7 @@ class _Tally:
 
 
 class Notes:
-    """The warnings about one input or output.
+    """Collects the warnings about one input or output, counting repeats.
 
     A message has its noun in braces, where the count goes: "skipped {task}" becomes "skipped
     2 tasks", and "{entity|entities}" gives an irregular plural. Advice follows a semicolon.
@@ -32,7 +32,7 @@ class Notes:
     def add(
         self, message: str, place: str | None = None, *, count: int = 1, names: Iterable[str] = ()
     ) -> None:
-        """Count an event. `names` are the keys or columns concerned, which get listed."""
+        """Count occurrences of a warning. `names` are keys or columns to list in it."""
         if not count:
             return
         tally = self._tallies.get(message) or self._tallies.setdefault(message, _Tally(place))
@@ -42,14 +42,14 @@ class Notes:
                 tally.names[name] = None
 
     def add_files(self, message: str, names: Collection[str]) -> None:
-        """Count files that were not read. Unlike other names, all of these are listed in full."""
+        """Add a warning about skipped files, which lists all of their names."""
         if names:
             tally = self._tallies.setdefault(message, _Tally(None, lists_every_name=True))
             tally.count += len(names)
             tally.names |= dict.fromkeys(sorted(names))
 
     def take(self, message: str) -> tuple[int, str | None]:
-        """Return an event's count and first place, for a caller that will report it itself."""
+        """Remove a warning, and return its count and first location for the caller to report."""
         tally = self._tallies.pop(message, _Tally(None))
         return tally.count, tally.first_place
 
@@ -75,6 +75,6 @@ def _worded(message: str, tally: _Tally) -> str:
 
 
 def quoted(value: object) -> str:
-    """Show a piece of the user's data in a message, cut short if it is long."""
+    """Return a value's repr for use in a message, truncated to 60 characters."""
     shown = repr(value[:80] if isinstance(value, str) else value)
     return shown if len(shown) <= 60 else f"{shown[:57]}..."

@@ -1,4 +1,4 @@
-"""Streaming the text of a file, however it was packed, encoded and broken into lines."""
+"""Streams the text of a file, handling gzip, encodings and line endings."""
 
 import codecs
 import gzip
@@ -22,14 +22,11 @@ from shiyi.io.atomic import StrPath
 from shiyi.io.encoding import GUESSES, codec_for, codec_named
 from shiyi.io.guard import add_inputs
 
-MAX_LINE = 16_000_000
-"""Characters in one line, or in one record that spans lines."""
+MAX_LINE = 16_000_000  # Characters in one line or record.
 
-MAX_UNPACKED = 8 * 2**30
-"""Bytes that a compressed file may unpack to."""
+MAX_UNPACKED = 8 * 2**30  # Bytes that a compressed file may unpack to.
 
-MAX_RATIO = 500
-"""How many times larger a file may become by unpacking. Real data stays below 50."""
+MAX_RATIO = 500  # The largest compression ratio. Real data stays below 50.
 
 RATIO_FREE_BYTES = 32 * 2**20
 
@@ -49,11 +46,9 @@ _GZIP_MARK = b"\x1f\x8b"
 _FIRST_END_IS_CR = re.compile("[^\r\n]*+\r++(?!\n)")
 
 
-def read_lines(
-    path: StrPath, *, encoding: str | None = None, max_unpacked: int = MAX_UNPACKED
-) -> Iterator[tuple[int, str]]:
+def read_lines(path: StrPath, *, encoding: str | None = None) -> Iterator[tuple[int, str]]:
     """Yield each line's number, from 1, and its text without the end. "-" is standard input."""
-    with open_source(path, encoding=encoding, max_unpacked=max_unpacked) as source:
+    with open_source(path, encoding=encoding) as source:
         yield from source.lines()
 
 
@@ -78,14 +73,14 @@ def open_source(
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise ShiyiError(
-            f"cannot read this ({reason}); check the path and its permissions", path=name[:300]
+            f"cannot read the file ({reason}); check the path and its permissions", path=name[:300]
         ) from error
     with stream:
         yield Input(stream, name, encoding, max_unpacked)
 
 
 def source_name(path: StrPath) -> str:
-    """Return what messages call an input."""
+    """Return an input's name for messages: its path, or "standard input" for "-"."""
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 
 
@@ -97,16 +92,13 @@ def check_unpacked(name: str, packed: int, unpacked: int, limit: int = MAX_UNPAC
         excess = f"the limit of {MAX_RATIO} times its size"
     else:
         return
-    raise ShiyiError(f"this unpacks to more than {excess}; if it is sound, unpack it", path=name)
+    raise ShiyiError(
+        f"the file unpacks to more than {excess}; if you trust it, unpack it yourself", path=name
+    )
 
 
 class Input:
-    """One input. Look at `head` or `preview`, then read it once, by any one of the methods.
-
-    Attributes:
-        head: The first bytes, after any gzip layer.
-        blocks: All the bytes, likewise unpacked.
-    """
+    """An open input file. `head` and `preview` peek at it, but it can be read only once."""
 
     def __init__(
         self,
@@ -118,16 +110,15 @@ class Input:
         self.name = name
         self._encoding = codec_named(encoding) if encoding else None
         blocks = self._unpack(stream, max_unpacked)
-        self.head = next(blocks, b"")
+        self.head = next(blocks, b"")  # The first bytes, after any gzip is unpacked.
         self.blocks = chain([self.head], blocks)
         self._decoded = self._decode()
 
     @cached_property
     def preview(self) -> list[str]:
-        """The first lines. The last may be cut short."""
-        return "".join(_with_line_feeds([self._first_chunk.lstrip("\ufeff")])).split("\n", 2000)[
-            :2000
-        ]
+        """The first lines of the file. The last of them may be incomplete."""
+        text = "".join(_with_line_feeds([self._first_chunk.lstrip("\ufeff")]))
+        return text.split("\n", 2000)[:2000]
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -216,18 +207,15 @@ class Input:
                 codec = codec_for(block, self._encoding) or codec
                 decoder = codecs.getincrementaldecoder(codec)()
                 if codec in GUESSES and not self._encoding:
-                    log.warning(
-                        "%s: read as %s; if that is wrong, pass --encoding",
-                        self.name,
-                        GUESSES[codec],
-                    )
+                    guess = f"read as {GUESSES[codec]}; if that is the wrong encoding"
+                    log.warning(f"{self.name}: {guess}, pass --encoding")
             try:
                 text = decoder.decode(block, final=not block) if decoder else block.decode()
             except UnicodeError as error:
                 raise self._undecodable(error, codec, line) from error
             if "\0" in text:
                 raise ShiyiError(
-                    "this holds a zero byte, so it is damaged or is not text; export it again",
+                    "the file has a zero byte, so it is damaged or is not text; export it again",
                     path=self.name,
                     line=line + _line_ends(text[: text.index("\0")]),
                 )

@@ -12,7 +12,7 @@ from shiyi.io.textio import Input
 
 
 class Stored(BaseModel):
-    """A line, or a part of one."""
+    """Base class for the JSON objects in a versioned JSON Lines file."""
 
     model_config = ConfigDict(strict=True, frozen=True)
 
@@ -36,15 +36,11 @@ class StoredSpan(Stored):
         return Span(self.start, self.end, self.label)
 
 
-_Shape = TypeVar("_Shape", bound=Stored)
+_Schema = TypeVar("_Schema", bound=Stored)
 
 
 class VersionedFile:
-    """Reads one file, and refuses it if it is of another format or from a newer release.
-
-    Attributes:
-        line: The number of the line that was read last.
-    """
+    """Reads a JSON Lines file with a header, refusing another format or a newer version."""
 
     def __init__(self, source: Input, expected: Header, remedy: str) -> None:
         self._name, self._remedy = source.name, remedy
@@ -63,20 +59,20 @@ class VersionedFile:
                 path=self._name,
             )
 
-    def header(self, shape: type[_Shape]) -> _Shape:
-        return self._parse(self._first, shape)
+    def header(self, schema: type[_Schema]) -> _Schema:
+        return self._parse(self._first, schema)
 
-    def records(self, shape: type[_Shape]) -> Iterator[_Shape]:
+    def records(self, schema: type[_Schema]) -> Iterator[_Schema]:
         for self.line, text in self._lines:  # noqa: B020 - it is not the iterable.
-            yield self._parse(text, shape)
+            yield self._parse(text, schema)
 
     def error(self, cause: str) -> ShiyiError:
         return ShiyiError(f"{cause}; {self._remedy}", path=self._name, line=self.line)
 
-    def _parse(self, text: str, shape: type[_Shape]) -> _Shape:
+    def _parse(self, text: str, schema: type[_Schema]) -> _Schema:
         try:
-            return shape.model_validate_json(text)
+            return schema.model_validate_json(text)
         except ValidationError as error:
-            fault = error.errors()[0]
-            key = f"{json.dumps('.'.join(map(str, fault['loc'])))}: " if fault["loc"] else ""
-            raise self.error(f"this line is damaged ({key}{fault['msg']})") from None
+            problem = error.errors()[0]
+            key = f"{json.dumps('.'.join(map(str, problem['loc'])))}: " if problem["loc"] else ""
+            raise self.error(f"this line is damaged ({key}{problem['msg']})") from None

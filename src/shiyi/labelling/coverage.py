@@ -1,4 +1,4 @@
-"""How much of the text a dictionary covered, and which of its entries did the work."""
+"""Reports how many texts a word list matched, and which entries matched most."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,11 +12,11 @@ _SHOWN = 20
 
 
 class ListCoverage:
-    """A running tally. It grows with the entries that match, and not with the text."""
+    """Counts a word list's matches over a stream of texts."""
 
     def __init__(self, dictionary: Dictionary) -> None:
         self._dictionary = dictionary
-        self._texts = self._matched_texts = self._held_back = 0
+        self._texts = self._matched_texts = self._skipped = 0
         self._matches: Counter[str] = Counter()
         self._matches_by_type: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._spellings: dict[str, str] = {}
@@ -24,7 +24,7 @@ class ListCoverage:
     def add(self, text: str, matches: Hits) -> None:
         self._texts += 1
         self._matched_texts += bool(matches.spans)
-        self._held_back += matches.held_back
+        self._skipped += matches.skipped
         start, key = None, ""
         for span in matches.spans:
             if span.start != start:  # The types of one word are one match.
@@ -35,17 +35,16 @@ class ListCoverage:
             self._matches_by_type[span.label][key] += 1
 
     def report(self) -> None:
-        """Print the tally to standard error."""
         share = f" ({self._matched_texts / self._texts:.1%})" if self._texts else ""
         tell(
             f"Found {counted(self._matches.total(), 'match', 'matches')} in "
             f"{self._matched_texts:,} of {counted(self._texts, 'text')}{share}, from "
             f"{len(self._matches):,} of {counted(len(self._dictionary), 'entry', 'entries')}."
         )
-        if self._held_back:
+        if self._skipped:
             tell(
-                f"Left out {counted(self._held_back, 'occurrence')} where the input has an "
-                "entity, an unknown range or a rejected span."
+                f"Left out {counted(self._skipped, 'occurrence')} of listed words that conflict "
+                "with the input's entities, unknown ranges or rejected spans."
             )
         self._show_types()
         if self._matches:
@@ -58,11 +57,11 @@ class ListCoverage:
             more = f" These {_SHOWN} match most often." if len(ranked) > _SHOWN else ""
             self._show_words(
                 f"Listed under more than one type: {counted(len(ranked), 'word')}. "
-                f"A match of one means any of its types.{more}",
+                f"Training accepts any of a word's types.{more}",
                 ranked[:_SHOWN],
             )
-        if self._texts and not self._matches and not self._held_back:
-            log.warning("nothing matched; check that the lists have one word a line")
+        if self._texts and not self._matches and not self._skipped:
+            log.warning("nothing matched the word lists; check that they have one word per line")
 
     def _show_types(self) -> None:
         rows = []

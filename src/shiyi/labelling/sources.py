@@ -1,4 +1,4 @@
-"""The labellers of one run, and how their opinions of a text become lines of output."""
+"""The labellers of `shiyi label`, and how their labels are combined in the output."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
@@ -18,7 +18,7 @@ class Labeller(Protocol):
         """Return the document with more labels, none of which contradicts those that it has."""
 
     def report(self) -> None:
-        """Print what it found to standard error."""
+        """Print a summary of the labeller's results to standard error."""
 
 
 class RuleLabeller:
@@ -45,8 +45,6 @@ class ListLabeller:
     def label(self, document: Document) -> Document:
         hits = self._dictionary.find(document)
         self._coverage.add(document.text, hits)
-        if not hits.spans:
-            return document
         return document.with_entities([*document.entities, *hits.spans])
 
     def report(self) -> None:
@@ -54,14 +52,14 @@ class ListLabeller:
 
 
 def on_one_line(document: Document, labellers: Sequence[Labeller]) -> Document:
-    """The document's own labels come first, and then each labeller's in turn."""
+    """Apply all labellers to one document. Existing labels win, and then earlier labellers."""
     for labeller in labellers:
         document = labeller.label(document)
     return document
 
 
 def on_own_lines(given: Sequence[Document], labellers: Sequence[Labeller]) -> list[Document]:
-    """Return a signed line for each labeller, after the text's lines that others have labelled."""
+    """Return the other annotators' documents for one text, and a new one for each labeller."""
     first, names = given[0], {labeller.name for labeller in labellers}
     bare = Document(first.text, id=first.id, meta=unsigned(first).meta)
     kept = [line for line in given if _is_labelled(line) and annotator_of(line) not in names]
@@ -69,7 +67,7 @@ def on_own_lines(given: Sequence[Document], labellers: Sequence[Labeller]) -> li
 
 
 def by_text(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    """Gather the lines in a row on which different sources have labelled one text."""
+    """Group consecutive documents that have the same text but different annotators."""
     lines: list[Document] = []
     for document in documents:
         is_same_text = lines and (document.text, document.id) == (lines[0].text, lines[0].id)
@@ -82,5 +80,5 @@ def by_text(documents: Iterable[Document]) -> Iterator[list[Document]]:
 
 
 def _is_labelled(line: Document) -> bool:
-    has_marks = bool(line.entities or line.rejected or line.unknown)
-    return has_marks or annotator_of(line) is not None or is_ground_truth(line)
+    has_labels = bool(line.entities or line.rejected or line.unknown)
+    return has_labels or annotator_of(line) is not None or is_ground_truth(line)

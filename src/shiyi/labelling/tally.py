@@ -8,8 +8,7 @@ from shiyi.io.terminal import messages, table
 
 _SHOWN = 3
 _LONGEST_SHOWN = 30
-_MOST_STRINGS = 100_000
-"""For each type. A pattern finds new strings without end, and the text is streamed."""
+_MOST_STRINGS = 100_000  # Distinct strings counted per type, to bound memory.
 
 
 class EntityTally:
@@ -25,7 +24,6 @@ class EntityTally:
                 strings[string[:_LONGEST_SHOWN]] += 1
 
     def report(self, labeller: str) -> None:
-        """Print the tally to standard error."""
         rows = (
             [label, ", ".join(s for s, _ in found.most_common(_SHOWN)), f"{self._totals[label]:,}"]
             for label, found in self._strings.items()

@@ -1,4 +1,4 @@
-"""What every request passes through: access checks, size limits, metrics and the log."""
+"""Middleware for access checks, size limits, metrics and logging."""
 
 import asyncio
 import base64
@@ -21,21 +21,21 @@ STALL_SECONDS = 20
 
 # Label Studio sends its events without the password, and they are only acknowledged.
 _OPEN_PATHS = {"/", "/health", "/docs", "/openapi.json", "/webhook"}
-# It sends all the selected tasks at once, each with its annotations and earlier predictions.
+# Label Studio sends all selected tasks at once, with their annotations and predictions.
 _TASKS_PATH, _TASKS_BYTES = "/predict", 64 * 2**20
-# It also shows no reply's body, so the log is the only place where its user can read the remedy.
+# Label Studio does not show error replies, so these are logged too.
 _LOGGED_STATUSES = {400, 401, 403, 408, 413, 422, 499, 503}
 # The names by which Docker's and Podman's containers reach their host. No site can own them.
 _CONTAINER_HOSTS = {"host.docker.internal", "host.containers.internal"}
 
 
 class Gate:
-    """ASGI middleware, so that a request is refused before its body is read.
+    """ASGI middleware that refuses unauthorised or oversized requests before reading the body.
 
     Args:
         hosts: Without a token, the only names besides this machine's own that a request may have
             as its Host or Origin. None allows any, for a server that is open to the network.
-        observe: Is told each request's route, status and duration in seconds.
+        observe: Called with each request's route, status and duration in seconds.
     """
 
     def __init__(
@@ -60,7 +60,9 @@ class Gate:
             try:
                 message = await asyncio.wait_for(receive(), STALL_SECONDS if unfinished else None)
             except TimeoutError:
-                detail = f"the body stalled for {STALL_SECONDS} seconds; send the request again"
+                detail = (
+                    f"the request body stalled for {STALL_SECONDS} seconds; send the request again"
+                )
                 raise HTTPException(408, detail, {"Connection": "close"}) from None
             unfinished = message.get("more_body", False)
             if (received := received + len(message.get("body", b""))) > max_bytes:
@@ -81,7 +83,7 @@ class Gate:
             return await answer(scope, receive_within_limit, send_noting_status)
         finally:
             if self._observe:
-                # By route, because a path is the client's text and there is no end to them.
+                # Count by route, since clients can send any number of distinct paths.
                 route = getattr(scope.get("route"), "path", "other")
                 self._observe(route, status, time.monotonic() - started)
 
@@ -89,9 +91,9 @@ class Gate:
         headers = Headers(scope=scope)
         if self._hosts is not None and (foreign := _foreign_header(headers, self._hosts)):
             detail = (
-                f"the request has the {foreign.title()} {headers.get(foreign, '')[:100]!r}, which "
-                "is another site's. Behind a proxy, set SHIYI_TOKEN, or pass the proxy's name to "
-                "`shiyi serve --allow-host`"
+                f"the request's {foreign.title()} header {headers.get(foreign, '')[:100]!r} is not "
+                "allowed. Behind a proxy, set SHIYI_TOKEN, or pass the proxy's name to `shiyi "
+                "serve --allow-host`"
             )
             return JSONResponse({"detail": detail}, 403)
         if self._token and scope["path"] not in _OPEN_PATHS:
@@ -116,7 +118,7 @@ def host_name(address: str) -> str:
 
 
 def _foreign_header(headers: Headers, allowed: Collection[str]) -> str | None:
-    """Return the header that shows a request to come from another site's page, if one does.
+    """Return "host" or "origin" if that header shows that another site sent the request.
 
     Such a page can post to loopback, or make its own name lead there (DNS rebinding).
     """
@@ -133,11 +135,11 @@ def _foreign_header(headers: Headers, allowed: Collection[str]) -> str | None:
 
 
 def _too_large(max_bytes: int) -> str:
-    return f"the body is over the limit of {max_bytes:,} bytes; send less at a time"
+    return f"the request body is over the limit of {max_bytes:,} bytes; send less at a time"
 
 
 def _offered_token(authorization: str) -> bytes:
-    """Label Studio can send only a name and a password, so a password counts as a token."""
+    """Return the bearer token, or the basic-auth password, which is all Label Studio can send."""
     scheme, _, credentials = authorization.partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):

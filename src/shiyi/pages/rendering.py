@@ -1,4 +1,4 @@
-"""What the pages share: their templates' environment, their phrases, and the colours of types."""
+"""Renders the HTML pages' templates, and chooses a colour for each entity type."""
 
 import json
 from collections.abc import Iterable
@@ -21,9 +21,9 @@ def hues_in_order(labels: Iterable[str]) -> dict[str, int]:
 
 
 def in_english(phrase: str, **values: object) -> str:
-    """Fill in a phrase as `t` in page.js does. chinese.json has the translations."""
-    spelled = {name: f"{v:,}" if isinstance(v, int) else v for name, v in values.items()}
-    return phrase.split("|")[0 if values.get("n") == 1 else -1].format_map(spelled)
+    """Format an English phrase of the form "singular|plural", as `t` in page.js does."""
+    formatted = {name: f"{v:,}" if isinstance(v, int) else v for name, v in values.items()}
+    return phrase.split("|")[0 if values.get("n") == 1 else -1].format_map(formatted)
 
 
 def render(package: str, template: str, **content: object) -> bytes:

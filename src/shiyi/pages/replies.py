@@ -11,15 +11,14 @@ from shiyi.io.json_stream import to_json
 
 class JsonReply(JSONResponse):
     def render(self, content: Any) -> bytes:
-        return to_json(content).encode()  # It can write back half of a surrogate pair.
+        return to_json(content).encode()  # Unlike the default, it escapes lone surrogates.
 
 
 async def explain(request: Request, error: Exception) -> Response:
     if not isinstance(error, RequestValidationError):
         return JsonReply({"detail": str(error)}, 422)
     if "json" not in request.headers.get("content-type", ""):
-        return JsonReply(
-            {"detail": "send JSON, with the header 'Content-Type: application/json'"}, 422
-        )
+        detail = "the request must be JSON, with the header 'Content-Type: application/json'"
+        return JsonReply({"detail": detail}, 422)
     first = error.errors()[0]
     return JsonReply({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 422)

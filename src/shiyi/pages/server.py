@@ -47,7 +47,7 @@ def _server(app: FastAPI) -> uvicorn.Server:
 
 
 class _Connection(H11Protocol):
-    """Closes when its client falls silent before the end of the headers. Uvicorn would wait."""
+    """An HTTP connection that closes if the client stalls before the end of its headers."""
 
     _timer: asyncio.TimerHandle
 
@@ -80,6 +80,6 @@ def listen(host: str, port: int) -> socket.socket:
         raise ShiyiError(
             f"cannot listen on {host}, port {port} ({error}); choose another --host or --port"
         ) from error
-    # Connections inherit this. Without it, a reply's body waits 40 ms for its header's receipt.
+    # Connections inherit this. Without it, Nagle's algorithm delays each reply by 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -16,8 +16,7 @@ from shiyi.core.span import Span, outermost
 from shiyi.features.lexicon import word_key
 from shiyi.features.normalize import Normalized, Normalizer, is_word_edge
 
-MAX_CANDIDATES = 2_000_000
-"""Occurrences in one text, before the longest are chosen. Nested entries multiply them."""
+MAX_CANDIDATES = 2_000_000  # Matches in one text, counting those that overlap.
 
 _NORMALIZER = Normalizer(lowercase=True)
 _EXTRA_SPACES = re.compile("(?<= ) +")
@@ -25,30 +24,20 @@ _LengthAndTypes = tuple[int, tuple[str, ...]]
 
 
 class Hits(NamedTuple):
-    """What a dictionary found in one document.
+    """The matches of a word list in one document."""
 
-    Attributes:
-        spans: In text order. They never overlap, but a word of several types has one for each.
-        held_back: How many occurrences gave way to what the document already said.
-    """
-
-    spans: list[Span]
-    held_back: int
+    spans: list[Span]  # Sorted. A word with several types has a span for each.
+    skipped: int  # How many matches conflicted with the document's existing labels.
 
 
 class Dictionary:
-    """Words with their types. Two words are the same entry if their `word_key`s are.
-
-    Attributes:
-        sizes: The number of entries of each type.
-        ambiguous: The keys of the entries that have more than one type.
-    """
+    """A word list with entity types. Words that differ only in width or case are one entry."""
 
     def __init__(self, entries: Iterable[tuple[str, str]]) -> None:
-        self.sizes: Counter[str] = Counter()
-        self.ambiguous: list[str] = []
+        self.sizes: Counter[str] = Counter()  # The number of entries of each type.
+        self.ambiguous: list[str] = []  # The entries that have several types.
         self._automaton = ahocorasick.Automaton()
-        # A million entries have a few hundred values between them, so they share the objects.
+        # Share equal values, to save memory with millions of entries.
         values: dict[_LengthAndTypes, _LengthAndTypes] = {}
         invisible = 0
         for word, label in entries:
@@ -66,8 +55,11 @@ class Dictionary:
         if not self.sizes:
             raise ShiyiError("the word lists have no words; give them one word a line")
         if invisible:
-            log.warning(f"left out {counted(invisible, 'word')} with no visible character")
-        _warn_of_twins(self.sizes)
+            log.warning(
+                f"left out {counted(invisible, 'word')} with no visible character from the word "
+                "lists"
+            )
+        _warn_of_similar_types(self.sizes)
         self._automaton.make_automaton()
 
     def __len__(self) -> int:
@@ -78,8 +70,8 @@ class Dictionary:
         return value[1]
 
     def find(self, document: Document) -> Hits:
-        """Return the longest matches, then the earliest, that agree with the document's labels."""
-        # Every occurrence competes, so that one which is ruled out hides no shorter one.
+        """Find the longest matches that do not conflict with the document's existing labels."""
+        # Filter first, so that a rejected match does not hide a shorter one.
         candidates = self.candidates(document.text)
         allowed = allowed_ranges(candidates, document)
         chosen = outermost([Span(start, end, candidates[start, end][0]) for start, end in allowed])
@@ -91,7 +83,7 @@ class Dictionary:
         return Hits(spans, len(candidates) - len(allowed))
 
     def candidates(self, text: str) -> dict[tuple[int, int], tuple[str, ...]]:
-        """Return the types of every range that is an entry and cuts no word."""
+        """Return the entity types of every match by its (start, end), also of overlapping ones."""
         folded = _folded(text)
         found = {}
         for last, (length, labels) in self._automaton.iter(folded.text):
@@ -100,34 +92,37 @@ class Dictionary:
                 found[int(folded.starts[first]), int(folded.ends[last])] = labels
                 if len(found) > MAX_CANDIDATES:
                     raise ShiyiError(
-                        f"the lists' words occur more than the limit of {MAX_CANDIDATES:,} times "
-                        "in one text; split it into shorter documents"
+                        f"the word lists match one text more than the limit of {MAX_CANDIDATES:,} "
+                        "times; split the text into shorter documents"
                     )
         return found
 
 
 def with_ambiguous_unknown(document: Document) -> Document:
-    """Turn each match of several types into an unknown range, for a format with one tag a token."""
+    """Mark word-list matches with several types as unknown, for formats with one tag per token."""
     types = Counter((s.start, s.end) for s in document.entities if s.source == DICTIONARY)
-    doubts = {place for place, count in types.items() if count > 1}
-    if not doubts:
+    ambiguous = {place for place, count in types.items() if count > 1}
+    if not ambiguous:
         return document
-    entities = [span for span in document.entities if (span.start, span.end) not in doubts]
-    return replace(document, entities=entities, unknown=[*document.unknown, *doubts])
+    entities = [span for span in document.entities if (span.start, span.end) not in ambiguous]
+    return replace(document, entities=entities, unknown=[*document.unknown, *ambiguous])
 
 
-def _warn_of_twins(labels: Iterable[str]) -> None:
+def _warn_of_similar_types(labels: Iterable[str]) -> None:
     spellings = defaultdict(list)
     for label in labels:
         spellings[word_key(label).rstrip(".。")].append(label)
-    for twins in spellings.values():
-        if len(twins) > 1:
-            names = " and ".join(map(repr, twins))
-            log.warning(f"{names} are different types; if they are one, spell them alike")
+    for similar in spellings.values():
+        if len(similar) > 1:
+            names = " and ".join(map(repr, similar))
+            log.warning(
+                f"{names} are treated as different entity types; if they are the same, spell them "
+                "alike"
+            )
 
 
 def _folded(text: str) -> Normalized:
-    """Normalise a text as `word_key` does a word."""
+    """Normalise a text's width, case and spacing, as `word_key` does for a word."""
     normalized = _NORMALIZER(text)
     if "  " not in normalized.text:
         return normalized
@@ -139,7 +134,7 @@ def _folded(text: str) -> Normalized:
 
 
 def _is_edge(text: str, folded: Normalized, offset: int) -> bool:
-    """Tell whether a match may start or end at an offset into the folded text."""
+    """Return whether a match may start or end at an offset of the normalised text."""
     before = offset - 1 - (folded.text[offset - 1 : offset] == " ")
     after = offset + (folded.text[offset : offset + 1] == " ")
     if before < 0 or after >= len(folded.text):

@@ -10,7 +10,7 @@ from shiyi.formats.wordlists.dictionaries import WordList, read_entries
 
 
 def read_tables(types: Types) -> dict[str, EntityType]:
-    """Return each type's table, with the `always` and `never` lists read from their files."""
+    """Read a types file, loading any `always` and `never` lists from the files that it names."""
     return {
         name: table.model_copy(
             update={
@@ -23,7 +23,7 @@ def read_tables(types: Types) -> dict[str, EntityType]:
 
 
 def strings_of(name: str, key: str, strings: Strings) -> Iterator[str]:
-    """Yield the strings under one key of a type's table, which may be in a file."""
+    """Yield the strings of one key of a types file, which may name a word list."""
     if not isinstance(strings, Path):
         yield from strings
         return

@@ -1,9 +1,9 @@
-"""Rules: patterns, and strings that are always or never of a type. They beat any other opinion."""
+"""Rules: regular expressions and `always` and `never` lists, which override other labellers."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from shiyi.config.types_file import EntityType, compile_pattern, place_of
 from shiyi.core.document import RULE, Document
@@ -12,54 +12,44 @@ from shiyi.core.span import Span, SpanIndex, outermost
 from shiyi.features.lexicon import word_key
 from shiyi.rules.dictionary import Dictionary, allowed_ranges
 
-# A sound pattern reads millions of characters a second.
+# Time limits. A normal pattern scans millions of characters per second.
 _SECONDS_FOR_A_TEXT = 2.0
 _SECONDS_FOR_A_CHARACTER = 1e-5
 
 
-class TypeRules(BaseModel):
+class TypeRules(BaseModel, extra="forbid", frozen=True):
     """The rules of one type, as a model stores them."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     pattern: tuple[str, ...] = ()
     always: tuple[str, ...] = ()
     never: tuple[str, ...] = ()
 
-    @property
-    def finds(self) -> bool:
-        return bool(self.pattern or self.always)
-
 
 def rules_by_type(tables: Iterable[tuple[str, EntityType]]) -> dict[str, TypeRules]:
-    """Collect the rules of a types file, whose lists have been read. Tables of one type add up."""
+    """Collect the rules of a types file by entity type, merging tables of the same type."""
     by_type: dict[str, TypeRules] = {}
     for label, table in tables:
         if table.has_rules:
             old = by_type.get(label, TypeRules())
-            by_type[label] = TypeRules(**{key: (*own, *getattr(table, key)) for key, own in old})
+            by_type[label] = TypeRules(**{key: (*had, *getattr(table, key)) for key, had in old})
     return by_type
 
 
 class SlowPatternError(ShiyiError):
-    """Its message names the pattern, and holds nothing of the text."""
+    """A pattern timed out. The message never quotes the text, so it is safe to log."""
 
 
 class Rules:
-    """Some types' rules, ready to run. Strings are compared as in a word list.
-
-    Attributes:
-        labels: The types that the rules can find.
-    """
+    """The compiled patterns and `always` and `never` lists of some entity types."""
 
     def __init__(self, by_type: Mapping[str, TypeRules]) -> None:
         self.by_type = by_type
-        self.labels = tuple(label for label, rules in by_type.items() if rules.finds)
+        self.labels = tuple(x for x, rules in by_type.items() if rules.pattern or rules.always)
         self._never = {label: set(map(word_key, rules.never)) for label, rules in by_type.items()}
         self._patterns = []
         for label, rules in by_type.items():
             try:
-                self._patterns += [(label, compile_pattern(each)) for each in rules.pattern]
+                self._patterns += [(label, compile_pattern(source)) for source in rules.pattern]
             except ShiyiError as error:
                 raise ShiyiError(f"{place_of(label, 'pattern')} {error}") from None
         always = [(word, label) for label, rules in by_type.items() for word in rules.always]
@@ -71,9 +61,9 @@ class Rules:
         return bool(never) and word_key(string) in never
 
     def find(self, document: Document) -> list[Span]:
-        """Return the longest matches, then the earliest, that agree with the document's labels.
+        """Find the longest rule matches that do not conflict with the document's labels.
 
-        Of two with one range, `always` beats a pattern, and an earlier pattern a later one.
+        For the same range, `always` beats a pattern, and an earlier pattern beats a later one.
         """
         labels: dict[tuple[int, int], str] = {}
         for start, end, label in self._candidates(document.text):
@@ -82,10 +72,10 @@ class Rules:
         return outermost([Span(*place, labels[place], source=RULE) for place in allowed])
 
     def overrule(self, text: str, predicted: Sequence[Span], nested: bool = False) -> list[Span]:
-        """Return the rules' entities, which are certain, and the predictions that they allow.
+        """Return the rules' entities, with score 1, and the predictions that do not conflict.
 
-        A nested model keeps an entity of another type that a rule's lies in, holds or crosses, and
-        whatever it found together with the rule's.
+        If `nested`, a prediction may overlap a rule's entity if it has another type and range, or
+        if the model also predicted the rule's entity.
         """
         found = [replace(span, score=1.0) for span in self.find(Document(text))]
         taken, agreed = SpanIndex(found), {*found} & {*predicted}
@@ -130,6 +120,6 @@ class Rules:
             if not (key := word_key(word)):
                 raise ShiyiError(f"{place}, which has no visible character; remove it")
             if key in self._never[label]:
-                raise ShiyiError(f"{place}, and so does its never; remove one")
+                raise ShiyiError(f"{place}, and so does {place_of(label, 'never')}; remove one")
             if (owner := owners.setdefault(key, label)) != label:
                 raise ShiyiError(f"{place}, and so does {place_of(owner, 'always')}; remove one")

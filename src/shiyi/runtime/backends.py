@@ -11,7 +11,9 @@ def started(model: Pipeline, name: StrPath, device: str) -> Pipeline:
     check_device(model, device)
     if isinstance(model.tagger.weights, bytes):
         return model.with_tagger(backend=_onnx_backend(model.tagger.weights, name))
-    with needing_packages("a model that is not exported", "run `shiyi export` where it was made"):
+    with needing_packages(
+        "running a model that is not exported", "run `shiyi export` on a full install"
+    ):
         from shiyi.nn.backend import torch_backend
 
     return model.with_tagger(backend=torch_backend(model.tagger, name, device))

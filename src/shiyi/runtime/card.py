@@ -45,16 +45,16 @@ def model_card(model: Pipeline) -> bytes:
         head=model.tagger.architecture.head,
         facts="\n## Training\n\n" + "".join(f"- {fact}\n" for fact in facts) if facts else "",
     ).encode()
-    return card + _seal(card)
+    return card + _checksum_line(card)
 
 
 def is_unedited(card: bytes) -> bool:
-    """Tell a generated card, which may be replaced, from one that holds somebody's writing."""
-    seal_length = len(_seal(b""))
-    return card[-seal_length:] == _seal(card[:-seal_length])
+    """Return whether a model card is still as shiyi generated it, and so may be replaced."""
+    length = len(_checksum_line(b""))
+    return card[-length:] == _checksum_line(card[:-length])
 
 
-def _seal(card: bytes) -> bytes:
+def _checksum_line(card: bytes) -> bytes:
     return f"\n<!-- As generated: {zlib.crc32(card):08x} -->\n".encode()
 
 
@@ -71,10 +71,11 @@ def _facts(record: dict[str, Any]) -> Iterator[str]:
             f"in {dev['predicted']:,} predictions."
         )
     if export := record.get("export"):
-        yield f"It was exported to ONNX{' in int8' * export['int8']}, and needs no PyTorch."
+        precision = " in int8" if export["int8"] else ""
+        yield f"It was exported to ONNX{precision}, and needs no PyTorch."
 
 
 def _as_code(text: str) -> str:
-    """In a code span that is fenced by more backticks than it holds, nothing is markup."""
+    """Return the text as a Markdown code span, so that nothing in it is read as markup."""
     fence = "`" * (text.count("`") + 1)
     return f"{fence} {printable(text)} {fence}"

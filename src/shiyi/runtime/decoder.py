@@ -20,25 +20,20 @@ _BATCH_SIZE = 2**19
 _USUAL_CONTENDERS = 16
 # Far too small to move a probability, and large enough that no step underflows to zero.
 _LOWEST_SCORE = -200.0
-# Forward-backward takes a kilobyte a unit, so a longer text than this is scored in stretches.
-# The chain has long forgotten whatever lies beyond a stretch's margin.
+# Forward-backward takes a kilobyte per unit, so long texts are scored in overlapping stretches.
+# Units beyond the margin have a negligible effect.
 _STRETCH = 4096
 _MARGIN = 256
-_LOWEST_THRESHOLD = 0.01
-"""Every span has some probability, so the search beyond the best path has to stop somewhere."""
+_LOWEST_THRESHOLD = 0.01  # Bounds the search for spans that are not on the best path.
 
 
 class Transitions(NamedTuple):
-    """The CRF's scores: `start` (tags,), `matrix` (from tag, to tag) and `end` (tags,).
-
-    Attributes:
-        bonus: (tags,) Added wherever a tag is entered. It is set after training, not learned.
-    """
+    """The CRF's scores: `start` (tags,), `matrix` (from tag, to tag) and `end` (tags,)."""
 
     start: Floats
     matrix: Floats
     end: Floats
-    bonus: Floats
+    bonus: Floats  # (tags,) Added on entering a tag. It is set after training, not learned.
 
     @classmethod
     def neutral(cls, tag_count: int) -> "Transitions":
@@ -47,7 +42,7 @@ class Transitions(NamedTuple):
 
     @classmethod
     def mean(cls, several: Sequence["Transitions"]) -> "Transitions":
-        return cls(*(np.mean(each, 0) for each in zip(*several, strict=True)))
+        return cls(*(np.mean(arrays, 0) for arrays in zip(*several, strict=True)))
 
     def favouring(self, bonus: Floats) -> "Transitions":
         return self._replace(bonus=self.bonus + bonus)
@@ -55,7 +50,7 @@ class Transitions(NamedTuple):
 
 @dataclass(frozen=True)
 class Posterior:
-    """The distribution over one text's legal paths. Its arrays are (units, tags).
+    """The CRF's posterior over one text's tag sequences. Its arrays are (units, tags).
 
     Attributes:
         forward: P(tag at a unit | the units so far).
@@ -71,7 +66,7 @@ class Posterior:
     transitions: Floats
 
     def probability(self, start: int, end: int, label: str) -> float:
-        """Return the probability that exactly these units are an entity of this label."""
+        """Return the probability that exactly this range of tokens is an entity of type `label`."""
         tags = self.tagset.spell(label, end - start)
         inside = (
             self.transitions[tags[:-1], tags[1:]] * self.emissions[range(start + 1, end), tags[1:]]
@@ -84,7 +79,7 @@ class Posterior:
         return min(float(self.forward[start, tags[0]] * inside.prod() * after), 1.0)
 
     def outside(self, start: int, end: int) -> float:
-        """Return the probability that no entity touches these units."""
+        """Return the probability that every tag from `start` to `end` is O."""
         steps = self.transitions[OUTSIDE, OUTSIDE] * self.emissions[start + 1 : end, OUTSIDE]
         return float(self.forward[start, OUTSIDE] * steps.prod() * self.backward[end - 1, OUTSIDE])
 
@@ -94,10 +89,10 @@ class Posterior:
         return self.forward * self.backward
 
     def likely_spans(self, min_score: float) -> Iterator[TagSpan]:
-        """Yield every entity that is at least this probable, also those that overlap.
+        """Yield every entity with a probability of at least `min_score`, even if they overlap.
 
-        An entity is followed only while it may go on with that probability. The entities that hold
-        a unit exclude each other, so at most 1 / `min_score` are being followed there.
+        A candidate is extended only while it can still reach `min_score`, so at most 1 /
+        `min_score` candidates cover any unit.
         """
         tagset, length = self.tagset, len(self.forward)
         of_label = tagset.label_of[:, None] == np.arange(len(tagset.labels))  # (tags, labels)
@@ -106,20 +101,20 @@ class Posterior:
             forward = self.forward[start] * (of_label[:, index] & tagset.begins)  # (tags,)
             reaches, end = float(begins[start, index]), start
             while reaches >= min_score and (end := end + 1) <= length:
-                goes_on = 0.0
+                longer = 0.0
                 if end < length:
                     forward = forward @ self.transitions * self.emissions[end] * tagset.continues
-                    goes_on = float(forward @ self.backward[end])
-                if reaches - goes_on >= min_score:
-                    yield TagSpan(start, end, tagset.labels[index], score=min(reaches - goes_on, 1))
-                reaches = goes_on
+                    longer = float(forward @ self.backward[end])
+                if reaches - longer >= min_score:
+                    yield TagSpan(start, end, tagset.labels[index], score=min(reaches - longer, 1))
+                reaches = longer
 
 
 _Chunk = tuple[int, int, str]
 
 
 class _Stretch(NamedTuple):
-    """Units of one chain, and the (start, end, label) of the entities to score within them."""
+    """A range of one CRF chain, and the (start, end, type) of the entities to score in it."""
 
     chain: int
     units: slice
@@ -129,7 +124,7 @@ class _Stretch(NamedTuple):
 class Decoder:
     """Turns tag scores into entities.
 
-    A `temperature` above 1 softens their probabilities, and those under `cutoff` are left out.
+    A `temperature` above 1 softens the probabilities. Entities under `cutoff` are left out.
     """
 
     def __init__(
@@ -145,23 +140,23 @@ class Decoder:
         self._start = np.where(tagset.continues, -np.inf, start + bonus)
         self._matrix = np.where(tagset.legal, matrix + bonus, -np.inf)
         self._end = np.where(tagset.unfinished, -np.inf, end)
-        self._chances = np.exp(self._matrix / temperature)
-        self._moves = Moves(tagset, self._matrix, self._chances)
+        self._exp_matrix = np.exp(self._matrix / temperature)
+        self._moves = Moves(tagset, self._matrix, self._exp_matrix)
 
     def with_thresholds(self, thresholds: Mapping[str, float]) -> "Decoder":
-        """Return a decoder in which these types have their own threshold in place of the cutoff.
+        """Return a decoder with a threshold per entity type in place of the cutoff.
 
-        They also get the entities that are probable enough, but are not on the best path.
+        For those types, it also finds entities that reach the threshold but are off the best path.
         """
         decoder = copy(self)
         decoder._thresholds = thresholds
         return decoder
 
     def decode(self, scores: Sequence[Floats]) -> list[list[TagSpan]]:
-        """Return each text's scored entities, in positions, from its (positions, tags) scores.
+        """Decode each text's (positions, tags) scores into entities with probabilities.
 
-        They are those of each track's best path. Given the text, the tracks are independent, and
-        an entity's score is the probability that any of them has it.
+        Each track (CRF chain) is decoded separately. An entity's score is the probability that at
+        least one track has it.
         """
         tracks, chains = self.tagset.tracks, self.chains(scores)
         size = len(tracks)
@@ -178,19 +173,19 @@ class Decoder:
             for chunks in found
             for track in range(size)
         ]
-        chances = self._probabilities(chains, wanted)
+        probs = self._probabilities(chains, wanted)
         entities: list[list[TagSpan]] = [[] for _ in scores]
         for index, chunks in enumerate(found):
             for (start, end, label), track in chunks.items():
-                each = (chances[index * size + n][start, end, label] for n in tracks.of(label))
-                score = 1 - prod(1 - chance for chance in each)
+                per_track = (probs[index * size + n][start, end, label] for n in tracks.of(label))
+                score = 1 - prod(1 - prob for prob in per_track)
                 if round(score, SCORE_DECIMALS) >= self._thresholds.get(label, self._cutoff):
                     shift = track * len(chains[index * size])
                     entities[index].append(TagSpan(start + shift, end + shift, label, score=score))
         return [sorted(spans) for spans in entities]
 
     def chains(self, scores: Sequence[Floats]) -> list[Floats]:
-        """Part texts' (positions, tags) scores into the (units, tags) of each one's tracks."""
+        """Split each text's (positions, tags) scores into a (units, tags) array per CRF chain."""
         tracks, tags = self.tagset.off_track.shape
         return [chain for text in scores for chain in text.reshape(tracks, -1, tags)]
 
@@ -203,8 +198,8 @@ class Decoder:
         return chunks
 
     def _add_likely_chunks(self, chains: Sequence[Floats], chunks: list[list[_Chunk]]) -> None:
-        """Add the entities that reach their threshold and overlap no other, the likeliest first."""
-        least = {x: max(each, _LOWEST_THRESHOLD) for x, each in self._thresholds.items()}
+        """Add entities off the best path that reach their threshold and overlap no other."""
+        minimum = {x: max(given, _LOWEST_THRESHOLD) for x, given in self._thresholds.items()}
         stretches = [
             (index, start, max(start - _MARGIN, 0))
             for index, chain in enumerate(chains)
@@ -214,18 +209,18 @@ class Decoder:
         candidates: list[list[tuple[float, _Chunk]]] = [[] for _ in chains]
         for number, posterior in self.each_posterior(parts):
             index, start, first = stretches[number]
-            for span in posterior.likely_spans(min(least.values())):
+            for span in posterior.likely_spans(min(minimum.values())):
                 score, chunk = span.score or 0, (first + span.start, first + span.end, span.label)
-                if score >= least.get(span.label, inf) and start <= chunk[0] < start + _STRETCH:
+                if score >= minimum.get(span.label, inf) and start <= chunk[0] < start + _STRETCH:
                     candidates[index].append((score, chunk))
-        for chain, own, others in zip(chains, chunks, candidates, strict=True):
+        for chain, entities, extra in zip(chains, chunks, candidates, strict=True):
             taken = np.zeros(len(chain), np.bool_)
-            for start, end, _ in own:
+            for start, end, _ in entities:
                 taken[start:end] = True
-            for _, (start, end, label) in sorted(others, reverse=True):
+            for _, (start, end, label) in sorted(extra, reverse=True):
                 if not taken[start:end].any():
                     taken[start:end] = True
-                    own.append((start, end, label))
+                    entities.append((start, end, label))
 
     def _probabilities(
         self, chains: Sequence[Floats], chunks: Sequence[Sequence[_Chunk]]
@@ -234,14 +229,14 @@ class Decoder:
         parts = [chains[stretch.chain][stretch.units] for stretch in stretches]
         found: list[dict[_Chunk, float]] = [{} for _ in chains]
         for index, posterior in self.each_posterior(parts):
-            chain, units, own = stretches[index]
-            for start, end, label in own:
-                chance = posterior.probability(start - units.start, end - units.start, label)
-                found[chain][start, end, label] = chance
+            chain, units, entities = stretches[index]
+            for start, end, label in entities:
+                prob = posterior.probability(start - units.start, end - units.start, label)
+                found[chain][start, end, label] = prob
         return found
 
     def each_posterior(self, scores: Sequence[Floats]) -> Iterator[tuple[int, Posterior]]:
-        """Yield the index and the posterior of each non-empty chain, in no particular order."""
+        """Yield the index and CRF posterior of each non-empty score array, in any order."""
         for batch in self.batches(scores):
             yield from zip(batch, self.posteriors([scores[i] for i in batch]), strict=True)
 
@@ -262,7 +257,7 @@ class Decoder:
                 yield batch
 
     def best_paths(self, texts: Sequence[Floats]) -> list[NDArray[np.int64]]:
-        """Return the best legal path (units,) for each non-empty (units, tags) array of scores."""
+        """Run Viterbi on each non-empty (units, tags) array of scores, and return its tag ids."""
         scores, lengths = pad(texts), np.array([len(text) for text in texts])
         size, steps, _ = scores.shape
         best = np.empty((steps, size, len(self.tagset)))
@@ -299,15 +294,17 @@ class Decoder:
             backward[:, step - 1] = np.where((step < lengths)[:, None], onward, 1.0)
 
         return [
-            Posterior(self.tagset, forward[i, :n], backward[i, :n], emissions[i, :n], self._chances)
+            Posterior(
+                self.tagset, forward[i, :n], backward[i, :n], emissions[i, :n], self._exp_matrix
+            )
             for i, n in enumerate(lengths)
         ]
 
 
 def _stretches(chunks: Sequence[Sequence[_Chunk]]) -> Iterator[_Stretch]:
-    """Group each chain's entities, which are in order, by the stretch in which they start."""
-    for chain, own in enumerate(chunks):
-        for number, group in groupby(own, lambda chunk: chunk[0] // _STRETCH):
+    """Group each CRF chain's sorted entities by the block of _STRETCH units where they start."""
+    for chain, entities in enumerate(chunks):
+        for number, group in groupby(entities, lambda chunk: chunk[0] // _STRETCH):
             members = list(group)
             first = max(number * _STRETCH - _MARGIN, 0)
             last = max((number + 1) * _STRETCH, *(end for _, end, _ in members)) + _MARGIN

@@ -1,4 +1,4 @@
-"""Writing the two kinds of file that a model folder is made of."""
+"""Writes the safetensors and JSON files of a model folder."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,7 @@ from shiyi.features.windows import Arrays
 
 
 def write_arrays(arrays: Arrays, file: Path, metadata: dict[str, str] | None = None) -> None:
-    """Write a safetensors file, with the permissions and the OSError of any other file."""
+    """Write a safetensors file with the usual permissions, raising OSError on failure."""
     file.touch()
     mode = file.stat().st_mode
     try:

@@ -25,7 +25,7 @@ _INVALID = ValueError, KeyError, TypeError
 
 
 def save_model(model: Pipeline, path: StrPath, *, overwrite: bool) -> None:
-    """Write a model folder, whole or not at all, with nothing that lists its training data."""
+    """Write a model folder atomically, leaving out anything that lists its training data."""
     check_destination(path, overwrite=overwrite)
     with atomic_output(path, overwrite=overwrite) as folder:
         folder.mkdir()
@@ -50,7 +50,7 @@ def load_model(path: StrPath) -> Pipeline:
             manifest = read_manifest(folder)
             files = {name: _verified(folder, name, sha) for name, sha in manifest.sha256.items()}
             tagger = TaggerStep.load(manifest.steps.pop("tagger"), files)
-            later = [step_class(name).load(own, files) for name, own in manifest.steps.items()]
+            later = [step_class(name).load(data, files) for name, data in manifest.steps.items()]
         except ShiyiError:
             raise
         except _INVALID as error:
@@ -60,21 +60,24 @@ def load_model(path: StrPath) -> Pipeline:
 
 
 def check_destination(path: StrPath, *, overwrite: bool) -> None:
-    """Fail unless a model may be saved at `path`. `overwrite` replaces a model and nothing else."""
+    """Raise unless a model may be saved at `path`. `overwrite` replaces only a model."""
     folder = Path(path)
     with explaining_os_errors("cannot write here", path):
         if folder.resolve() in (Path.cwd(), folder.resolve().parent):
-            raise ShiyiError("a model needs a folder of its own; name a new one", path=path)
+            raise ShiyiError(
+                "a model needs a folder of its own, not the current or root folder; name a new one",
+                path=path,
+            )
         is_file = folder.exists() and not folder.is_dir()
         names = {e.name for e in folder.iterdir()} - _SYSTEM_FILES if folder.is_dir() else set()
-        foreign = sorted(names - _own_files(folder))
+        foreign = sorted(names - _generated_files(folder))
         parent = next(place for place in folder.resolve().parents if place.exists())
     if not (parent.is_dir() and os.access(parent, os.W_OK)):
         raise ShiyiError(f"cannot write here: {parent} is not a writable folder", path=path)
     if is_file or (names and MANIFEST not in names):
         raise ShiyiError(
-            "already exists and is not a shiyi model, so not even --overwrite replaces it; choose "
-            "another name",
+            "the output already exists and is not a shiyi model, so not even --overwrite replaces "
+            "it; choose another name",
             path=path,
         )
     if foreign:
@@ -90,21 +93,21 @@ def damaged(path: StrPath, cause: str) -> ShiyiError:
     return ShiyiError(f"the model is damaged: {cause}; copy it again, or train it again", path=path)
 
 
-def _own_files(folder: Path) -> set[str]:
+def _generated_files(folder: Path) -> set[str]:
     """Return the names of the files that shiyi wrote into a model folder."""
-    own = {MANIFEST, TRAINING_RECORD, OLD_SEEN_FILE}
+    names = {MANIFEST, TRAINING_RECORD, OLD_SEEN_FILE}
     with suppress(OSError, *_INVALID):
-        own.update(read_manifest(folder).sha256)
+        names.update(read_manifest(folder).sha256)
         if is_unedited((folder / _CARD).read_bytes()):
-            own.add(_CARD)
-    return own
+            names.add(_CARD)
+    return names
 
 
 def _verified(folder: Path, name: str, checksum: str) -> Path:
     if not (folder / name).is_file():
         raise damaged(folder, f"{name} is missing")
     if _checksum(folder / name) != checksum:
-        raise damaged(folder, f"{name} is not the file that was saved")
+        raise damaged(folder, f"{name} does not match its checksum")
     return folder / name
 
 

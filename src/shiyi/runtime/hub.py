@@ -35,12 +35,12 @@ def _download(name: str) -> Path:
             hf_hub_download(name, TRAINING_RECORD, revision=manifest.parent.name)
     except ShiyiError:
         raise
-    except Exception as error:  # The hub, its HTTP client and the file system have their own.
+    except Exception as error:  # Hub, HTTP and file errors share no other base class.
         cause = brief_cause(error)
         raise ShiyiError(
-            "there is no such folder, and no shiyi model of this name came whole from the hub "
-            f"({cause}); check the name and the network and try again, or set HF_ENDPOINT to a "
-            "mirror",
+            "there is no such folder, and downloading a shiyi model of this name from Hugging "
+            f"Face failed ({cause}); check the name and the network and try again, or set "
+            "HF_ENDPOINT to a mirror",
             path=name,
         ) from error
     return manifest.parent

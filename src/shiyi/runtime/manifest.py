@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, StringConstraints
 
 from shiyi.core.errors import ShiyiError
 from shiyi.core.version import __version__
@@ -16,34 +16,27 @@ MANIFEST = "shiyi.json"
 TRAINING_RECORD = "training.json"
 
 _LONGEST_POST = 140
-"""Before version 4, longer training texts with line breaks in them are taken for whole files."""
+"""Before version 4: multi-line training texts longer than this are assumed to be whole files."""
 
 _FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 
 
-class Manifest(BaseModel):
-    """The content of shiyi.json.
-
-    Attributes:
-        steps: Each step's settings by its name, in the order in which they run.
-        sha256: The checksum of each file that the steps wrote.
-    """
-
-    model_config = ConfigDict(extra="forbid")
+class Manifest(BaseModel, extra="forbid"):
+    """The content of shiyi.json."""
 
     format_version: int = FORMAT_VERSION
     written_by: str = f"shiyi {__version__}"
-    steps: dict[str, dict[str, Any]]
-    sha256: dict[_FileName, str]
+    steps: dict[str, dict[str, Any]]  # Each step's settings by its name, in running order.
+    sha256: dict[_FileName, str]  # The checksum of each file that the steps wrote.
 
     @property
     def files_id(self) -> str:
-        """Identifies the model's files by their content."""
+        """A hash of the checksums of all the model's files."""
         return hashlib.sha256(json.dumps(self.sha256, sort_keys=True).encode()).hexdigest()
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """Read the manifest of any version up to the present one."""
+    """Read a model's shiyi.json, upgrading it if it has an older format version."""
     stored = json.loads((folder / MANIFEST).read_bytes())
     version = stored["format_version"]
     if version > FORMAT_VERSION:

@@ -19,7 +19,7 @@ _BATCHES_PER_THREAD = 2
 
 
 def import_onnxruntime() -> ModuleType:
-    """Its builds report usage to their maker unless told not to before they start."""
+    """Import ONNX Runtime, with its telemetry turned off unless the user set it."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
@@ -28,7 +28,7 @@ def import_onnxruntime() -> ModuleType:
 
 
 class OnnxBackend:
-    """Scores windows. Any number of threads may call it at once."""
+    """Computes tag scores with an ONNX graph. It is thread-safe."""
 
     # Larger batches fall out of the CPU's cache, and a call costs as little as a few tokens.
     batch_limits = 256, 16
@@ -40,7 +40,7 @@ class OnnxBackend:
         self._input_names = [given.name for given in self._session(self._threads).get_inputs()]
 
     def __reduce__(self) -> tuple[type["OnnxBackend"], tuple[bytes]]:
-        """A session cannot be sent to another process, so that process starts its own."""
+        """Pickle only the graph, since an ONNX Runtime session cannot be pickled."""
         return OnnxBackend, (self._graph,)
 
     def __call__(self, windows: Sequence[Window]) -> Floats:
@@ -51,7 +51,7 @@ class OnnxBackend:
         return self._run(self._session(self._threads), windows)
 
     def score_batches(self, batches: Sequence[Sequence[Window]]) -> Iterable[Floats]:
-        """Threads that share a batch wait for each other. Given enough, each takes its own."""
+        """Yield each batch's tag scores. Given enough batches, each thread runs its own."""
         threads = self._threads or os.cpu_count() or 1
         if threads == 1 or len(batches) < _BATCHES_PER_THREAD * threads:
             yield from map(self, batches)
@@ -65,7 +65,7 @@ class OnnxBackend:
                 pool.shutdown(cancel_futures=True)
 
     def _session(self, threads: int) -> Any:
-        """A session of one thread runs on whichever calls it."""
+        """Return the cached ONNX Runtime session that uses this many threads."""
         if threads not in self._sessions:
             self._sessions[threads] = open_session(self._graph, threads)
         return self._sessions[threads]
@@ -80,7 +80,7 @@ _BACKENDS: WeakSet[OnnxBackend] = WeakSet()
 
 
 def _abandon_threads() -> None:
-    """Go on with one thread in a forked child, which has none of its parent's."""
+    """Switch every backend to one thread after a fork, since threads do not survive it."""
     for backend in _BACKENDS:
         if backend._threads != 1:
             # Never freed, not even at exit, since that would wait for the threads to end.
@@ -95,7 +95,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def open_session(graph: bytes, threads: int, *, arena: bool = True) -> Any:
-    """Without an `arena`, a session keeps no memory between its runs."""
+    """Open an ONNX Runtime session. Without `arena`, it frees its memory after each run."""
     runtime = import_onnxruntime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = threads

@@ -19,18 +19,12 @@ _CHUNK_CHARACTERS = 20_000
 
 @dataclass(frozen=True)
 class Pipeline:
-    """What a model folder stores, and what Python, the server, Ray and spaCy all run.
-
-    Attributes:
-        later_steps: The steps after the tagger, in order.
-        record: How the model was trained. Prediction does not need it.
-        seen: The training names and texts, if this user trained the model.
-    """
+    """A model: the tagger and the steps after it, such as rules."""
 
     tagger: TaggerStep
     later_steps: tuple[Step, ...] = ()
-    record: dict[str, Any] = field(default_factory=dict)
-    seen: SeenHashes | None = None
+    record: dict[str, Any] = field(default_factory=dict)  # The content of training.json.
+    seen: SeenHashes | None = None  # Known only to the user who trained the model.
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -59,21 +53,20 @@ class Pipeline:
             yield from documents
 
     def with_tagger(self, **changes: Any) -> Self:
-        """Return the pipeline with some of its tagger's fields replaced."""
         return replace(self, tagger=replace(self.tagger, **changes))
 
     def reading(self, given: ReadSettings) -> ReadSettings:
-        """Return the settings that read files as this model's training texts were read."""
+        """Return the reading options, set to whole files if the model was trained on those."""
         segmenter = self.tagger.featurizer.segmenter
         is_whole = given.split is None and segmenter is not None and segmenter.whole_files
         return given.overridden(split="none") if is_whole else given
 
     def fingerprint(self) -> str:
-        """Identify the model by the content of its steps."""
+        """Return a hash of the model's weights and of its other steps."""
         return hashlib.sha256("".join(s.fingerprint() for s in self.steps).encode()).hexdigest()
 
     def announce(self) -> None:
-        """Tell the user what the later steps add to a new model."""
+        """Print what the steps after the tagger, such as rules, add to a new model."""
         for step in self.later_steps:
             step.announce(self.tagger.labels)
 

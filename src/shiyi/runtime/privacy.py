@@ -38,8 +38,8 @@ def with_hashed_bigrams(model: Pipeline) -> Pipeline:
     if listed is None or listed.buckets:
         return model
     log.warning(
-        "this older model lists the bigrams of its training text, so the new one gets their hashes "
-        "in their place; a few predictions may change"
+        "the model is from an older release and lists the character pairs of its training text; "
+        "the new model stores only their hashes, so a few predictions may change"
     )
     hashed, order = Bigrams.hashing(np.array(listed.keys, np.int64))
     rows = np.append(0, order + 1)  # Row 0 is for unknown bigrams.

@@ -1,4 +1,4 @@
-"""A trained model, as users hold it, and opening one by its path or its hub name."""
+"""The Recognizer class, and loading a model by its path or Hugging Face name."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -25,7 +25,7 @@ class Recognizer:
         return self.pipeline.labels
 
     def __call__(self, text: str | Document, *, min_score: MinScore = None) -> Document:
-        """Return one text with its entities."""
+        """Find the entities in one text, and return it as a Document."""
         return self.predict([text], min_score=min_score)[0]
 
     def predict(
@@ -35,9 +35,8 @@ class Recognizer:
 
         Args:
             texts: Texts of any length.
-            min_score: The lowest probability of an entity. A low one finds more than the default,
-                which is the model's own choice. A mapping gives each type its own threshold, and
-                "*" the other types theirs.
+            min_score: The lowest probability of an entity, in place of the model's threshold. A
+                mapping sets one per entity type, with "*" for all other types.
         """
         if isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
             raise ShiyiError("predict takes a list of texts; for one text, call model(text)")
@@ -62,7 +61,8 @@ def read_pipeline(model: Model) -> Pipeline:
         return model.pipeline
     if not isinstance(model, str | os.PathLike):
         raise ShiyiError(
-            f"the model comes first, as a path or a Recognizer, not a {type(model).__name__}"
+            "the first argument must be a model's path or a Recognizer, not a "
+            f"{type(model).__name__}"
         )
     return load_model(local_folder(model))
 

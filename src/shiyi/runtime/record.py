@@ -26,13 +26,13 @@ class TrainingRecord(BaseModel):
 
 
 def hub_base(model: Pipeline) -> str | None:
-    """Return the hub name of the model's base, or None if that was a local folder."""
+    """Return the Hugging Face name of the pretrained base model, or None if it was local."""
     base = TrainingRecord.model_validate(model.record).settings.base
     return base if HUB_NAME.fullmatch(base) else None
 
 
 def inherited_settings(model: Pipeline) -> Layer:
-    """Return the part of the config that further training takes over from this model."""
+    """Return the settings that training with --init inherits from a model."""
     tagger, recorded = model.tagger, TrainingRecord.model_validate(model.record).settings
     shape = tagger.architecture
     actual = {
@@ -44,7 +44,7 @@ def inherited_settings(model: Pipeline) -> Layer:
         "scheme": tagger.tagset.scheme,
         "partner": shape.partner is not None,
     }
-    # The base may have capped these. The values that were asked for keep the old config usable.
+    # The base model may have capped these. Use the requested values, so the old config still fits.
     asked = recorded.model.model_dump(
         include={"layers", "mixed_layers", "window"}, exclude_unset=True
     )

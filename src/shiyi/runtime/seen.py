@@ -1,4 +1,4 @@
-"""The names and texts that a model was trained on, so that `evaluate` can tell them from new ones.
+"""Hashes of a model's training names and texts, so that `evaluate` can score unseen ones.
 
 Anyone who has their hashes can recover the names by guessing. So the hashes are kept in the private
 cache of the user who trained, and never in the model's folder.
@@ -17,12 +17,11 @@ from shiyi.core.errors import ShiyiError, log
 from shiyi.io.atomic import atomic_output
 from shiyi.io.cache import PRIVATE_FILE, cache_folder, private_folder
 
-OLD_SEEN_FILE = "seen-names.json"
-"""Where models of format 1 to 3 have the hashes."""
+OLD_SEEN_FILE = "seen-names.json"  # Models of format 1 to 3 keep the hashes in this file.
 
 _CACHE_NAME = "seen"
 _NAME_BYTES = 4
-_TEXT_BYTES = 6  # One chance match would raise a warning, even among a million texts.
+_TEXT_BYTES = 6  # Longer, since a single collision would raise a false warning.
 
 
 @dataclass(frozen=True)

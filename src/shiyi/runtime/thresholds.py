@@ -1,4 +1,4 @@
-"""`--min-score`: one threshold for every type, or one for each."""
+"""Parses `--min-score`: one threshold for all entity types, or one per type."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,16 +7,13 @@ from contextlib import suppress
 from shiyi.core.errors import ShiyiError
 
 MinScore = float | str | Mapping[str, float] | None
-"""0.5, or {"PER": 0.9, "*": 0.5} with "*" for the other types, or the flag's "PER=0.9,0.5".
-
-None leaves the choice to the model.
-"""
+"""0.5, {"PER": 0.9, "*": 0.5} ("*" is all other types), "PER=0.9,0.5", or None for the default."""
 
 _OTHERS = "*"
 
 
 def thresholds(min_score: MinScore, labels: Sequence[str]) -> dict[str, float]:
-    """Return the threshold of each of a model's types for which the user gave one."""
+    """Parse `min_score` into a threshold for each entity type that it covers."""
     given: Mapping[str, float | str]
     if min_score is None:
         return {}
@@ -30,8 +27,8 @@ def thresholds(min_score: MinScore, labels: Sequence[str]) -> dict[str, float]:
             f"--min-score names {unknown[0]!r:.60}, which is not a type of the model; choose from "
             f"{', '.join(labels)}"
         )
-    least = {label: _probability(score) for label, score in given.items()}
-    return dict.fromkeys(labels, least.pop(_OTHERS)) | least if _OTHERS in least else least
+    parsed = {label: _probability(score) for label, score in given.items()}
+    return dict.fromkeys(labels, parsed.pop(_OTHERS)) | parsed if _OTHERS in parsed else parsed
 
 
 def _probability(score: float | str) -> float:

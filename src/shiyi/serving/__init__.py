@@ -1,1 +1,1 @@
-"""A model at work in other systems: over HTTP, on Ray Data and in spaCy."""
+"""Runs a model over HTTP, on Ray Data and in spaCy."""

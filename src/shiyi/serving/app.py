@@ -12,16 +12,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.core.version import __version__
 from shiyi.formats.records.offsets import utf16_offsets
+from shiyi.pages import server
 from shiyi.pages.gate import Gate
 from shiyi.pages.rendering import hues, render
 from shiyi.pages.replies import JsonReply, explain
-from shiyi.pages.server import (
-    TOKEN_VARIABLE,
-    is_loopback,
-    listen,
-    serve_until_stopped,
-    server_token,
-)
 from shiyi.runtime.recognizer import Recognizer
 from shiyi.runtime.thresholds import thresholds
 from shiyi.serving import schemas
@@ -55,15 +49,18 @@ def run_server(
     allowed_hosts: Sequence[str],
 ) -> None:
     """Serve until Ctrl-C or SIGTERM, and then finish the requests that are open."""
-    token = server_token()
-    with listen(host, port) as listener:
-        if not (token or is_loopback(listener)):
-            log.warning(f"anyone who can reach this machine can use it; set {TOKEN_VARIABLE}")
-        hosts = allowed_hosts if is_loopback(listener) else None
+    token = server.server_token()
+    with server.listen(host, port) as listener:
+        if not (token or server.is_loopback(listener)):
+            log.warning(
+                "anyone who can reach this machine can use the server; set "
+                f"{server.TOKEN_VARIABLE} to require a token"
+            )
+        hosts = allowed_hosts if server.is_loopback(listener) else None
         app = create_app(
             model, token=token, hosts=hosts, max_characters=max_characters, max_queue=max_queue
         )
-        serve_until_stopped(app, listener)
+        server.serve_until_stopped(app, listener)
 
 
 def create_app(
@@ -74,7 +71,7 @@ def create_app(
     max_queue: int,
     hosts: Collection[str] | None = None,
 ) -> FastAPI:
-    """Return the server's application. `hosts` is as in `Gate`."""
+    """Create the FastAPI application. `hosts` are the allowed Host names, or None for any."""
     service = Service(model, max_characters, max_queue)
     app = FastAPI(
         title="shiyi",
@@ -83,7 +80,7 @@ def create_app(
         # Only to describe the token in OpenAPI. The gate is what checks it.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
         exception_handlers={ShiyiError: explain, RequestValidationError: explain},
-        telemetry={"logs": False},  # Those would hold the input that failed validation.
+        telemetry={"logs": False},  # Its logs would quote users' texts.
     )
     max_bytes = _BYTES_PER_CHARACTER * max_characters + _SPARE_BYTES
     app.add_middleware(
@@ -102,10 +99,10 @@ def _prediction_routes(service: Service) -> APIRouter:
     async def predict(body: schemas.PredictRequest, request: Request) -> Response:
         """Find the entities of each text."""
         try:
-            least = thresholds(body.min_score, service.labels)
+            by_type = thresholds(body.min_score, service.labels)
         except ShiyiError as error:
             raise ShiyiError(str(error).replace("--min-score", "min_score", 1)) from None
-        documents = await service.predict(body.texts, request, least)
+        documents = await service.predict(body.texts, request, by_type)
         return JsonReply({"documents": [document.to_dict() for document in documents]})
 
     @routes.post("/doccano")
@@ -127,15 +124,18 @@ def _label_studio_routes(service: Service) -> APIRouter:
 
     @routes.post("/setup")
     async def set_up(body: schemas.LabelStudioSetup) -> dict[str, str]:
-        """Check that a project can show the model's entities."""
+        """Check that a Label Studio project has labels for the model's entity types."""
         shown = Interface.parse(body.config, service.labels).labels
         if lacking := [label for label in service.labels if label not in shown]:
-            log.warning(f"a Label Studio project lacks {', '.join(lacking)}, and will get none")
+            log.warning(
+                f"the Label Studio project lacks {', '.join(lacking)}, so those entities are left "
+                "out; add the types to its labelling interface"
+            )
         return {"model_version": service.version}
 
     @routes.post("/predict")
     async def predict_tasks(body: schemas.LabelStudioRequest, request: Request) -> Response:
-        """Return a prediction for each task, in order."""
+        """Return a prediction for each Label Studio task, in order."""
         interface = Interface.parse(body.label_config, service.labels)
         texts = [interface.text_of(task.data) for task in body.tasks]
         if empty := texts.count(""):
@@ -148,7 +148,7 @@ def _label_studio_routes(service: Service) -> APIRouter:
 
     @routes.post("/webhook")
     async def webhook() -> dict[str, str]:
-        """Acknowledge an event. The model does not learn from them."""
+        """Acknowledge a Label Studio event, and ignore it."""
         return {"status": "ok"}
 
     return routes
@@ -162,7 +162,7 @@ def _operation_routes(service: Service, *, needs_token: bool) -> APIRouter:
 
     @routes.get("/health")
     async def health() -> dict[str, str]:
-        """Answer at once, however long the queue is."""
+        """Report that the server is up, without waiting for the prediction queue."""
         return {"status": "UP"}
 
     @routes.get("/metrics")

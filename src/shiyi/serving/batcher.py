@@ -1,4 +1,4 @@
-"""Predicting for concurrent requests together, from a bounded queue."""
+"""Batches the texts of concurrent requests, from a bounded queue."""
 
 import asyncio
 import time
@@ -12,7 +12,7 @@ from shiyi.core.document import Document
 Thresholds = Mapping[str, float]
 Predict = Callable[[list[str], Thresholds], list[Document]]
 
-# More would not be faster, and the first request in a batch waits for the last.
+# In characters. A larger batch is no faster, and delays its first request.
 _BATCH_SIZE = 4000
 # Callers who were answered together tend to ask again at once, and one large batch is faster than
 # two halves. So the next batch waits for this share of the last one's time, up to a limit.
@@ -32,12 +32,12 @@ class _Job(NamedTuple):
 
 
 def size_of(texts: Sequence[str]) -> int:
-    """Count characters. An empty text is not free, so it counts as one."""
+    """Return the total length of the texts, counting an empty text as 1."""
     return sum(len(text) or 1 for text in texts)
 
 
 def in_batches(texts: Sequence[str], limit: int) -> Iterator[Sequence[str]]:
-    """Cut texts into batches of at most `limit` characters. A longer text makes its own."""
+    """Split texts into batches of at most `limit` characters. A longer text is a batch alone."""
     start = size = 0
     for end, text in enumerate(texts):
         if size and size + size_of([text]) > min(limit, _BATCH_SIZE):
@@ -48,17 +48,13 @@ def in_batches(texts: Sequence[str], limit: int) -> Iterator[Sequence[str]]:
 
 
 class Batcher:
-    """Whatever arrives while the model is busy makes up its next batch. A lone caller never waits.
-
-    Attributes:
-        waiting: The characters in the queue, which `capacity` bounds.
-    """
+    """Queues requests while the model is busy, and then predicts for them in one batch."""
 
     def __init__(self, predict: Predict, capacity: int) -> None:
         self._predict, self._capacity = predict, capacity
         self._queue: deque[_Job] = deque()
         self._worker: asyncio.Task[None] | None = None
-        self.waiting = 0
+        self.waiting = 0  # The characters in the queue, at most `capacity`.
 
     def submit(
         self, texts: Sequence[str], thresholds: Thresholds, admitted: bool = False
@@ -66,7 +62,7 @@ class Batcher:
         """Queue texts. If the result is cancelled before their turn, they are skipped.
 
         Args:
-            admitted: They go on with work that has begun, so a full queue does not refuse them.
+            admitted: Whether the texts continue a running request, and so may exceed the capacity.
         """
         answer = asyncio.get_running_loop().create_future()
         job = _Job(texts, thresholds, size_of(texts) or 1, answer)
@@ -115,6 +111,6 @@ class Batcher:
                 jobs[0].answer.set_exception(error)
             return
         for job in jobs:
-            own = list(islice(documents, len(job.texts)))
+            results = list(islice(documents, len(job.texts)))
             if not job.answer.cancelled():
-                job.answer.set_result(own)
+                job.answer.set_result(results)

@@ -13,21 +13,16 @@ from shiyi.formats.tools.label_studio import regions
 
 @dataclass(frozen=True)
 class Interface:
-    """A `<Labels>` control and the `<Text>` that it marks.
+    """The `<Labels>` control of a Label Studio project, and the `<Text>` that it labels."""
 
-    Attributes:
-        key: Where a task's data has its text.
-        labels: The project's name for each of the model's types that it has.
-    """
-
-    labels: dict[str, str]
+    labels: dict[str, str]  # The project's name for each of the model's types that it has.
     control: str = "label"
     target: str = "text"
-    key: str = "text"
+    key: str = "text"  # Where a task's data has its text.
 
     @classmethod
     def parse(cls, config: str | None, model_labels: Sequence[str]) -> "Interface":
-        """Choose the control that has the most of the model's types."""
+        """Parse a project's XML, choosing the `<Labels>` with the most of the model's types."""
         if not config:
             return cls({label: label for label in model_labels})
         if "<!DOCTYPE" in config:  # Its entities could expand without bound.
@@ -48,7 +43,7 @@ class Interface:
         ]
         if not candidates:
             raise ShiyiError(
-                "the labelling interface needs <Labels> for a <Text> that the tasks themselves hold"
+                "the labelling interface needs <Labels> for a <Text> whose value is text, not a URL"
             )
         best = max(candidates, key=lambda candidate: len(candidate.labels))
         if not best.labels:
@@ -59,7 +54,7 @@ class Interface:
         return best
 
     def text_of(self, data: dict[str, Any]) -> str:
-        """Return "" for a task without text, since every task must get an answer."""
+        """Return the text of a Label Studio task, or "" if it has none."""
         nested: Any = data
         for part in self.key.split("."):
             nested = nested.get(part) if isinstance(nested, dict) else None

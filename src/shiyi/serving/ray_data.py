@@ -1,7 +1,7 @@
 """Bulk prediction on Ray Data.
 
 The model and the texts travel through Ray's object store, so workers need no shared disk. This
-process owns them, which lets Ray repeat whatever a dead worker had in hand.
+process owns them, which lets Ray repeat the work of a worker that died.
 """
 
 import logging
@@ -35,16 +35,12 @@ _DRIVER = f"from {__name__} import _drive; _drive()"
 
 
 def predict_on_ray(
-    model: Pipeline,
-    texts: Iterable[Document],
-    address: str,
-    min_score: MinScore,
-    device: str,
+    model: Pipeline, texts: Iterable[Document], address: str, min_score: MinScore, device: str
 ) -> Iterator[Document]:
     """Yield what `Recognizer.predict` would return, from a model on each of the cluster's CPUs."""
     min_score = thresholds(min_score, model.labels)
     if device not in {"auto", "cpu", "cuda"}:
-        raise ShiyiError("Ray assigns the devices; with --ray, --device is cpu or cuda")
+        raise ShiyiError(f"--device is {device}, but with --ray it must be cpu or cuda")
     check_device(model, device)
     model = model.with_tagger(backend=None)  # Each worker builds its own.
     device = "cuda" if device == "cuda" else "cpu"  # Or every actor would take the first GPU.
@@ -63,7 +59,7 @@ def predict_on_ray(
 def _predict_on_loopback(
     chunks: Iterable[bytes], *settings: object
 ) -> Generator[bytes, None, None]:
-    """Ray keeps to loopback only if told before its import, so a new process runs the cluster."""
+    """Run a local cluster in a new process, as loopback must be chosen before Ray is imported."""
     environment = os.environ | {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, it holds on Linux too.
         "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
@@ -88,7 +84,7 @@ def _predict_on_loopback(
 
 
 def _drive() -> None:
-    """Take a job from standard input, and answer on standard output."""
+    """Run the local cluster's process: read a job from stdin, and write the results to stdout."""
     with os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # Ray prints there.
         job = _unpickled(sys.stdin.buffer)
@@ -106,13 +102,9 @@ def _unpickled(stream: IO[bytes]) -> Iterator[Any]:
 
 
 def _predict(
-    chunks: Iterable[bytes],
-    model: Pipeline,
-    min_score: MinScore,
-    device: str,
-    address: str | None,
+    chunks: Iterable[bytes], model: Pipeline, min_score: MinScore, device: str, address: str | None
 ) -> Generator[bytes, None, None]:
-    """Answer each pickled list of documents with another, or with the user's mistake."""
+    """Yield the pickled predictions, or a pickled ShiyiError, for each pickled chunk of texts."""
     with _cluster(address), _explaining_failures():
         if device == "cuda" and not ray.cluster_resources().get("GPU"):
             raise ShiyiError("the Ray cluster has no GPU; leave out --device")
@@ -164,7 +156,7 @@ class _Worker:
 
 
 def _pack(number: int, documents: bytes) -> pyarrow.Table:
-    """A chunk is one opaque row, because ids and meta need not fit one column type."""
+    """Wrap pickled documents in one Arrow row, since ids and meta may not fit a column type."""
     return pyarrow.table({"number": [number], "documents": [documents]})
 
 
@@ -181,7 +173,7 @@ def _explaining_failures() -> Iterator[None]:
 
 @contextmanager
 def _cluster(address: str | None) -> Iterator[None]:
-    """Join or start a cluster. None is the one that the caller is connected to."""
+    """Join or start a Ray cluster. With None, use the one that is already connected."""
     if address is None:
         yield
         return

@@ -2,25 +2,21 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 
-class PredictRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class PredictRequest(BaseModel, extra="forbid"):
     texts: list[str] = Field(examples=[["岑望舒住在雾溪镇"]], fail_fast=True)
     min_score: float | dict[str, float] | None = Field(
         None,
-        description="The lowest probability of an entity, from 0 to 1. By default the model "
-        'chooses. An object gives each type its own threshold, and "*" the other types theirs.',
+        description="The lowest probability of an entity, from 0 to 1. Default: the model's "
+        'threshold. An object sets one per entity type, with "*" for all other types.',
     )
 
 
-class Entity(BaseModel):
-    model_config = ConfigDict(extra="allow")  # A step of the model may add fields.
-
+class Entity(BaseModel, extra="allow"):  # A step of the model may add fields.
     start: int = Field(description="In Unicode code points.")
-    end: int = Field(description="Excluded.")
+    end: int = Field(description="The offset after the last character.")
     label: str
     text: str
     score: float = Field(description="The probability of this exact span and label.")

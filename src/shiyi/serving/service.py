@@ -1,4 +1,4 @@
-"""A model behind a queue, with each way that a request can fail turned into an HTTP status."""
+"""Runs a model behind a queue, and turns each failure into an HTTP status."""
 
 import asyncio
 import traceback
@@ -53,12 +53,12 @@ class Service:
     async def predict(
         self, texts: Sequence[str], request: Request, thresholds: Thresholds | None = None
     ) -> list[Document]:
-        """Call this once the request's body has been read."""
+        """Predict the entities of one request's texts. Its body must already have been read."""
         self._check_size(size_of(texts), "the request", "send less at a time")
         return await self._queue(texts, thresholds or {}, request, admitted=False)
 
     async def predict_in_turns(self, texts: Sequence[str], request: Request) -> list[Document]:
-        """Take any number of texts, a batch at a time, and let other requests go in between."""
+        """Predict any number of texts, one batch at a time, so other requests run in between."""
         self._check_size(max(map(len, texts), default=0), "a task", "split its text")
         documents: list[Document] = []
         for batch in in_batches(texts, self._max_characters):
@@ -79,7 +79,7 @@ class Service:
         try:
             answer = self._batcher.submit(texts, thresholds, admitted)
         except QueueFullError:
-            detail = "the queue is full; try again, or raise --max-queue"
+            detail = "the server's queue is full; try again, or raise --max-queue"
             raise HTTPException(503, detail, {"Retry-After": "1"}) from None
 
         # After the body, the only message that can come is that the client has gone.

@@ -31,11 +31,10 @@ def make_component(
 
 
 class Component:
-    """Adds to `doc.ents`, where earlier and longer entities win, and puts all in `doc.spans[name]`.
+    """A spaCy component that adds a shiyi model's entities to `doc.ents` and `doc.spans[name]`.
 
-    Of several types on one span, `doc.ents` has the likeliest.
-    The group's `attrs["scores"]` are their probabilities, as with spaCy's span categoriser, and
-    `attrs["extra"]` has any further fields that the model set.
+    `doc.ents` cannot overlap, so existing entities win, then longer ones, then likelier ones. The
+    span group has them all, with `attrs["scores"]` and any further fields in `attrs["extra"]`.
     """
 
     def __init__(self, name: str, model: str | None, min_score: MinScore, device: str) -> None:
@@ -59,7 +58,7 @@ class Component:
 
     @property
     def _pipeline(self) -> Pipeline:
-        """Loaded late, because a saved pipeline has its own copy and the original may be gone."""
+        """The model, loaded on first use, since `from_disk` may supply a saved copy instead."""
         if self._loaded is None:
             if self._model is None:
                 raise ShiyiError('name a model: nlp.add_pipe("shiyi", config={"model": FOLDER})')
@@ -95,7 +94,7 @@ def _span(doc: Doc, start: int, end: int, label: str, kb_id: str = "", id: str =
 
 
 def _split_tokens(doc: Doc, edges: set[int]) -> None:
-    """Cut the tokens that an entity starts or ends in, since spaCy's spans hold whole tokens."""
+    """Split the tokens that an entity starts or ends in, since spaCy's spans hold whole tokens."""
     cuts = defaultdict(list)
     for token in doc:
         for offset in range(1, len(token)):

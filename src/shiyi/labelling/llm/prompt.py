@@ -86,7 +86,9 @@ def choose_examples(checked: Iterable[Document], labels: Sequence[str]) -> list[
         log.warning(
             f"--examples has types that --types lacks, which are ignored: {', '.join(others)}"
         )
-    firsts = [next(n for n, own in enumerate(shown) if x in own) for x in labels if x in present]
+    firsts = [
+        next(n for n, types in enumerate(shown) if x in types) for x in labels if x in present
+    ]
     chosen, room = list[int](), MAX_EXAMPLE_CHARACTERS
     for number in dict.fromkeys([*firsts, *range(len(offered))]):
         if len(chosen) < MAX_EXAMPLES and len(offered[number].text) <= room:
@@ -97,7 +99,7 @@ def choose_examples(checked: Iterable[Document], labels: Sequence[str]) -> list[
 
 
 def _checked_pieces(document: Document) -> Iterator[Document]:
-    """Yield the pieces of a document that have no unknown range and cut no entity."""
+    """Yield the segments of a document that have no unknown range and split no entity."""
     for start, end in pieces(document.text, MAX_EXAMPLE_CHARACTERS // 3):
         spans = [span for span in document.entities if span.start < end and start < span.end]
         is_whole = all(start <= span.start and span.end <= end for span in spans)

@@ -1,4 +1,4 @@
-"""What a step of a model's pipeline is, and the list of all steps."""
+"""The base class of a pipeline's steps, and the table of all steps."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -24,19 +24,14 @@ Tables = Sequence[tuple[str, EntityType]]
 
 @dataclass(frozen=True)
 class Context:
-    """What the steps know about the prediction that they are part of.
+    """The settings of one prediction call, which every step of the pipeline receives."""
 
-    Attributes:
-        thresholds: The lowest score of each type for which the user gave one.
-        nested: Whether the model's entities may overlap.
-    """
-
-    thresholds: Mapping[str, float]
-    nested: bool
+    thresholds: Mapping[str, float]  # By entity type, for the types that the user gave one.
+    nested: bool  # Whether the model's entities may overlap.
 
 
 class Step(ABC):
-    """Takes Documents, and returns them with more on them. Ray needs a step to be picklable."""
+    """One step of a model's pipeline, which adds to Documents. It must be picklable, for Ray."""
 
     @abstractmethod
     def __call__(self, documents: Sequence[Document], context: Context) -> list[Document]: ...
@@ -48,11 +43,11 @@ class Step(ABC):
     @classmethod
     @abstractmethod
     def load(cls, settings: dict[str, Any], files: Mapping[str, Path]) -> Self:
-        """Rebuild a saved step. `files` are the folder's by name, and their checksums hold."""
+        """Rebuild a saved step. `files` maps the model folder's verified files by name."""
 
     @classmethod
     def from_types(cls, tables: Tables, stored: Self | None) -> Self | None:
-        """Return the step that a types file asks for, given the one that the model has already."""
+        """Return the step as a types file configures it. `stored` is the model's existing step."""
         return stored
 
     @property
@@ -61,7 +56,7 @@ class Step(ABC):
         return ()
 
     def fingerprint(self) -> str:
-        """Identify the step by what it saves."""
+        """Return a hash of the step's saved settings and files."""
         with TemporaryDirectory() as folder:
             digest = hashlib.sha256(ascii(self.save(Path(folder))).encode())
             for file in sorted(Path(folder).iterdir()):
@@ -69,7 +64,7 @@ class Step(ABC):
         return digest.hexdigest()
 
     def announce(self, known_labels: Sequence[str]) -> None:  # noqa: B027 - it is optional.
-        """Tell the user what the step adds to a new model, whose tagger finds `known_labels`."""
+        """Print what the step adds to a new model, whose tagger finds `known_labels`."""
 
 
 def step_class(name: str) -> type[Step]:

@@ -19,8 +19,8 @@ class RuleStep(Step):
 
     def __call__(self, documents: Sequence[Document], context: Context) -> list[Document]:
         return [
-            each.with_entities(self.rules.overrule(each.text, each.entities, context.nested))
-            for each in documents
+            doc.with_entities(self.rules.overrule(doc.text, doc.entities, context.nested))
+            for doc in documents
         ]
 
     def save(self, folder: Path) -> dict[str, Any]:
@@ -32,7 +32,7 @@ class RuleStep(Step):
 
     @classmethod
     def from_types(cls, tables: Tables, stored: Self | None) -> Self | None:
-        """Replace the rules of each type that has a table. A bare name changes nothing."""
+        """Replace the stored rules of each entity type whose table in the types file has a key."""
         replaced = {label for label, table in tables if table.model_fields_set}
         old = stored.rules.by_type if stored else {}
         by_type = {x: old[x] for x in old if x not in replaced} | rules_by_type(tables)
@@ -57,5 +57,5 @@ class RuleStep(Step):
 
 
 def rules_among(steps: Iterable[Step]) -> Rules:
-    """Return the rules of a pipeline's steps, which are empty if it has no such step."""
+    """Return the rules among a pipeline's steps, or empty rules if there are none."""
     return next((step.rules for step in steps if isinstance(step, RuleStep)), Rules({}))

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 import safetensors.numpy
 import tokenizers
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from shiyi.config.architecture import Architecture
 from shiyi.config.types import TypeSettings
@@ -38,9 +38,7 @@ _BIGRAMS = "bigram-hashes.json"
 _LISTED_BIGRAMS = "bigrams.json"  # In formats 1 to 3.
 
 
-class _Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _Settings(BaseModel, extra="forbid"):
     labels: tuple[str, ...]
     hidden_label: str | None
     scheme: Scheme
@@ -56,29 +54,23 @@ class _Settings(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class TaggerStep(Step):
-    """Replaces each document's labels with the entities that the network finds.
-
-    Attributes:
-        types: How the types of the training data were renamed or ignored.
-        weights: The network's arrays by name or, once it is exported, its ONNX graph.
-        backend: Runs the network. It is None until `backends.started` builds it.
-    """
+    """Replaces each document's labels with the entities that the network finds."""
 
     architecture: Architecture
     tagset: TagSet
-    types: TypeSettings
+    types: TypeSettings  # How the training data's types were renamed or ignored.
     featurizer: Featurizer
     transitions: Transitions
     temperature: float
     cutoff: float
-    weights: Arrays | bytes
-    backend: Scorer | None = None
+    weights: Arrays | bytes  # The network's arrays by name or, once exported, its ONNX graph.
+    backend: Scorer | None = None  # Runs the network, once `backends.started` has built it.
 
     def __call__(self, documents: Sequence[Document], context: Context) -> list[Document]:
-        encoded_texts = [self.featurizer(document.text) for document in documents]
+        texts = [self.featurizer(document.text) for document in documents]
         decoder = self.decoder.with_thresholds(context.thresholds)
         assert self.backend is not None
-        found = find_entities(encoded_texts, self.backend, decoder)
+        found = find_entities(texts, self.backend, decoder)
         return [
             document.without_labels().with_entities(
                 replace(span, score=round(span.score or 0, SCORE_DECIMALS)) for span in spans
@@ -86,10 +78,10 @@ class TaggerStep(Step):
             for document, spans in zip(documents, found, strict=True)
         ]
 
-    def scores(self, encoded_texts: Sequence[EncodedText]) -> list[Floats]:
+    def scores(self, texts: Sequence[EncodedText]) -> list[Floats]:
         """Return the tag scores of each text, shape (positions, tags)."""
         assert self.backend is not None
-        return score_texts(encoded_texts, self.backend, self.tagset)
+        return score_texts(texts, self.backend, self.tagset)
 
     @cached_property
     def decoder(self) -> Decoder:
@@ -104,7 +96,7 @@ class TaggerStep(Step):
         return isinstance(self.weights, bytes)
 
     def fingerprint(self) -> str:
-        """Hash the weights where they are, since they are too large to save for that."""
+        """Return a hash of the weights and CRF transitions, without saving them first."""
         weights = [self.weights] if isinstance(self.weights, bytes) else self.weights.values()
         digest = hashlib.sha256()
         for part in (*weights, *self.transitions):
@@ -145,7 +137,7 @@ class TaggerStep(Step):
         tagset = TagSet(stored.labels, stored.scheme, stored.hidden_label, Tracks(stored.tracks))
         crf = safetensors.numpy.load_file(files[_TRANSITIONS])
         if not np.array_equal(crf.pop("off_track", tagset.off_track), tagset.off_track):
-            raise ValueError("the types and tracks are not those that were saved")
+            raise ValueError("the types and tracks in shiyi.json do not match the saved CRF")
         return cls(
             stored.architecture,
             tagset,
