@@ -70,7 +70,7 @@ def test_a_mistake_names_the_file_and_the_setting(resolve, text, message):
     [
         ("", {"encoder": "bilstm", "head": "label-words"}, "masked-LM head"),
         ("", {"encoder": "flat", "preset": "vpn"}, "masked-LM head"),
-        ("model.width = 64", {"head": "label-words"}, "width must be 0"),
+        ("model.width = 64", {"head": "label-words"}, "set model.width = 0"),
         ("model.width = 0", {"encoder": "flat"}, "width above 0"),
         ("model.crf = false", {}, "needs the CRF"),
         ("", {"lexicon": "words.txt"}, "reads no lexicon"),

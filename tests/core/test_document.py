@@ -13,9 +13,9 @@ def test_spans_are_sorted_given_their_text_and_compared_without_it():
     ("build", "message"),
     [
         (lambda: Span(2, 2, "LOC"), "empty"),
-        (lambda: Span(0, 2, " "), "name of a type"),
+        (lambda: Span(0, 2, " "), "name of an entity type"),
         (lambda: Document("青禾", [Span(0, 3, "LOC")]), "past the end"),
-        (lambda: Document("青禾", [Span(0, 1, "LOC", text="禾")]), "the text there"),
+        (lambda: Document("青禾", [Span(0, 1, "LOC", text="禾")]), "but the document has"),
         (lambda: Document("青禾", [(0, 1, "LOC")]), "expected Span"),
         (lambda: Document("青禾", unknown=[(1, 5)]), "unknown range"),
     ],

@@ -89,7 +89,7 @@ def test_a_hub_name_is_fetched_and_then_works_offline(server, monkeypatch):
 
     shutil.copytree(STORED, server.folder)
     assert found() == ["岑望舒", "雾溪镇"]
-    with pytest.raises(shiyi.ShiyiError, match="no such folder, and no shiyi model of this name"):
+    with pytest.raises(shiyi.ShiyiError, match="no such folder, and downloading a shiyi model"):
         shiyi.load("owner/other")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     assert found() == ["岑望舒", "雾溪镇"]
