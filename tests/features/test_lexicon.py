@@ -44,7 +44,7 @@ def test_a_full_list_turns_away_later_and_longer_words_whole():
 
 
 def test_a_lattice_holds_the_longer_words_that_lie_within_its_window():
-    featurizer = Featurizer(CHARACTERS, 16, Bigrams([]), Lexicon(["青", "青禾镇"]))
+    featurizer = Featurizer(CHARACTERS, 16, Bigrams([], buckets=1), Lexicon(["青", "青禾镇"]))
     first, second = featurizer("好" * 14 + "青禾镇" + "好" * 3).windows
     assert first.inputs["lattice"].tolist() == []
     assert second.inputs["lattice"].tolist() == [[2, 10, 3]]

@@ -107,7 +107,7 @@ def test_every_unit_is_in_one_piece_and_one_window(texts):
 def test_a_piece_has_the_inputs_that_it_would_have_alone():
     tokenizer, words = character_tokenizer(ENTRIES), Lexicon(["青禾镇", "工作", "。爱"])
     plain = Featurizer(tokenizer, 8, Bigrams([], 1), words)
-    cutting = Featurizer(tokenizer, 8, Bigrams([]), words, segmenter_of(*ENTRIES))
+    cutting = Featurizer(tokenizer, 8, Bigrams([], buckets=1), words, segmenter_of(*ENTRIES))
     np.testing.assert_equal(
         [window.inputs for window in cutting("{}\n {}{}{}".format(*ENTRIES)).windows],
         [window.inputs for text in ENTRIES for window in plain(text).windows],

@@ -293,7 +293,7 @@ def test_the_page_takes_any_token_and_drops_the_last_result_after_an_error(serve
 def test_the_page_draws_entities_within_and_across_each_other(serve, tab, model, monkeypatch):
     spans = [(1, 7, "PER"), (1, 4, "LOC"), (6, 8, "LOC")]
     entities = [Span(*span, score=0.5) for span in spans]
-    monkeypatch.setattr(model, "predict", lambda texts: [Document(t, entities) for t in texts])
+    monkeypatch.setattr(model, "predict", lambda texts, **_: [Document(t, entities) for t in texts])
     tab.goto(str(serve().base_url))
     assert submit(tab, text="😀青禾镇图书馆前") == ["😀青禾镇图书馆前", ""]
     marks = tab.locator("mark").all()

@@ -89,7 +89,7 @@ def test_the_control_with_the_most_types_is_chosen():
         ("<View>", "not valid XML"),
         ("<!DOCTYPE View><View/>", "DOCTYPE"),
         (view(TEXT), "needs <Labels>"),
-        (view('<Text name="t" value="$u" valueType="url"/>', labels("a", 'value="PER"')), "hold"),
+        (view('<Text name="t" value="$u" valueType="url"/>', labels("a", 'value="PER"')), "URL"),
         (view(TEXT, labels("a", 'value="Dog"')), "none of the model's types (LOC, PER, 数)"),
     ],
 )

@@ -10,7 +10,7 @@ import spacy
 
 import shiyi
 from shiyi import ShiyiError
-from shiyi.labelling import rules
+from shiyi.rules import rules
 from tests.helpers import QUICK, marked, sentences, triples
 
 TYPES = r"""
