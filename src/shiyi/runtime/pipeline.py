@@ -63,6 +63,8 @@ class Pipeline:
 
     def fingerprint(self) -> str:
         """Return a hash of the model's weights and of its other steps."""
+        if not self.later_steps:  # Label Studio knows stored models by this hash.
+            return self.tagger.fingerprint()
         return hashlib.sha256("".join(s.fingerprint() for s in self.steps).encode()).hexdigest()
 
     def announce(self) -> None:
