@@ -1,6 +1,6 @@
-"""From word lists and a hundred checked sentences to an exported model, with F1 and speed.
+"""Train on word lists and 100 checked sentences, export the model, and print F1 and speed.
 
-`make demo` runs this. docs/tutorial.md takes the same way with commands.
+`make demo` runs this. docs/tutorial.md does the same on the command line.
 """
 
 import sys
@@ -23,7 +23,7 @@ def step(title):
 
 
 def together(labelled):
-    """Join the lines that the lists and the pattern each wrote for a text."""
+    """Return one document for each text, with both the lists' and the pattern's entities."""
     entities = {}
     for document in labelled:
         entities.setdefault(document.text, set()).update(document.entities)
@@ -31,7 +31,7 @@ def together(labelled):
 
 
 def speed(model, texts):
-    """Return the characters a second, after a first pass that warms the model up."""
+    """Return the characters per second, after a first pass that warms the model up."""
     model.predict(texts)
     passes, start = 0, time.perf_counter()
     while (seconds := time.perf_counter() - start) < TIMED_SECONDS:
@@ -55,7 +55,7 @@ def main(output, **settings):
     step("Labelling the documents with word lists and a pattern")
     noisy = shiyi.label(DATA / "documents", types=TYPES, split="sentences")
     sentences, checked_texts = together(noisy), {document.text for document in checked}
-    own = shiyi.evaluate([each for each in sentences if each.text in checked_texts], checked)
+    label_scores = shiyi.evaluate([s for s in sentences if s.text in checked_texts], checked)
 
     models = {}
     step("Training an ordinary tagger, which takes every unlabelled name for a non-entity")
@@ -78,12 +78,12 @@ def main(output, **settings):
         table.add_row(name, *figures(shiyi.evaluate(model, test)), f"{speed(model, texts):,.0f}")
     print(
         f"\nWord lists and a pattern labelled {len(sentences)} sentences. On the {len(checked)} "
-        f"that are checked,\nthose noisy labels score F1 {100 * own['f1']:.1f}. On {len(test)} new "
-        "sentences, whose names no list or\ntraining text has, the models score:"
+        f"that are checked,\nthose noisy labels score F1 {100 * label_scores['f1']:.1f}. "
+        f"On {len(test)} new sentences, whose names no list or\ntraining text has, the models score:"
     )
     Console().print(table)
     print(
-        "The texts are invented, model-labelled and easy, so mind the intervals.\n"
+        "The texts are invented and model-labelled, and the lists' errors are deliberate.\n"
         "docs/benchmarks.md has real corpora, and what checked texts gain there.\n"
         f"That took {time.perf_counter() - start:.0f} s. The last two models are in {output}."
     )
