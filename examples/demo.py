@@ -79,7 +79,8 @@ def main(output, **settings):
     print(
         f"\nWord lists and a pattern labelled {len(sentences)} sentences. On the {len(checked)} "
         f"that are checked,\nthose noisy labels score F1 {100 * label_scores['f1']:.1f}. "
-        f"On {len(test)} new sentences, whose names no list or\ntraining text has, the models score:"
+        f"On {len(test)} new sentences, whose names no list or\n"
+        "training text has, the models score:"
     )
     Console().print(table)
     print(

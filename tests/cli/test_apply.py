@@ -91,7 +91,7 @@ def test_overlaps_are_reported(command, tmp_path):
     lines = [header, accepted | {"start": 2, "score": 0.6}, accepted | {"start": 4, "score": 0.3}]
     (tmp_path / "decisions").write_text("\n".join(map(json.dumps, lines)))
     _, _, err = command("apply", DATA, tmp_path / "decisions", "-o", "-")
-    assert "left out 1 accepted span for overlapping another: 白鹭湾 (document 3)" in err
+    assert "left out 1 accepted span overlapping another accepted span: 白鹭湾 (document 3)" in err
     assert "removed 1 other label that an accepted span overlaps: 岑望舒 (document 3)" in err
 
 
