@@ -25,14 +25,14 @@ def loss_of(
 ):
     units, everything = np.arange(len(scores)), np.ones(len(rates), dtype=bool)
     spans = [TagSpan(*e) for e in entities] + [TagSpan(*e, source="audit") for e in recovered]
-    marks = AlignedLabels(
+    aligned = AlignedLabels(
         spans, np.isin(units, unknown), [TagSpan(*r) for r in rejected], np.isin(units, removed)
     )
     source = (Distant if loose else Source)(crf.tagset, [], everything, ~everything)
     source.fixed_logits = torch.tensor(rates).float().logit()
-    costs = source.costs(torch.from_numpy(source.roles(marks, np.random.default_rng(0))))
+    costs = source.costs(torch.from_numpy(source.roles(aligned, np.random.default_rng(0))))
     return crf.loss(
-        scores[None], costs[None, None], torch.from_numpy(marks.kept)[None], WHOLE
+        scores[None], costs[None, None], torch.from_numpy(aligned.kept)[None], WHOLE
     ).item()
 
 
@@ -158,7 +158,7 @@ def test_long_confident_and_wrong_scores_stay_finite():
     assert loss_of(crf, scores, [1]) == pytest.approx(150 * 2000)
 
 
-def test_the_answers_of_one_text_are_priced_together_by_their_mean():
+def test_the_answers_of_one_text_cost_the_mean_of_their_costs():
     crf, unseen = random_crf(TAGSETS[0]).float(), np.zeros(3, dtype=bool)
     first, second = (
         AlignedLabels([TagSpan(*span)], unseen, []) for span in [(0, 2, "X"), (1, 2, "Y")]
@@ -177,7 +177,9 @@ def test_the_answers_of_one_text_are_priced_together_by_their_mean():
     }
     batch = Batch({}, answers, torch.ones(2, 3, dtype=bool), WHOLE.repeat(2, 1))
     loss = Objective(tagger, crf, sources, None, trust=0, use_crf=True)(batch)
-    costs = [np.mean([sources[n].cost_of(marks) for n, marks in text.items()], 0) for text in texts]
+    costs = [
+        np.mean([sources[n].cost_of(aligned) for n, aligned in text.items()], 0) for text in texts
+    ]
     expected = sum(
         enumerated_log_partition(crf, own) - enumerated_log_partition(crf, own + torch.tensor(cost))
         for own, cost in zip(scores, costs, strict=True)

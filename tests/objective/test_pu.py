@@ -23,8 +23,8 @@ def mask(pattern):
 
 
 def negatives(pattern, ratio, seed):
-    marks = AlignedLabels([], np.zeros(len(pattern), dtype=bool), [], ~mask(pattern))
-    return add_negatives(marks, "_", ratio, np.random.default_rng(seed)).entities
+    aligned = AlignedLabels([], np.zeros(len(pattern), dtype=bool), [], ~mask(pattern))
+    return add_negatives(aligned, "_", ratio, np.random.default_rng(seed)).entities
 
 
 def test_removal_ranks_the_whole_corpus_and_rounds_up():

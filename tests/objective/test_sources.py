@@ -39,7 +39,7 @@ def chances(source, role, **options):
     return source.costs(torch.full((1, len(TAGSET)), role), **options)[0, TAGSET.begins].exp()
 
 
-def test_each_source_prices_the_types_that_it_looks_for(sources):
+def test_each_source_has_costs_for_the_types_that_it_looks_for(sources):
     expected = torch.tensor([[0.75, 0.5, 0], [0.4, 0, 0], [1, 1, 0]])
     for role, chance in (Role.BEGINS_LABELLED, expected), (Role.BEGINS_MISSED, 1 - expected):
         torch.testing.assert_close(torch.stack([chances(s, role) for s in sources]), chance)
@@ -105,7 +105,7 @@ def test_a_noisy_source_is_taken_to_miss_what_all_sources_miss_too(answers, miss
         {n: labelling(None if chance.random() < missed else "X") for n in range(answers)}
         for _ in range(1500)
     ]
-    # An entity that a lone answer marks loses the vote, and does not count as missed by the rest.
+    # An entity that only one source labels loses the vote, so the rest did not miss it.
     counted = [text for text in texts if 2 * sum(len(m.entities) for m in text.values()) >= answers]
     among_counted = np.mean([not text[0].entities for text in counted])
     by_all = missed**answers

@@ -69,7 +69,7 @@ def test_the_loss_is_the_likelihood_of_the_labels_on_their_tracks(tagset, rates)
     crf, rate = random_crf(tagset).float(), dict(zip("XY", rates, strict=True))
     chain = [weight.detach().numpy() for weight in (crf.start, crf.transitions, crf.end)]
     texts = [({(0, 3, "Y")}, {(1, 3, "X")}), ({(2, 3, "X")}, set()), ({(0, 2, "Y")}, {(0, 2, "X")})]
-    marks = [
+    aligned = [
         AlignedLabels(
             [Span(a + 3 * n, b + 3 * n, x) for n, own in enumerate(text) for a, b, x in own],
             np.zeros(6, dtype=bool),
@@ -77,7 +77,7 @@ def test_the_loss_is_the_likelihood_of_the_labels_on_their_tracks(tagset, rates)
         )
         for text in texts
     ]
-    sources = Sources(["partial"], [{0: own} for own in marks], tagset, None)
+    sources = Sources(["partial"], [{0: own} for own in aligned], tagset, None)
     sources[0].fixed_logits = torch.tensor(rates).logit()
     outputs = torch.randn(len(texts), 3, tagset.outputs)
 
@@ -85,7 +85,7 @@ def test_the_loss_is_the_likelihood_of_the_labels_on_their_tracks(tagset, rates)
         return outputs
 
     tagger.can_hide = False
-    roles = torch.tensor(np.array([sources[0].roles(own) for own in marks])).view(6, 3, -1)
+    roles = torch.tensor(np.array([sources[0].roles(own) for own in aligned])).view(6, 3, -1)
     keep, cut = torch.ones(6, 3, dtype=bool), torch.zeros(6, 2, dtype=bool)
     batch = Batch({}, {0: (torch.arange(6), roles)}, keep, cut)
     loss = Objective(tagger, crf, sources, None, trust=0, use_crf=True)(batch)
@@ -186,11 +186,11 @@ def test_windows_are_stitched_track_by_track(fitter):
 
 
 def test_negatives_are_drawn_on_every_track_and_never_run_into_the_next():
-    marks = AlignedLabels([], np.zeros(8, dtype=bool), [])
+    aligned = AlignedLabels([], np.zeros(8, dtype=bool), [])
     drawn = {
         (span.start, span.end)
         for n in range(200)
-        for span in add_negatives(marks, "_", 0.25, np.random.default_rng(n), 2).entities
+        for span in add_negatives(aligned, "_", 0.25, np.random.default_rng(n), 2).entities
     }
     on_one = list(itertools.combinations(range(5), 2))
     assert drawn == {(start + shift, end + shift) for start, end in on_one for shift in (0, 4)}

@@ -110,7 +110,11 @@ def test_targets_are_soft_on_shared_units_and_the_entities_tags_on_others():
 
 @pytest.mark.parametrize(
     ("correct", "enough", "advice"),
-    [(60, 1, "agrees 100.0%, so more"), (100, 10**6, "few names"), (100, 1, "would gain little")],
+    [
+        (60, 1, "training texts (100.0%): more"),
+        (100, 10**6, "few names"),
+        (100, 1, "would gain little"),
+    ],
 )
 def test_when_more_text_is_advised(model_folder, capsys, monkeypatch, correct, enough, advice):
     monkeypatch.setattr(distillation, "_ENOUGH_TEXT", enough)

@@ -1,4 +1,4 @@
-"""A fitter fits again and again on what it has loaded."""
+"""A `Fitter` trains several networks, and loads the base model only once."""
 
 import pytest
 import torch

@@ -81,7 +81,7 @@ def test_adding_tags_leaves_the_old_ones_their_odds(encoder):
     inheritance = WarmStart.of_model(
         parts.tagger, resolve_config(inherited=inherited_settings(parts)), []
     )
-    old = inheritance.ancestor
+    old = inheritance.network
     tagset = TagSet(("AAA", *old.tagset.labels), old.tagset.scheme, old.tagset.hidden)
     new = inheritance.new_network(None, tagset, [])
 

@@ -126,7 +126,7 @@ def test_a_find_that_the_dev_labels_miss_is_unverified_not_wrong():
     assert (one.unverified, both.unverified) == (0, 1)
 
 
-def test_merit_prefers_the_truly_better_model_where_dev_f1_does_not():
+def test_pu_score_prefers_the_truly_better_model_where_dev_f1_does_not():
     # 1,000 true entities, 200 of them labelled. Both models are always right.
     timid, thorough = Tally(80, 400, 200), Tally(190, 950, 200)
     memoriser = Tally(100, 300, 200)

@@ -90,7 +90,7 @@ def test_without_the_flag_the_warning_names_the_types_lost_and_the_flag(learn, c
     document = Document("闻雁去鹿鸣公司合作", [Span(*span) for span in spans])
     learn([document, Document("鹿鸣公司", [Span(0, 2, "LOC"), Span(0, 4, "ORG")])], epochs=1)
     assert re.search(r"3 entities left out .* \(2 LOC, 1 DEAL\); --nested would", caplog.text)
-    assert re.search(r"1 entity taken as one of several .*; --nested would", caplog.text)
+    assert re.search(r"1 entity on the same span as another type.*; --nested would", caplog.text)
 
 
 def test_what_not_even_tracks_can_hold_is_counted(learn, caplog):
@@ -247,7 +247,7 @@ def test_new_tracks_leave_a_nested_models_predictions_as_they_were():
     encoded_texts = [initializer.featurizer(document.text) for document in TEST[:20]]
     before, after = (
         in_text(encoded_texts, fitter.entities(network, encoded_texts))
-        for network in (initializer.ancestor, grown)
+        for network in (initializer.network, grown)
     )
     assert grown.tagset.outputs > initializer.known_tags.outputs
     assert after == before
@@ -255,7 +255,7 @@ def test_new_tracks_leave_a_nested_models_predictions_as_they_were():
 
 def test_a_nested_model_cannot_be_made_flat(tmp_path):
     (config := tmp_path / "config.toml").write_text("nested = false")
-    with pytest.raises(ShiyiError, match=r"keeps its tracks.*leave nested out"):
+    with pytest.raises(ShiyiError, match=r"predicts nested entities; leave nested unset"):
         shiyi.train(sentences(5), init=STORED / "v3" / "nested", config=config)
 
 

@@ -56,7 +56,7 @@ def test_one_source_alone_learns_its_bias_and_cannot_tell(learn, tmp_path, capsy
 
 
 @pytest.mark.parametrize("shared", [True, False], ids=["its texts", "other texts"])
-def test_sound_labels_are_not_corrected(learn, tmp_path, shared):
+def test_labels_that_only_miss_entities_are_not_corrected(learn, tmp_path, shared):
     data, checked = sentences(200), sentences(30, seed=0 if shared else 5)
     learn(data, complete=checked, output=tmp_path / "m", epochs=10)
     assert not record(tmp_path / "m")["corrected"]
@@ -113,7 +113,15 @@ def test_a_rejected_span_does_not_come_back_shorter(learn):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stage", ["first draft", "correcting", "relabelled", "training"])
+@pytest.mark.parametrize(
+    "stage",
+    [
+        "training on the unchecked labels",
+        "fine-tuning on the checked texts",
+        "retraining on the corrected labels",
+        "fine-tuning on the checked texts again",
+    ],
+)
 @pytest.mark.usefixtures("same_bits")
 def test_a_correction_resumes_from_any_stage(learn, tmp_path, monkeypatch, stage):
     truth = sentences(80)

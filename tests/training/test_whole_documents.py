@@ -1,4 +1,4 @@
-"""Models that meet texts of another length or layout than they were trained on."""
+"""Models that meet texts of another length or structure than they were trained on."""
 
 import random
 from dataclasses import replace

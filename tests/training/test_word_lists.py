@@ -60,7 +60,7 @@ def test_a_type_that_only_the_list_labels_survives_the_trusted_files(learn):
 def test_the_output_of_label_is_taken_as_distant_without_the_flag(learn, capsys):
     data = listed(30, PER=PEOPLE)
     unflagged = learn(data, epochs=3)
-    assert "treated as distant data" in capsys.readouterr().err
+    assert "--distant is assumed" in capsys.readouterr().err
     assert_same_predictions(unflagged.predict(TEST), learn(distant=data, epochs=3).predict(TEST))
 
 
@@ -68,7 +68,7 @@ def test_the_output_of_label_is_taken_as_distant_without_the_flag(learn, capsys)
 def test_a_brief_review_leaves_the_labels_distant(learn, capsys, caplog, reviewed, is_distant):
     town = Document("鹿鸣", [Span(0, 2, "LOC", source="audit")], rejected=[Span(0, 1, "PER")])
     learn([*listed(30, PER=PEOPLE), *[town] * reviewed], epochs=1)
-    assert ("treated as distant data" in capsys.readouterr().err) == is_distant
+    assert ("--distant is assumed" in capsys.readouterr().err) == is_distant
     assert "--distant" not in caplog.text
 
 

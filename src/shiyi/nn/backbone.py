@@ -1,4 +1,4 @@
-"""Pretrained layers, split into a frozen part that runs once and a part that is fine-tuned."""
+"""The base model's layers: frozen ones, whose output is cached, and fine-tuned ones."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -14,18 +14,14 @@ from shiyi.nn.integers import multiply_in_integers
 from shiyi.nn.pretrained import find_stack
 
 Inputs = Mapping[str, Tensor]
-"""A batch of `Featurizer` inputs. In training it may also hold "frozen_states"."""
+"""A batch of network inputs. In training, "frozen_states" holds the cached hidden states."""
 
 Edit = Callable[[Tensor], Tensor]
-"""Changes the states (batch, tokens, width) on their way into a layer."""
+"""A function that changes the hidden states (batch, tokens, width) before a layer reads them."""
 
 
 class Backbone(nn.Module):
-    """Runs a transformers model through its own `forward`, so that no family needs special code.
-
-    Attributes:
-        frozen_depth: How many layers `frozen_states` stands in for; 0 if nothing can be cached.
-    """
+    """Wraps a BERT-family model, whose lowest `frozen_depth` layers can be read from a cache."""
 
     def __init__(self, model: PreTrainedModel, mixed_layers: int) -> None:
         super().__init__()
@@ -37,7 +33,7 @@ class Backbone(nn.Module):
         self._all_frozen = False
 
     def forward(self, inputs: Inputs, edits: Mapping[int, Edit] | None = None) -> Tensor:
-        """Return (batch, tokens, width). `edits[n]` is applied to the output of layer n."""
+        """Return hidden states (batch, tokens, width), applying `edits[n]` after layer n."""
         frozen = inputs.get("frozen_states")
         edits = edits or {}
         frozen = None if frozen is None else frozen.float()  # The cache holds half precision.
@@ -53,19 +49,19 @@ class Backbone(nn.Module):
             return self._run(inputs, self.mixed_layers)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Backbone":
-        """A copy shares the weights' memory until `tune` gives it those that are to change."""
+        """Return a copy that shares the weights' memory until `tune` makes them trainable."""
         memo |= {id(w): nn.Parameter(w.data, w.requires_grad) for w in self.parameters()}
         copy = Backbone(deepcopy(self.model, memo), self.mixed_layers)
         copy.frozen_depth, copy._all_frozen = self.frozen_depth, self._all_frozen
         return copy
 
     def in_integers(self) -> "Backbone":
-        """Return a quicker copy that cannot be trained, whose states are off by under a tenth."""
+        """Return a faster int8 copy, for inference only. Its hidden states differ by under 10%."""
         multiply_in_integers(copy := deepcopy(self))
         return copy
 
     def tune(self, top_layers: int | Literal["all"], edited_depth: int | None = None) -> None:
-        """Train only the top layers. Nothing above an edit at `edited_depth` can be cached."""
+        """Freeze all but the top layers. Layers above `edited_depth` are never cached."""
         self.model.requires_grad_(top_layers == "all")
         self.frozen_depth, self._all_frozen = 0, False
         if top_layers != "all":
@@ -87,7 +83,7 @@ class Backbone(nn.Module):
 
     @torch.no_grad()
     def frozen_states(self, inputs: Inputs) -> Tensor:
-        """Return what the frozen part makes of a batch, shape (batch, tokens, width)."""
+        """Return the output of the frozen layers, shape (batch, tokens, width)."""
         self.eval()
         if self._all_frozen:
             return self._run(inputs, self.mixed_layers)
@@ -108,7 +104,7 @@ class Backbone(nn.Module):
 
     @torch.no_grad()
     def _splits_exactly(self) -> bool:
-        """A family with a final norm, or whose layers go by their index, must be run whole."""
+        """Check that cached states give the usual output. With a final layer norm, they do not."""
         token_ids = torch.arange(5, device=self.model.device)[None]
         probe = {"token_ids": token_ids, "token_mask": token_ids < 4}
         resumed = self(probe | {"frozen_states": self.frozen_states(probe)})

@@ -1,4 +1,4 @@
-"""Running a Tagger for prediction."""
+"""The PyTorch backend, which runs a `Tagger` for prediction."""
 
 import os
 import threading
@@ -30,15 +30,15 @@ BATCH_TOKENS = 1024
 
 Collate = Callable[[Sequence[Window]], Arrays]
 
-_TURNS: WeakSet[threading.Lock] = WeakSet()
+_LOCKS: WeakSet[threading.Lock] = WeakSet()
 _FORKING, _PAUSED = threading.Lock(), ExitStack()
 
 
 def _pause() -> None:
-    """Wait for every backend, so that no child inherits a network in the middle of a batch."""
+    """Lock every backend before a fork, so that the child inherits no half-run batch."""
     _FORKING.acquire()
-    for turn in _TURNS:
-        _PAUSED.enter_context(turn)
+    for lock in _LOCKS:
+        _PAUSED.enter_context(lock)
 
 
 def _resume() -> None:
@@ -57,15 +57,15 @@ def to_tensors(arrays: Arrays, device: torch.device) -> dict[str, Tensor]:
 
 
 class TorchBackend:
-    """Scores windows on whichever device holds the tagger."""
+    """Computes tag scores for batches of windows, on the device that holds the tagger."""
 
     def __init__(self, tagger: Tagger, collate: Collate = collate) -> None:
         self.tagger = tagger
         self._collate = collate
-        # LEBERT hooks a batch's words into the layers, so two threads may not run it at once.
-        self._turn = threading.Lock()
+        # LEBERT adds hooks to its layers for each batch, so only one thread may run it at a time.
+        self._lock = threading.Lock()
         with _FORKING:
-            _TURNS.add(self._turn)
+            _LOCKS.add(self._lock)
 
     @classmethod
     def from_weights(
@@ -78,23 +78,21 @@ class TorchBackend:
         return cls(tagger.to(device))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Send the weights alone, since transformers leaves hooks that cannot be pickled."""
+        """Pickle only the weights, since transformers adds hooks that cannot be pickled."""
         tagger = self.tagger
         weights = {name: tensor.cpu().numpy() for name, tensor in tagger.state_dict().items()}
-        return self.from_weights, (
-            tagger.architecture,
-            tagger.tag_count,
-            weights,
-            str(self._device),
-        )
+        arguments = tagger.architecture, tagger.tag_count, weights, str(self._device)
+        return self.from_weights, arguments
 
     def in_integers(self) -> "TorchBackend":
-        """Return a quicker copy, if there are pretrained layers on a CPU to multiply in 8 bits."""
-        backbones = [each for each in self.tagger.modules() if isinstance(each, Backbone)]
+        """Return a faster int8 copy, or self if the network has no base model or is on a GPU."""
+        backbones = [module for module in self.tagger.modules() if isinstance(module, Backbone)]
         if not backbones or self._device.type != "cpu":
             return self
-        with self._turn:
-            tagger = deepcopy(self.tagger, {id(each): each.in_integers() for each in backbones})
+        with self._lock:
+            tagger = deepcopy(
+                self.tagger, {id(module): module.in_integers() for module in backbones}
+            )
         return _IntegerBackend(tagger, self._collate)
 
     @property
@@ -110,7 +108,7 @@ class TorchBackend:
 
     def __call__(self, windows: Sequence[Window]) -> NDArray[np.float32]:
         """Return the tag scores, shape (batch, units, tags)."""
-        with self._turn:
+        with self._lock:
             return self._score(self.tagger, windows)
 
     @torch.no_grad()
@@ -130,10 +128,10 @@ class _IntegerBackend(TorchBackend):
 
 
 def torch_backend(step: TaggerStep, name: StrPath, device: str = "cpu") -> TorchBackend:
-    """Build the network of a stored model. Errors call the model `name`."""
+    """Return a PyTorch backend for a stored model. `name` is used in error messages."""
     if isinstance(step.weights, bytes):
         raise ShiyiError(
-            "an exported model can only predict; name the model that it was exported from",
+            "an exported model can only predict; use the original model that it was exported from",
             path=name,
         )
     try:

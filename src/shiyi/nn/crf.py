@@ -26,27 +26,24 @@ class CRF(nn.Module):
             weight.copy_(torch.tensor(values))
 
     def loss(self, scores: Tensor, costs: Tensor, keep: Tensor, cut: Tensor) -> Tensor:
-        """Return log Z(scores) - log Z(scores + cost) for each of `costs`, shape (n, batch).
+        """Return the loss log Z(scores) - log Z(scores + cost) for each cost, shape (n, batch).
 
-        `costs` is (n, batch, units, tags). The other arguments are those of `log_partition`.
+        `costs` is (n, batch, units, tags). See `log_partition` for Z and the other arguments.
         """
-        every = torch.cat([scores, *(scores + costs)])
+        stacked = torch.cat([scores, *(scores + costs)])
         n = len(costs) + 1
-        totals = self.log_partition(every, keep.repeat(n, 1), cut.repeat(n, 1)).view(n, -1)
+        totals = self.log_partition(stacked, keep.repeat(n, 1), cut.repeat(n, 1)).view(n, -1)
         return (totals[0] - totals[1:]).to(scores.dtype).to(scores.device)
 
     def log_partition(self, scores: Tensor, keep: Tensor, cut: Tensor) -> Tensor:
-        """Return the log of the sum, over all legal paths, of exp(path score). Shape (batch,).
+        """Return log Z, the log-sum-exp of the scores of all legal tag paths. Shape (batch,).
 
-        The recurrence runs on probabilities, rescaled at each step: one small matrix product per
-        step, and a forbidden tag is an exact zero. That needs float64, and gains nothing from an
-        accelerator, so it runs on the CPU and returns its result there.
+        The forward algorithm runs on rescaled probabilities, in float64 and on the CPU.
 
         Args:
             scores: (batch, units, tags) May hold minus infinity.
-            keep: (batch, units) The chain skips the other units, joining their neighbours.
-            cut: (batch, 2) Whether the text goes on before and after. A cut may fall inside an
-                entity, so any tag is allowed there.
+            keep: (batch, units) False for units to skip. Their neighbours become adjacent.
+            cut: (batch, 2) True where the window starts or ends mid-text, so any tag is legal.
         """
         scores, keep, cut = scores.cpu(), keep.cpu(), cut.cpu()
         start, transitions, end = self._potentials()
@@ -71,15 +68,12 @@ class CRF(nn.Module):
 
 
 class _LogPartition(torch.autograd.Function):
-    """Forward-backward in NumPy. Recording each step for autograd takes twice as long.
-
-    Its inputs are the scores (batch, units, tags), the lengths (batch,), and the potentials of the
-    start (batch, tags), the transitions (tags, tags) and the end (batch, tags).
-    """
+    """Computes log Z and its gradient by forward-backward in NumPy, twice as fast as autograd."""
 
     @staticmethod
     def forward(ctx: Any, *inputs: Tensor) -> Tensor:
-        scores, lengths, start, transitions, end = (each.detach().numpy() for each in inputs)
+        # Potentials: start and end are (batch, tags), and transitions is (tags, tags).
+        scores, lengths, start, transitions, end = (tensor.detach().numpy() for tensor in inputs)
         real = np.arange(scores.shape[1])[:, None] < lengths  # (units, batch), as all below are.
         scores = np.where(real[..., None], scores.swapaxes(0, 1), 0).astype(np.float64)
         peaks = scores.max(2, keepdims=True)
@@ -110,12 +104,12 @@ class _LogPartition(torch.autograd.Function):
             torch.from_numpy,
             (marginals, onward[0], forward[:-1], onward[1:], weight * forward[last]),
         )
-        # A product this large would wake NumPy's own threads, which then spin beside PyTorch's.
+        # Multiply in PyTorch: NumPy would start its own threads, which compete with PyTorch's.
         return scores, None, start, before.reshape(-1, tags).T @ after.reshape(-1, tags), end
 
 
 def by_track(scores: Tensor, tagset: TagSet) -> Tensor:
-    """Part a network's (batch, units, tracks * tags) into chains: (batch * tracks, units, tags)."""
+    """Reshape scores from (batch, units, tracks * tags) to (batch * tracks, units, tags)."""
     if not tagset.nests:
         return scores
     off_track = torch.as_tensor(tagset.off_track, device=scores.device)
@@ -124,5 +118,5 @@ def by_track(scores: Tensor, tagset: TagSet) -> Tensor:
 
 
 def token_loss(scores: Tensor, costs: Tensor, keep: Tensor) -> Tensor:
-    """The same loss without a chain: cross-entropy, summed over the kept units."""
+    """Return the loss without a CRF: cross-entropy, summed over the units in `keep`."""
     return (scores.logsumexp(-1) - (scores + costs).logsumexp(-1)).where(keep, 0).sum(-1)

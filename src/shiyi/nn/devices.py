@@ -1,4 +1,4 @@
-"""Choosing where a network runs, and sharing the random state that is kept there."""
+"""Choosing the PyTorch device, and seeding its random numbers."""
 
 import threading
 from collections.abc import Iterator
@@ -12,23 +12,19 @@ _RANDOM_STATE = threading.RLock()
 
 
 def choose_device(name: str) -> torch.device:
-    """Resolve "auto" to the best device present, and check that any other name exists here."""
+    """Return the named device, or the best one for "auto". Raise if the machine lacks it."""
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     present = ["cuda", *present] if present else []
     present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
     if name != "auto" and name not in present:
-        raise ShiyiError(
-            f"there is no device {name!r} here; choose from auto, {', '.join(present)}"
-        )
+        choices = ", ".join(present)
+        raise ShiyiError(f"this machine has no device {name!r}; choose from auto, {choices}")
     return torch.device(present[0] if name == "auto" else name)
 
 
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """Draw from a seed, and leave the caller's random state as it was.
-
-    PyTorch has one state for all threads, so they take turns.
-    """
+    """Seed PyTorch inside the block, then restore its random state. Other threads wait."""
     kind = device.type if device else "cpu"
     with _RANDOM_STATE, torch.random.fork_rng(None if kind == "cuda" else []):
         set_seed = torch.default_generator.manual_seed if kind == "cpu" else torch.manual_seed

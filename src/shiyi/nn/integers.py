@@ -1,8 +1,4 @@
-"""Running linear layers in 8-bit integers, which a CPU multiplies twice as fast.
-
-PyTorch is retiring its own quantisation, so ONNX Runtime does the products. Each takes one thread,
-which suits `map_in_threads`.
-"""
+"""Running linear layers in int8, twice as fast on a CPU. PyTorch is retiring its own int8."""
 
 from functools import cached_property
 from typing import Any
@@ -14,30 +10,28 @@ from torch import Tensor, nn
 
 from shiyi.runtime.onnx_backend import open_session
 
-_NARROWEST = 256
-"""A narrower layer gains less from integers than the rounding takes."""
-_LARGEST_WEIGHT = 63
-"""Full-range products overflow on CPUs that lack VNNI."""
+_NARROWEST = 256  # In a narrower layer, rounding costs more time than int8 saves.
+_LARGEST_WEIGHT = 63  # Full-range products overflow on CPUs that lack VNNI.
 _ZERO, _TINY = 128, 1e-12
 _RUNTIME = "com.microsoft"
 
 
 def multiply_in_integers(network: nn.Module) -> None:
-    """Change a network on the CPU, which after that can only predict."""
+    """Switch a network's wide linear layers to int8, in place. It can then no longer be trained."""
     for layer in network.modules():
         if type(layer) is nn.Linear and layer.weight.is_cpu and layer.in_features >= _NARROWEST:
             layer.forward = _IntegerProduct(layer)  # type: ignore[method-assign]
 
 
 class _IntegerProduct:
-    """A few tokens have far larger states than the rest, so each is rounded on its own scale."""
+    """An int8 linear layer in ONNX Runtime. Each token has its own scale, as a few are outliers."""
 
     def __init__(self, layer: nn.Linear) -> None:
         self._weight = layer.weight.detach()
         self._bias = torch.zeros(1) if layer.bias is None else layer.bias.detach()
 
     def __deepcopy__(self, memo: object) -> "_IntegerProduct":
-        """Copies of a network share the rounded weights."""
+        """Return self, so that copies of a network share the quantised weights."""
         return self
 
     def __call__(self, input: Tensor) -> Tensor:  # As nn.Linear names it.
@@ -51,7 +45,7 @@ class _IntegerProduct:
 
     @cached_property
     def _session(self) -> Any:
-        """Made on first use, since some layers never run. It has no threads to lose in a fork."""
+        """Build the session on first use. It has one thread, so it survives a fork."""
         scales = self._weight.abs().amax(1).clamp(min=_TINY) / _LARGEST_WEIGHT
         constants = {
             "weights": (self._weight / scales[:, None]).round_().to(torch.int8).T.numpy(),

@@ -8,7 +8,7 @@ from shiyi.nn.threads import side_by_side
 
 
 def take_rows(sequence: Tensor, index: Tensor) -> Tensor:
-    """Pick `index` (batch, m) from each of `sequence` (batch, n, width): (batch, m, width)."""
+    """Gather rows of `sequence` (batch, n, width) by `index` (batch, m) into (batch, m, width)."""
     # Copying whole rows is several times as fast as `gather`, which looks up every number.
     firsts = torch.arange(sequence.shape[0], device=index.device)[:, None] * sequence.shape[1]
     return nn.functional.embedding(index + firsts, sequence.flatten(0, 1))
@@ -16,19 +16,19 @@ def take_rows(sequence: Tensor, index: Tensor) -> Tensor:
 
 def distinct(values: Tensor) -> tuple[Tensor, Tensor]:
     """Return the distinct values (n,), and each value's index among them in `values`' shape."""
-    each, index = values.flatten().unique(return_inverse=True)  # ONNX's index is always flat.
-    return each, index.view_as(values)
+    unique, index = values.flatten().unique(return_inverse=True)  # ONNX's index is always flat.
+    return unique, index.view_as(values)
 
 
 def shape_embedding(width: int) -> nn.Embedding:
-    """Embeds unit shapes. It starts at zero, so a shape that training never saw changes nothing."""
+    """Return an embedding of a unit's shape (its place in its token, and any space before it)."""
     embedding = nn.Embedding(SHAPE_COUNT, width, padding_idx=0)
-    nn.init.zeros_(embedding.weight)
+    nn.init.zeros_(embedding.weight)  # So a shape that training never saw has no effect.
     return embedding
 
 
 class Dropout(nn.Dropout):
-    """On a CPU, comparing uniform noise is three times as fast as torch's Bernoulli sampling."""
+    """Dropout from uniform noise, which on a CPU is three times as fast as `nn.Dropout`."""
 
     def forward(self, values: Tensor) -> Tensor:
         if not self.training:
@@ -37,10 +37,7 @@ class Dropout(nn.Dropout):
 
 
 class BiLstm(nn.Module):
-    """A bidirectional LSTM that never reads padding.
-
-    Packed sequences would do the same, but they leave the CPU's fused kernel unused.
-    """
+    """A bidirectional LSTM that ignores padding. On a CPU it is faster than packed sequences."""
 
     def __init__(self, input_width: int, width: int) -> None:
         super().__init__()
@@ -48,7 +45,7 @@ class BiLstm(nn.Module):
         self.leftward = nn.LSTM(input_width, width // 2, batch_first=True)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        """(batch, n, input width) and (batch, n) to (batch, n, width)."""
+        """Map vectors (batch, n, input width) and their mask (batch, n) to (batch, n, width)."""
         positions = torch.arange(mask.shape[1], device=mask.device)
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)
         rightward, leftward = side_by_side(

@@ -1,4 +1,4 @@
-"""Loading base models. Whatever depends on how transformers lays a model out is in this file."""
+"""Loading pretrained base models, and finding their parts in the transformers library."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -35,7 +35,7 @@ _WEIGHT_FILES = "model*.safetensors", "pytorch_model*.bin"
 
 @dataclass(frozen=True)
 class MaskedLmHead:
-    """logits = decoder(norm(activation(dense(x)))), whatever a family calls those parts."""
+    """The parts of a masked-LM head: logits = decoder(norm(activation(dense(x))))."""
 
     dense: nn.Linear
     activation: Callable[[Tensor], Tensor]
@@ -44,7 +44,7 @@ class MaskedLmHead:
 
 
 class Base:
-    """A BERT-family model, by hub name or folder."""
+    """Loads the parts of a pretrained BERT-family model from the Hugging Face Hub or a folder."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -52,7 +52,7 @@ class Base:
             self._is_folder = Path(name).is_dir()
         if not self._is_folder and (Path(name).is_absolute() or name.startswith(".")):
             raise ShiyiError("there is no such folder; check --base", path=name)
-        with self._loading():  # The weights wait until the model is known to be of use.
+        with self._loading():  # Check the config before downloading the weights.
             self._folder = Path(name) if self._is_folder else self._download(*_SMALL_FILES)
             self.config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
         needs = "num_hidden_layers", "hidden_size", "max_position_embeddings"
@@ -88,13 +88,13 @@ class Base:
             vocabulary = tokenizers.Tokenizer.from_str(loaded.backend_tokenizer.to_str())
         except Exception as error:  # tokenizers raises a bare Exception for a custom component.
             raise ShiyiError(
-                f"the tokeniser of {self.name} runs Python code, so a model could not carry it; "
+                f"the tokeniser of {self.name} runs Python code, which a model cannot store; "
                 "choose a base model that has a tokenizer.json"
             ) from error
         if vocabulary.get_vocab_size() > self.config.vocab_size:
             raise ShiyiError(
                 f"the base model {self.name} has more tokens than embeddings; its tokeniser "
-                "belongs to another model"
+                "belongs to another model. Choose another --base"
             )
         return vocabulary
 
@@ -102,7 +102,7 @@ class Base:
         """Load the embeddings and the lowest `count` layers."""
         model, missing = self._weights(AutoModel, count)
         if lacking := sorted(key for key in missing if "pooler" not in key):
-            raise ShiyiError(f"the base model {self.name} lacks {lacking[0]}; download it again")
+            raise ShiyiError(f"{self.name} lacks the weight {lacking[0]}; download it again")
         return _without_pooler(model)
 
     def embeddings(self) -> NDArray[np.float32]:
@@ -120,7 +120,7 @@ class Base:
         if not missing and len(dense) == len(norm) == 1:
             activation = head_activation(self.config.to_dict())
             head = MaskedLmHead(dense[0], activation, norm[0], decoder)
-            with torch.no_grad():  # The parts were found by type, so check that they add up.
+            with torch.no_grad():  # The parts were found by type, so verify them.
                 probe = torch.arange(4)[None]
                 states = model.base_model(probe)[0]
                 logits = decoder(head.norm(activation(head.dense(states))))
@@ -145,7 +145,7 @@ class Base:
 
     @cached_property
     def _folder_with_weights(self) -> Path:
-        """Many repositories hold the weights in both formats, and one is enough."""
+        """Download the weights, in one format only, and return their folder."""
         if not self._is_folder:
             is_cached = any(any(self._folder.glob(files)) for files in _WEIGHT_FILES)
             for files in _WEIGHT_FILES:
@@ -160,7 +160,7 @@ class Base:
         if settings.get("layer_types"):
             settings["layer_types"] = settings["layer_types"][:layer_count]
         folder = self._folder_with_weights
-        with self._loading(), seeded(0):  # A part that the files lack is drawn at random.
+        with self._loading(), seeded(0):  # Missing weights are initialised at random.
             model, report = auto_class.from_pretrained(
                 folder,
                 config=AutoConfig.for_model(**settings),
@@ -171,7 +171,7 @@ class Base:
         return model.eval(), set(report["missing_keys"])
 
     def _download(self, *patterns: str, commit: str | None = None) -> Path:
-        """Return the snapshot in the hub's cache, which also answers when there is no network."""
+        """Download the matching files and return their folder. Offline, use the hub's cache."""
         keep_to_mirror()
         return Path(
             snapshot_download(
@@ -184,7 +184,7 @@ class Base:
         try:
             with _quiet(progress_bars=progress_bars):
                 yield
-        except Exception as error:  # The hub, the file system and each parser have their own.
+        except Exception as error:  # The hub and the parsers raise many types.
             cause = brief_cause(error)
             remedy = (
                 "The folder needs config.json, the weights and the tokeniser's files"
@@ -203,7 +203,7 @@ def describe(model: PreTrainedModel) -> dict[str, Any]:
 
 
 def blank_layers(description: dict[str, Any]) -> PreTrainedModel:
-    """Build a model whose weights are about to be loaded."""
+    """Build a base model from its config, without initialising its weights."""
     with no_init_weights(), _quiet():
         return _without_pooler(AutoModel.from_config(AutoConfig.for_model(**description)))
 
@@ -219,10 +219,7 @@ def head_norm_epsilon(description: dict[str, Any]) -> float:
 
 
 def find_stack(model: PreTrainedModel) -> tuple[nn.Module, str] | None:
-    """Return the module that holds the list of layers, and that attribute's name.
-
-    ALBERT has no such list: it runs one layer many times.
-    """
+    """Return the module and attribute name of the model's layer list. ALBERT has none."""
     for path, module in model.named_modules():
         if isinstance(module, nn.ModuleList) and len(module) == model.config.num_hidden_layers:
             owner, _, name = path.rpartition(".")
@@ -238,7 +235,7 @@ def _without_pooler(model: PreTrainedModel) -> PreTrainedModel:
 
 @contextmanager
 def _quiet(*, progress_bars: bool = False) -> Iterator[None]:
-    """Silence the report on unused weights, which are the layers left out on purpose."""
+    """Silence transformers' warnings about the layers that are left unloaded on purpose."""
     logging = transformers.utils.logging
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

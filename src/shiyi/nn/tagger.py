@@ -23,14 +23,14 @@ class Tagger(nn.Module):
 
     @classmethod
     def blank(cls, architecture: Architecture, tag_count: int) -> "Tagger":
-        """Build a network whose weights are about to be loaded."""
+        """Build a tagger of this architecture, ready for stored weights to be loaded into it."""
         base = architecture.base
         backbone = Backbone(blank_layers(base), architecture.mixed_layers) if base else None
         partner = cls.blank(architecture.partner, tag_count) if architecture.partner else None
         return cls(architecture, tag_count, backbone).joined_by(partner)
 
     def joined_by(self, partner: "Tagger | None") -> "Tagger":
-        """Take this partner, or none, in place of the present one. Returns self."""
+        """Set the partner, a second tagger whose scores are averaged in, and return self."""
         self.partner = partner
         shape = {"partner": partner.architecture if partner else None}
         self.architecture = self.architecture.model_copy(update=shape)
@@ -42,16 +42,16 @@ class Tagger(nn.Module):
 
     @property
     def token_reader(self) -> nn.Module:
-        """The part that gives each token a vector: the base, or else the character embeddings."""
+        """The module that embeds the tokens: the base model, or else the character embeddings."""
         return self.backbone or self.encoder.get_submodule("embed")
 
     @property
     def can_hide(self) -> bool:
-        """Whether the encoder heeds "hidden_tokens", which takes layers that read around them."""
+        """Whether the encoder supports token dropout, through the input "hidden_tokens"."""
         return getattr(self.encoder, "can_hide", False)
 
     def tune_only(self, top_layers: int | Literal["all"]) -> None:
-        """Freeze the pretrained layers but for the top ones. "all" includes the embeddings."""
+        """Freeze all but the base model's top layers. "all" trains the embeddings too."""
         if backbone := self.backbone:
             adapter = self.architecture.adapter_layer
             is_edited = self.architecture.encoder == "lebert" and adapter != backbone.depth
@@ -61,6 +61,6 @@ class Tagger(nn.Module):
         """Return the tag scores, shape (batch, units, tags)."""
         scores: Tensor = self.head(self.encoder(inputs))
         if self.partner is not None:
-            uncached = {name: given for name, given in inputs.items() if name != "frozen_states"}
+            uncached = {name: tensor for name, tensor in inputs.items() if name != "frozen_states"}
             scores = (scores + self.partner(uncached)) / 2
         return scores

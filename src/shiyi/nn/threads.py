@@ -1,4 +1,4 @@
-"""Giving each thread work of its own, since threads that share some wait for each other."""
+"""Running batches or LSTMs in parallel, which is faster than PyTorch's own threading."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-THREAD_TOKENS = 512
-"""A larger batch is no quicker on one core."""
+THREAD_TOKENS = 512  # Tokens in a batch. A larger batch is no faster on one core.
 
 Network = TypeVar("Network", bound=nn.Module)
 Batch = TypeVar("Batch")
@@ -22,10 +21,7 @@ Result = TypeVar("Result")
 def map_in_threads(
     run: Callable[[Network, Batch], Result], network: Network, batches: Sequence[Batch]
 ) -> Iterator[Result]:
-    """Yield `run(network, batch)` for each batch, in order.
-
-    A network hooks a batch into its layers, so each thread has a copy.
-    """
+    """Yield `run(network, batch)` for each batch, in order. Each thread has its own network."""
     threads = torch.get_num_threads()
     workers, idle = min(threads, len(batches)) or 1, SimpleQueue[Network]()
     for _ in range(workers):
@@ -38,7 +34,7 @@ def map_in_threads(
         finally:
             idle.put(copy)
 
-    pool = _new_pool(workers, each=threads // workers)
+    pool = _new_pool(workers, torch_threads=threads // workers)
     try:
         yield from pool.map(on_a_copy, batches)
     finally:
@@ -46,25 +42,22 @@ def map_in_threads(
 
 
 def side_by_side(lstms: Sequence[nn.LSTM], inputs: Sequence[Tensor]) -> Sequence[Tensor]:
-    """Return each LSTM's output. In training on a CPU they run at once, forward and backward.
-
-    A step of an LSTM is too small to share, and two threads take as long over it as one.
-    """
+    """Run each LSTM on its input and return the outputs. In CPU training they run in parallel."""
     if lstms[0].training and inputs[0].is_cpu and torch.get_num_threads() >= len(lstms):
         weights = [weight for lstm in lstms for weight in lstm.parameters()]
         outputs: Sequence[Tensor] = _SideBySide.apply(lstms, *inputs, *weights)  # type: ignore[no-untyped-call]
         return outputs
-    return [lstm(given)[0] for lstm, given in zip(lstms, inputs, strict=True)]
+    return [lstm(vectors)[0] for lstm, vectors in zip(lstms, inputs, strict=True)]
 
 
 class _SideBySide(torch.autograd.Function):
-    """Autograd goes backward on one thread, so each LSTM gets a graph of its own."""
+    """Runs LSTMs in parallel threads, with a graph for each so that backward is parallel too."""
 
     @staticmethod
     def forward(ctx: Any, lstms: Sequence[nn.LSTM], *tensors: Tensor) -> tuple[Tensor, ...]:
-        def run(lstm: nn.LSTM, given: Tensor) -> tuple[Tensor, list[Tensor]]:
-            given = given.detach().requires_grad_()
-            return lstm(given)[0], [given, *lstm.parameters()]
+        def run(lstm: nn.LSTM, vectors: Tensor) -> tuple[Tensor, list[Tensor]]:
+            vectors = vectors.detach().requires_grad_()
+            return lstm(vectors)[0], [vectors, *lstm.parameters()]
 
         ctx.pool = _lasting_pool(len(lstms), torch.get_num_threads() // len(lstms))
         ctx.outputs, ctx.leaves = zip(*ctx.pool.map(run, lstms, tensors), strict=True)
@@ -73,16 +66,16 @@ class _SideBySide(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         found = list(ctx.pool.map(torch.autograd.grad, ctx.outputs, ctx.leaves, gradients))
-        return None, *(own[0] for own in found), *(each for own in found for each in own[1:])
+        return None, *(grads[0] for grads in found), *(g for grads in found for g in grads[1:])
 
 
-def _new_pool(workers: int, each: int) -> ThreadPoolExecutor:
-    """Return started workers, in `each` of which PyTorch has so many threads."""
+def _new_pool(workers: int, torch_threads: int) -> ThreadPoolExecutor:
+    """Return a started thread pool, in which each worker has `torch_threads` PyTorch threads."""
     usual, started = torch.get_num_threads(), Barrier(workers)
 
     def start(_: int) -> None:
-        torch.get_num_threads()  # A thread's first use of PyTorch sets its count to the usual one.
-        torch.set_num_threads(each)
+        torch.get_num_threads()  # Initialise first, or PyTorch would reset the count below.
+        torch.set_num_threads(torch_threads)
         started.wait()
 
     pool = ThreadPoolExecutor(workers)

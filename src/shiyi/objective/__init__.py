@@ -1,1 +1,1 @@
-"""From labels to the costs of each source, and from those to the loss."""
+"""The training loss, and the models of how each source of labels errs."""

@@ -1,4 +1,4 @@
-"""A document's labels, moved from characters to the positions of its units on their tracks."""
+"""Aligning a document's labels from character offsets to positions (units on CRF tracks)."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -16,23 +16,23 @@ from shiyi.features.tokenizer import Units
 
 
 class Change(Enum):
-    """What can happen to a labelled span on its way into a tagger."""
+    """How a labelled span can be changed or dropped when it is aligned to tokens."""
 
-    OVERLAPPING = "left out for lying inside or across a longer one"
-    SHARED = "taken as one of several types that have the same span"
+    OVERLAPPING = "left out for overlapping a longer entity"
+    SHARED = "on the same span as another type, so training accepts either type"
     INVISIBLE = "left out for covering no visible character"
-    TRIMMED = "trimmed of the whitespace or invisible characters at an edge"
+    TRIMMED = "trimmed of leading or trailing whitespace or invisible characters"
     WIDENED = "widened to whole tokens"
 
 
 @dataclass(frozen=True, slots=True)
 class AlignedLabels:
-    """Labels whose offsets count positions.
+    """One source's labels of one text, with offsets in positions (units on CRF tracks).
 
     Attributes:
-        entities: These never overlap, except that several labels on one range mean "one of these".
-        unknown: (positions,) True where nobody looked.
-        removed: (positions,) True for those that the loss leaves out, if there are any.
+        entities: They never overlap, except that several types on one span mean "any of these".
+        unknown: (positions,) True where the text was not annotated.
+        removed: (positions,) True for the positions that the loss leaves out.
     """
 
     entities: list[TagSpan]
@@ -49,18 +49,18 @@ class AlignedLabels:
 
     @property
     def outside(self) -> NDArray[np.bool_]:
-        """(positions,) True where someone looked and marked nothing."""
+        """A mask (positions,) of the text that was annotated and lies in no entity."""
         outside = ~self.unknown
         for span in self.entities:
             outside[span.start : span.end] = False
         return outside
 
     def was_missed(self, entity: TagSpan) -> bool:
-        """Tell whether an audit recovered the entity from text that someone had looked at."""
+        """Return whether the annotator missed this entity and a later review added it."""
         return entity.source == RECOVERED and not self.unknown[entity.start]
 
     def replaced_by(self, found: Sequence[TagSpan]) -> "AlignedLabels":
-        """Return a network's entities in the place of these, but for what a review has settled."""
+        """Return labels with the predicted entities `found` instead, keeping review decisions."""
         accepted = [span for span in self.entities if span.source == RECOVERED]
         settled = SpanIndex([*accepted, *self.rejected])
         new = [
@@ -73,7 +73,7 @@ class AlignedLabels:
         return replace(self, entities=sorted(accepted + new), unknown=np.zeros_like(self.unknown))
 
     def path(self, tagset: TagSet) -> NDArray[np.int64]:
-        """(positions,) The tags as labelled, and -1 where they are unknown."""
+        """Return the labelled tag ids (positions,), with -1 where the text was not annotated."""
         path = np.where(self.unknown, -1, OUTSIDE)
         for span in self.entities:
             path[span.start : span.end] = tagset.spell(span.label, span.end - span.start)
@@ -81,28 +81,29 @@ class AlignedLabels:
 
 
 Answers = dict[int, AlignedLabels]
-"""A text's labels, by the number of each source that labelled it."""
-
+"""The labels of one text, keyed by the index of the source that supplied them."""
 
 Changes = Counter[tuple[Change, str]]
-"""How often each change befell each type."""
+"""Counts of the spans that alignment changed or dropped, by (change, entity type)."""
 
 
 def align_labels(
     document: Document, units: Units, tracks: Tracks = FLAT, changes: Changes | None = None
 ) -> AlignedLabels:
-    """Move a document's labels onto its tracks, counting in `changes` what does not fit."""
+    """Convert a document's spans to positions, and count altered or dropped ones in `changes`."""
     changes = Counter() if changes is None else changes
     placed, left = tracks.place(_on_units(document, units, changes))
-    ranges = [{(span.start, span.end) for span in own} for own in placed]
+    ranges = [{(span.start, span.end) for span in spans} for spans in placed]
     for span in left:
         sharing = (n for n in tracks.of(span.label) if (span.start, span.end) in ranges[n])
         if (track := next(sharing, None)) is None:
             changes[Change.OVERLAPPING, span.label] += 1
         else:
             placed[track].append(span)
-            changes[Change.SHARED, span.label] += span.source != DICTIONARY  # As a list means it.
-    entities = [span.shifted(n * len(units)) for n, own in enumerate(placed) for span in own]
+            changes[Change.SHARED, span.label] += (
+                span.source != DICTIONARY
+            )  # A word list intends it.
+    entities = [span.shifted(n * len(units)) for n, spans in enumerate(placed) for span in spans]
 
     unknown = np.zeros(len(units), dtype=np.bool_)
     for unseen in document.unknown:
@@ -136,18 +137,18 @@ def count_labels(
     labels: Sequence[str],
     measure: Callable[[AlignedLabels, TagSpan], int] = lambda *_: 1,
 ) -> NDArray[np.float32]:
-    """(labels,) Count the entities of each type, or sum some other `measure` of them."""
+    """Count the entities of each type, or sum a `measure` of them. Shape (types,)."""
     sums: Counter[str] = Counter()
-    for marks in answers:
-        for span in marks.entities:
-            sums[span.label] += measure(marks, span)
+    for aligned in answers:
+        for span in aligned.entities:
+            sums[span.label] += measure(aligned, span)
     return np.array([sums[label] for label in labels], dtype=np.float32)
 
 
 def by_source(texts: Iterable[Answers], count: int) -> list[list[AlignedLabels]]:
-    """Return the labels of each of `count` sources."""
+    """Regroup the texts' labels into a list for each of `count` sources."""
     answers: list[list[AlignedLabels]] = [[] for _ in range(count)]
     for text in texts:
-        for source, marks in text.items():
-            answers[source].append(marks)
+        for source, aligned in text.items():
+            answers[source].append(aligned)
     return answers

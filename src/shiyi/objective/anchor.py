@@ -1,8 +1,4 @@
-"""Keeping the types that a network knows, while it trains on data that does not label them.
-
-Their rate is 0, so the likelihood asks nothing of them. They would drift with the weights, and
-where the new texts never mention one, a new type would take its place.
-"""
+"""Preventing catastrophic forgetting of entity types that the new data does not label."""
 
 from collections.abc import Callable
 
@@ -18,25 +14,20 @@ from shiyi.nn.crf import CRF, by_track
 from shiyi.nn.tagger import Tagger
 
 _DRIFT_WEIGHT = 0.1
-_LARGEST_NUDGE = 0.4
-"""As a share of a token's vector's length."""
+_LARGEST_NUDGE = 0.4  # As a share of the length of a token's vector.
 
 
 class Anchor:
-    """Holds the `kept` (labels,) types to what the `ancestor`, which is not trained, says of them.
+    """Penalises a network for departing from a frozen `original` on the `kept` (types,) types."""
 
-    Attributes:
-        tags: (tags,) True for the tags of those types.
-    """
-
-    def __init__(self, ancestor: Tagger, tagset: TagSet, kept: NDArray[np.bool_]) -> None:
-        self._ancestor, self._tagset = ancestor.eval().requires_grad_(False), tagset
+    def __init__(self, original: Tagger, tagset: TagSet, kept: NDArray[np.bool_]) -> None:
+        self._original, self._tagset = original.eval().requires_grad_(False), tagset
         of_label = np.flatnonzero(kept)[:, None] == tagset.label_of  # (kept labels, tags)
-        self._of_label = torch.as_tensor(of_label, device=next(ancestor.parameters()).device)
-        self.tags = self._of_label.any(0)
+        self._of_label = torch.as_tensor(of_label, device=next(original.parameters()).device)
+        self.tags = self._of_label.any(0)  # (tags,) True for the tags of the kept types.
 
     def hold_transitions(self, crf: CRF) -> None:
-        """Stop the training of the CRF's scores among O and the kept tags."""
+        """Freeze the CRF's transition scores among O and the tags of the kept types."""
         free = ~self.tags
         free[OUTSIDE] = False
         for weight in crf.parameters():
@@ -46,28 +37,28 @@ class Anchor:
     def penalty(
         self, tagger: Tagger, inputs: Inputs, scores: Tensor, keep: Tensor, labelled: Tensor
     ) -> Tensor:
-        """Return what a batch adds to the loss, given the tagger's `scores` (chains, units, tags).
+        """Return a batch's penalty for forgetting: the drift of `scores`, plus a rehearsal loss.
 
-        `keep` and `labelled` (chains, units) are the units that count, and those in new entities.
+        `keep` and `labelled` (chains, units) select the units in the loss, and those in entities.
         """
         before, nudge = self._towards_kept_types(inputs, labelled & keep)
-        # Scores, unlike predictions, say something about a type at every unit.
+        # Drift: the squared change in each kept tag's score, relative to O's.
         change = (scores - before)[keep]
         moved = (change[:, self.tags] - change[:, OUTSIDE, None]).square()
-        # On a track that lacks a type, its score is fixed, and this would only hold O in place.
+        # Skip tracks that lack the type: its score is fixed there, so this would only freeze O.
         drift = (moved * (before[keep][:, self.tags] > BARRED)).mean(1).sum()
 
-        # The new entities, made to look like old ones, stand in for the old texts that are gone.
+        # Rehearsal: perturb the new entities to look like old types, and match the original there.
         with torch.no_grad():
-            wanted = self._edited(self._ancestor, inputs, nudge.add).softmax(2) * self.tags
+            wanted = self._edited(self._original, inputs, nudge.add).softmax(2) * self.tags
             wanted *= (keep & (wanted.sum(2) > 1 / 2))[..., None]
         rehearsal = -(wanted * self._edited(tagger, inputs, nudge.add).log_softmax(2)).sum()
         return _DRIFT_WEIGHT * drift + rehearsal
 
     def _towards_kept_types(self, inputs: Inputs, units: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the ancestor's scores, and a step (batch, tokens, width) that moves `units`.
+        """Return the original's scores, and a perturbation (batch, tokens, width) of `units`.
 
-        In each text, the step is that which most favours one of the kept types, drawn at random.
+        In each text, it follows the gradient towards one kept type, drawn at random.
         """
         seen: list[Tensor] = []
 
@@ -77,7 +68,7 @@ class Anchor:
 
         # cuDNN differentiates an LSTM only in training mode, which would bring dropout.
         with torch.backends.cudnn.flags(enabled=False):
-            scores = self._edited(self._ancestor, inputs, watch)
+            scores = self._edited(self._original, inputs, watch)
         scores_by_window = scores.unflatten(0, (-1, len(self._tagset.tracks)))
         units = units.view(scores_by_window.shape[:3]).any(1)
         drawn = self._of_label[torch.randint(len(self._of_label), (len(units), 1, 1))]
@@ -85,14 +76,12 @@ class Anchor:
         lead = (of_type - scores_by_window[..., OUTSIDE]).amax(1)
         [gradient] = torch.autograd.grad(lead[units].sum(), seen)
 
-        moves = (
-            torch.zeros_like(gradient[..., 0]).scatter_add(1, inputs["unit_tokens"], units.float())
-            > 0
-        )
+        zeros = torch.zeros_like(gradient[..., 0])
+        moves = zeros.scatter_add(1, inputs["unit_tokens"], units.float()) > 0
         length = seen[0].detach().norm(dim=2) * moves * torch.rand_like(gradient[:, :1, 0])
         return scores.detach(), _LARGEST_NUDGE * length[..., None] * normalize(gradient, dim=2)
 
     def _edited(self, tagger: Tagger, inputs: Inputs, edit: Callable[[Tensor], Tensor]) -> Tensor:
-        """Return a tagger's scores, with an edit to the token vectors that its own layers get."""
+        """Return a tagger's scores, with `edit` applied to its token vectors."""
         with tagger.token_reader.register_forward_hook(lambda _, __, states: edit(states)):
             return by_track(tagger(inputs), self._tagset)

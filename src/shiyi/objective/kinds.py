@@ -1,4 +1,4 @@
-"""The kinds of source by name, and telling from its labels which kind each is."""
+"""The kinds of label source, and detecting a source's kind from its labels."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,22 +8,22 @@ from shiyi.core.document import DICTIONARY, RECOVERED, RULE, Document
 from shiyi.core.errors import log
 
 Kind = Literal["partial", "complete", "distant", "noisy", "relabelled"]
-"""`objective.sources` has a model for each."""
+"""How a source's labels may be wrong. `objective.sources` has a class for each kind."""
 
+# A word list's labels count as partial once a review has added this share of them.
 _ENOUGH_RECOVERED = 0.2
-"""Of a word list's labels. From this share on, a review has shown what kind of name it lacks."""
+# Sources must share more labels than this, since two files may share a few texts by chance.
 _ENOUGH_SHARED = 30
-"""Labels. Two large files may well have a few texts in common by chance."""
 
 
-def noticed_kind(name: str, documents: Sequence[Document], declared: Kind) -> Kind:
-    """A word list signs its labels, so its file needs no flag."""
+def detect_kind(name: str, documents: Sequence[Document], declared: Kind) -> Kind:
+    """Return "distant" if the spans record that a word list made them, or else `declared`."""
     made_by = Counter(span.source for document in documents for span in document.entities)
     if declared != "partial" or made_by[DICTIONARY] <= made_by.total() / 2:
         return declared
     if made_by[DICTIONARY] + made_by[RECOVERED] < made_by.total():
         log.warning(
-            f"a word list made most labels of {name}; unless the names that it lacks have been "
+            f"a word list made most labels of {name}; unless the entities that it missed have been "
             "added, train on it with --distant"
         )
         return declared
@@ -31,18 +31,18 @@ def noticed_kind(name: str, documents: Sequence[Document], declared: Kind) -> Ki
 
 
 def with_noisy_kinds(kinds: Sequence[Kind], sources: Sequence[Sequence[Document]]) -> list[Kind]:
-    """Sources that label the same types in the same texts show each other's errors.
-
-    Rules only ever miss, and a few strings under `always` say nothing against the other names.
-    """
-    stand_apart = [
-        kind == "complete" or {span.source for d in own for span in d.entities} == {RULE}
-        for kind, own in zip(kinds, sources, strict=True)
+    """Return `kinds`, with "noisy" for the sources that label the same types in the same texts."""
+    exempt = [  # Checked labels have no errors, and rules only miss entities.
+        kind == "complete" or {span.source for d in documents for span in d.entities} == {RULE}
+        for kind, documents in zip(kinds, sources, strict=True)
     ]
-    types = [{span.label for document in own for span in document.entities} for own in sources]
+    types = [
+        {span.label for document in documents for span in document.entities}
+        for documents in sources
+    ]
     labellers = defaultdict(set)
-    for number, own in enumerate(sources):
-        for document in () if stand_apart[number] else own:
+    for number, documents in enumerate(sources):
+        for document in () if exempt[number] else documents:
             labellers[document.text].add(number)
 
     def is_noisy(number: int) -> bool:
@@ -51,6 +51,6 @@ def with_noisy_kinds(kinds: Sequence[Kind], sources: Sequence[Sequence[Document]
             for document in sources[number]
             for span in document.entities
         ]
-        return not stand_apart[number] and sum(shared) > min(_ENOUGH_SHARED, len(shared) / 2)
+        return not exempt[number] and sum(shared) > min(_ENOUGH_SHARED, len(shared) / 2)
 
     return ["noisy" if is_noisy(number) else kind for number, kind in enumerate(kinds)]

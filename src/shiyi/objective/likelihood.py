@@ -1,13 +1,10 @@
-"""The one loss, for every kind of label.
+"""The training loss: a CRF's marginal likelihood of incomplete or noisy labels.
 
-With e[t, k] the network's score of tag k at unit t, and Z the CRF's sum over legal paths, it is
+    log Z(e) - log Z(e + the mean of cost_s over the sources s that labelled the text)
 
-    log Z(e) - log Z(e + the mean of cost_s over the sources s that labelled this text)
-
-where cost_s[t, k] is the log probability of what s wrote at t, were the true tag k. For one
-source that is the negative log-likelihood of the labels. The sum over several would be too, if they
-erred independently, but people stumble over the same words, so it is their mean. Three things are
-added, each explained where it is done: a trace of trust, hidden tokens, and an ancestor's hold.
+e[t, k] is the network's score of tag k at unit t, and Z is the CRF's sum over legal paths.
+cost_s[t, k] is the log probability of the label that s gave to t, if the true tag is k.
+Costs are averaged, not summed, because annotators tend to err on the same words.
 """
 
 from dataclasses import dataclass
@@ -26,10 +23,10 @@ _HIDDEN_PER_UNLABELLED = 0.3
 
 @dataclass(frozen=True)
 class Batch:
-    """Windows, and what the sources said about them. A window has a chain for each track.
+    """A training batch: windows of text and their labels, as one CRF chain for each track.
 
     Attributes:
-        answers: By a source's number, its chains (n,) and their roles (n, units, tags).
+        answers: By source index, the chains it labelled (n,) and their `Role`s (n, units, tags).
         keep: (chains, units) False for the units that the loss leaves out.
         cut: (chains, 2) Whether the text goes on before and after the window's core.
     """
@@ -41,7 +38,7 @@ class Batch:
 
 
 class Objective(nn.Module):
-    """Everything that a stage trains."""
+    """Computes the loss, and holds all that is trained: the tagger, the CRF and the sources."""
 
     def __init__(
         self,
@@ -64,8 +61,8 @@ class Objective(nn.Module):
         """Return the loss, summed over the batch."""
         scores = by_track(self.tagger(self._partly_hidden(batch)), self.crf.tagset)
         costs = [self._costs(batch, scores)]
-        # Under a rate c, a false entity costs only log(1 - c) however sure the network is, so once
-        # it is sure, no gradient corrects it. A trace of the ordinary loss keeps that alive.
+        # At annotation rate c, a false entity costs at most -log(1 - c), so a confident one gets no
+        # gradient. A little of the ordinary CRF loss (c = 1) restores it.
         if self._trust:
             costs.append(self._costs(batch, scores, trusting=True))
         if self._use_crf:
@@ -79,23 +76,21 @@ class Objective(nn.Module):
         return loss + self._anchor.penalty(self.tagger, batch.inputs, scores, batch.keep, labelled)
 
     def prior(self) -> Tensor:
-        """The sources' own penalties, to be paid once per pass over the data."""
+        """Return the negative log prior of the annotation rates. It counts once per epoch."""
         return torch.stack([source.penalty() for source in self.sources]).sum()
 
     def _costs(self, batch: Batch, scores: Tensor, *, trusting: bool = False) -> Tensor:
-        """(chains, units, tags)"""
+        """Return the mean of the sources' costs, shape (chains, units, tags)."""
         total = torch.zeros_like(scores)
         for number, (rows, roles) in batch.answers.items():
             total = total.index_add(0, rows, self.sources[number].costs(roles, trusting=trusting))
-        return (
-            total
-            / torch.cat([rows for rows, _ in batch.answers.values()]).bincount()[:, None, None]
-        )
+        counts = torch.cat([rows for rows, _ in batch.answers.values()]).bincount()
+        return total / counts[:, None, None]
 
     def _partly_hidden(self, batch: Batch) -> dict[str, Tensor]:
-        """The more labels are missing, the more it takes to keep a network from learning which."""
+        """Add token dropout to the inputs, to delay memorising which entities are unlabelled."""
         shares = {number: self.sources[number].seems_missing for number in batch.answers}
-        # An anchor is a score of the whole text, and would be asked of what is left of it.
+        # The anchor compares scores with those of the whole text, so it rules out token dropout.
         if self._anchor or not (self.tagger.can_hide and any(shares.values())):
             return batch.inputs
         noise = torch.rand_like(batch.inputs["token_ids"], dtype=torch.float32)

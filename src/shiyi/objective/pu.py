@@ -1,4 +1,4 @@
-"""The PU paper's two edits to the labels: removing doubtful O units, and sampling negatives."""
+"""Positive-unlabelled (PU) learning: removing unreliable O labels, and negative sampling."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,15 +17,14 @@ from shiyi.runtime.decoder import Decoder
 Mask = NDArray[np.bool_]
 
 SMALLEST_SHARE = 0.1 * 2**-5
-"""The smallest lambda that the paper tries, and the one it uses on complete labels."""
+"""The smallest share of O units to remove (lambda) that the PU paper tries."""
 _LARGEST_SHARE = 0.9
 
 
 def o_values(scores: Sequence[Floats], decoder: Decoder, kind: OValue) -> list[Floats]:
-    """Return how surely each unit is O, from each text's (positions, tags) scores.
+    """Return how likely each unit is to be O, from each text's (positions, tags) scores.
 
-    The paper takes O's score. Even where scores sum to zero, that one is low wherever many tags are
-    a little plausible, while a missed entity has one strong rival. O's probability sees that.
+    The PU paper uses O's raw score. O's marginal probability finds missed entities more precisely.
     """
     if kind == "score":
         return [text[:, OUTSIDE] for text in scores]
@@ -35,7 +34,7 @@ def o_values(scores: Sequence[Floats], decoder: Decoder, kind: OValue) -> list[F
 def lowest_share(
     values: Sequence[NDArray[np.floating]], candidates: Sequence[Mask], share: float
 ) -> list[Mask]:
-    """Mark, in each text, those of the whole corpus's candidates that have the lowest values."""
+    """Return a mask for each text of the `share` of all candidates that have the lowest values."""
     indices = np.flatnonzero(np.concatenate(candidates))
     ranked = indices[np.concatenate(values)[indices].argsort(kind="stable")]
     ends = np.cumsum([len(mask) for mask in candidates])
@@ -49,8 +48,7 @@ def share_to_remove(
 ) -> float:
     """Estimate lambda: the share of the `outside` O units that belong to missed entities.
 
-    For each labelled unit, a rate of c implies (1 - c) / c missed ones. Both arrays are
-    (sources, labels).
+    At annotation rate c, a labelled unit implies (1 - c) / c missed. Arrays are (sources, types).
     """
     seen = labelled_units > 0
     missed = (labelled_units[seen] * (1 / rates[seen] - 1)).sum()
@@ -58,29 +56,28 @@ def share_to_remove(
 
 
 def add_negatives(
-    marks: AlignedLabels, label: str, ratio: float, random: np.random.Generator, tracks: int = 1
+    aligned: AlignedLabels, label: str, ratio: float, random: np.random.Generator, tracks: int = 1
 ) -> AlignedLabels:
-    """Label random spans as non-entities, on each track.
+    """Return the labels plus ceil(ratio * units) random spans of O units, as non-entities.
 
-    ceil(ratio * units) spans are drawn uniformly from all that lie wholly in O units that were not
-    removed. A draw that overlaps an earlier one is skipped, because a unit has one tag.
+    Spans are drawn uniformly and avoid removed units. One that overlaps an earlier one is skipped.
     """
-    free = marks.outside & marks.kept
+    free = aligned.outside & aligned.kept
     starts = np.flatnonzero(free)
     if not len(starts):
-        return marks
+        return aligned
     goes_on = np.pad(free.reshape(tracks, -1)[:, 1:], [(0, 0), (0, 1)]).ravel()
     run_ends = np.flatnonzero(free & ~goes_on) + 1
     choices = run_ends[run_ends.searchsorted(starts, "right")] - starts  # Spans from each start.
     before = choices.cumsum() - choices
-    draws = random.integers(choices.sum(), size=ceil(round(ratio * len(marks), 9)))
+    draws = random.integers(choices.sum(), size=ceil(round(ratio * len(aligned), 9)))
     picked = before.searchsorted(draws, "right") - 1
     ends = starts[picked] + draws - before[picked] + 1
 
-    taken = bytearray(len(marks))
+    taken = bytearray(len(aligned))
     negatives = []
     for start, end in zip(starts[picked].tolist(), ends.tolist(), strict=True):
         if taken.find(1, start, end) < 0:
             taken[start:end] = b"\1" * (end - start)
             negatives.append(TagSpan(start, end, label))
-    return replace(marks, entities=sorted([*marks.entities, *negatives]))
+    return replace(aligned, entities=sorted([*aligned.entities, *negatives]))

@@ -1,4 +1,4 @@
-"""Teaching a small network what a large one finds. See docs/methods.md."""
+"""Knowledge distillation: training a small student network on a teacher's predictions."""
 
 import random
 import time
@@ -30,14 +30,13 @@ from shiyi.training.processes import refuse_several
 from shiyi.training.stage import Epoch
 from shiyi.training.summary import recorded_settings
 
-# Swapped copies fill a corpus up to this many characters. More of them only teach its names.
+# Augmented copies fill a corpus up to this many characters. More would overfit its names.
 _ENOUGH_TEXT = 600_000
 _MOST_COPIES = 2
-_REPEATS = 3
-"""How often an epoch has the teacher's own training texts, where there are others too."""
+_REPEATS = 3  # How often an epoch repeats the teacher's training texts, if they are a minority.
 _MOST_DEV_TEXTS = 1000
 _TIMED_TEXTS = 100
-_TELLING_GAP = 0.03
+_OVERFITTING_GAP = 0.03
 
 
 def run_distillation(
@@ -50,33 +49,36 @@ def run_distillation(
 ) -> Pipeline:
     refuse_several("distill")
     started, tagger = time.monotonic(), teacher.tagger
-    # The teacher's types are already renamed. The student keeps the table for `evaluate`.
+    # The student keeps the teacher's type renames, which `evaluate` applies to test labels.
     config = config.model_copy(update={"types": teacher.types, "nested": tagger.tagset.nests})
     choose_device(config.device)
-    # Before the long labelling, so that a base or lexicon that cannot be had fails at once.
+    # Load the base model and lexicon now, so that a missing one fails before the slow labelling.
     FreshInit(config, [Document(text) for text in texts[:100]])
 
     whole = {text[a:b]: text for text in texts for a, b in tagger.featurizer.pieces(text)}
-    labeller = _in_int8(tagger)
-    lessons = ask(labeller, list(whole), "Labelling")
-    _check_types([lesson.document for lesson in lessons], tagger.labels)
-    lessons, dev = _hold_out(lessons, config)
-    # What the teacher was trained on shows best what kind of text it is meant for.
-    own = [e for e in lessons if teacher.seen and teacher.seen.has_text(whole[e.document.text])]
-    swapped = ask(labeller, _swapped(own or lessons, dev, config.seed), "Labelling copies")
+    labeller = tagger
+    if isinstance(tagger.backend, TorchBackend):
+        labeller = replace(tagger, backend=tagger.backend.in_integers())
+    examples = ask(labeller, list(whole), "Labelling the texts with the teacher")
+    _check_types([example.document for example in examples], tagger.labels)
+    examples, dev = _hold_out(examples, config)
+    # The teacher's own training texts are the most typical of its domain.
+    seen = [e for e in examples if teacher.seen and teacher.seen.has_text(whole[e.document.text])]
+    copies = _swapped(seen or examples, dev, config.seed)
+    swapped = ask(labeller, copies, "Labelling copies with other entity names")
     tell(
-        f"Training on {counted(len(lessons), 'text')}, and {len(swapped):,} more with their "
-        f"entities swapped. {len(dev):,} are held out."
+        f"Training on {counted(len(examples), 'text')}, and {len(swapped):,} copies with other "
+        f"entity names. {len(dev):,} texts are held out for testing."
     )
-    repeated = own * (_REPEATS - 1) if len(own) < len(lessons) / 2 else []
-    student, history = _taught(tagger, lessons + swapped + repeated, config)
+    repeated = seen * (_REPEATS - 1) if len(seen) < len(examples) / 2 else []
+    student, history = _train_student(tagger, examples + swapped + repeated, config)
 
-    trained_on = [lesson.document for lesson in lessons]
+    trained_on = [example.document for example in examples]
     agreement = _agreement(student, dev) if dev else None
     if agreement:
         _compare(Pipeline(tagger), student, agreement, dev, trained_on)
     else:
-        tell("There is too little text to hold any out. A student needs all that you have.")
+        tell("The student was not compared with the teacher: there is too little text to hold out.")
     record = _record(config, trained_on, history, agreement)
     record["characters_read"] = sum(map(len, whole)) + sum(len(e.document.text) for e in swapped)
     student = replace(student, later_steps=teacher.later_steps, record=record)
@@ -87,51 +89,48 @@ def run_distillation(
     return student
 
 
-def _in_int8(teacher: TaggerStep) -> TaggerStep:
-    if isinstance(teacher.backend, TorchBackend):
-        return replace(teacher, backend=teacher.backend.in_integers())
-    return teacher
-
-
 def _check_types(documents: Sequence[Document], labels: Sequence[str]) -> None:
     found = {span.label for document in documents for span in document.entities}
     if not found:
-        raise ShiyiError("the teacher finds no entity in this text; give text like its own data")
+        raise ShiyiError(
+            "the teacher finds no entity in the texts; use text like its training data"
+        )
     if lacking := [label for label in labels if label not in found]:
-        log.warning(f"the teacher finds no {', '.join(lacking)} here, so the student hardly will")
+        types = ", ".join(lacking)
+        log.warning(f"the teacher finds no {types} in the texts, so the student cannot learn any")
 
 
-def _hold_out(lessons: list[SoftLabels], config: Config) -> tuple[list[SoftLabels], list[Document]]:
-    share = min(config.training.dev_share, _MOST_DEV_TEXTS / len(lessons))
-    labelled = Dataset("", [lesson.document for lesson in lessons], "complete")
+def _hold_out(
+    examples: list[SoftLabels], config: Config
+) -> tuple[list[SoftLabels], list[Document]]:
+    share = min(config.training.dev_share, _MOST_DEV_TEXTS / len(examples))
+    labelled = Dataset("", [example.document for example in examples], "complete")
     _, dev = hold_out([labelled], share, config.seed)
     held = {document.text for document in dev}
-    return [lesson for lesson in lessons if lesson.document.text not in held], dev
+    return [example for example in examples if example.document.text not in held], dev
 
 
-def _swapped(lessons: Sequence[SoftLabels], dev: Sequence[Document], seed: int) -> list[str]:
-    documents = [lesson.document for lesson in lessons]
+def _swapped(examples: Sequence[SoftLabels], dev: Sequence[Document], seed: int) -> list[str]:
+    documents = [example.document for example in examples]
     copies = min(_ENOUGH_TEXT // sum(len(document.text) for document in documents), _MOST_COPIES)
     known = {document.text for document in [*documents, *dev]}
     return [t for t in dict.fromkeys(swap_entities(documents, copies, seed)) if t not in known]
 
 
-def _taught(
-    teacher: TaggerStep, lessons: Sequence[SoftLabels], config: Config
+def _train_student(
+    teacher: TaggerStep, examples: Sequence[SoftLabels], config: Config
 ) -> tuple[Pipeline, list[Epoch]]:
-    """The student keeps its teacher's tags, transitions, calibration and way of cutting a text."""
-    distinct = {lesson.document.text: lesson for lesson in lessons}
-    documents, tagset = [lesson.document for lesson in distinct.values()], teacher.tagset
+    """Train a student. It keeps the teacher's tags, transitions, calibration and segmenter."""
+    distinct = {example.document.text: example for example in examples}
+    documents, tagset = [example.document for example in distinct.values()], teacher.tagset
     initializer = FreshInit(config, documents, like=teacher.featurizer)
-    encoded_texts = {document.text: initializer.featurizer(document.text) for document in documents}
-    marks = {d.text: align_labels(d, encoded_texts[d.text].units, tagset.tracks) for d in documents}
-    labelled = [(encoded_texts[text].units, marks[text]) for text in encoded_texts]
+    encoded = {document.text: initializer.featurizer(document.text) for document in documents}
+    aligned = {d.text: align_labels(d, encoded[d.text].units, tagset.tracks) for d in documents}
+    labelled = [(encoded[text].units, aligned[text]) for text in encoded]
     with seeded(config.seed):
         tagger = initializer.new_network(config, tagset, labelled).tagger
-    windows = {
-        t: [*lesson.windows(encoded_texts[t], marks[t], tagset)] for t, lesson in distinct.items()
-    }
-    epoch = [window for lesson in lessons for window in windows[lesson.document.text]]
+    windows = {t: [*e.windows(encoded[t], aligned[t], tagset)] for t, e in distinct.items()}
+    epoch = [window for example in examples for window in windows[example.document.text]]
     history = imitate(tagger, tagset, epoch, config)
 
     names = (span.text or "" for document in documents for span in document.entities)
@@ -143,7 +142,7 @@ def _taught(
         weights={name: weight.cpu().numpy() for name, weight in tagger.state_dict().items()},
         backend=TorchBackend(tagger),
     )
-    return Pipeline(student, seen=SeenHashes.of(names, encoded_texts)), history
+    return Pipeline(student, seen=SeenHashes.of(names, encoded)), history
 
 
 def _agreement(student: Pipeline, labelled: Sequence[Document]) -> Tally:
@@ -158,7 +157,7 @@ def _compare(
     dev: Sequence[Document],
     trained_on: Sequence[Document],
 ) -> None:
-    """A student that agrees more on the texts that it has seen lacks text, and not room."""
+    """Print the student's agreement and speed, and whether more text would improve it."""
     texts = [document.text for document in dev[:: 1 + len(dev) // _TIMED_TEXTS]]
     slow, fast = _speed(teacher, texts), _speed(student, texts)
     rows = [
@@ -166,19 +165,19 @@ def _compare(
         ["Student", f"{agreement.f1:.1%}", f"{fast:,.0f} ({fast / slow:.1f}×)"],
     ]
     messages.print("", table(["", "Agreement (F1)", "Characters a second"], rows))
-    tell("That is its agreement with the teacher on the held-out texts. Exporting speeds it up.")
-    some = random.Random(0).sample(trained_on, min(len(trained_on), _MOST_DEV_TEXTS))
-    if (known := _agreement(student, some).f1) > agreement.f1 + _TELLING_GAP:
-        tell(f"On texts that it trained on it agrees {known:.1%}, so more raw text would help.")
+    tell("F1 is agreement with the teacher on held-out texts. `shiyi export` adds more speed.")
+    sample = random.Random(0).sample(trained_on, min(len(trained_on), _MOST_DEV_TEXTS))
+    if (known := _agreement(student, sample).f1) > agreement.f1 + _OVERFITTING_GAP:
+        tell(f"The student agrees more on its training texts ({known:.1%}): more text would help.")
     elif sum(len(document.text) for document in trained_on) < _ENOUGH_TEXT:
-        # A little text repeats its names, so the held-out part cannot show what is lacking.
-        tell("So little text shows it few names, and more raw text would help with new ones.")
+        # A small corpus repeats its names, so its held-out texts are too easy.
+        tell("The student saw few names in so little text. More text would help with new names.")
     else:
-        tell("It agrees about as well as on its training texts, so more of them would gain little.")
+        tell("The student does not overfit its training texts, so more text would gain little.")
 
 
 def _speed(model: Pipeline, texts: Sequence[str]) -> float:
-    """Return the characters a second."""
+    """Return the model's prediction speed, in characters per second."""
     list(model.run(texts[:1]))
     started = time.perf_counter()
     list(model.run(texts))

@@ -1,4 +1,4 @@
-"""From a trained model to one that needs no PyTorch."""
+"""Exporting a trained model to ONNX, so that it runs without PyTorch."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ _SAMPLE_LENGTHS = [30] * 10
 def export_model(
     model: Pipeline, name: str, *, int8: bool, check: Sequence[str] | None
 ) -> Pipeline:
-    """Return the exported model, unless it disagrees with the original on the `check` texts."""
+    """Return the model in ONNX. Raise if it disagrees with the original on the `check` texts."""
     backend, featurizer = torch_backend(model.tagger, name), model.tagger.featurizer
     graph = trace(backend, featurizer)
     graph = quantize(graph, probe(featurizer, _SAMPLE_LENGTHS)) if int8 else graph
@@ -33,16 +33,16 @@ def export_model(
         tally = _compare(replace(model.tagger, backend=backend), exported.tagger, check)
         agreement = _judge(tally, int8)
     elif int8:
-        onnx_backend(probe(featurizer, [9, 5]))  # At the least, it must run.
-        log.warning("nothing shows what int8 costs this model; pass --check with some of your text")
+        onnx_backend(probe(featurizer, [9, 5]))  # Check that it runs.
+        log.warning("the int8 model was not compared with the original; pass --check FILE to do so")
     record = model.record | {"export": {"int8": int8, "agreement": agreement}}
     return replace(exported, record=record)
 
 
 def _compare(original: TaggerStep, exported: TaggerStep, texts: Sequence[str]) -> Tally:
-    """Score the export's entities against the original's, without rules, on which both agree."""
+    """Score the exported tagger's entities against the original's. Rules are not applied."""
     pairs = []
-    with progress("Comparing", len(texts)) as advance:
+    with progress("Comparing the export with the original", len(texts)) as advance:
         streams = (Pipeline(tagger).run(texts) for tagger in (original, exported))
         for expected, found in zip(*streams, strict=True):
             pairs.append((expected, found.entities))
@@ -57,14 +57,14 @@ def _judge(tally: Tally, int8: bool) -> float:
             "text like the training data"
         )
     tell(
-        f"Agreement with the float model is {tally.f1:.1%}: the export finds {tally.correct:,} of "
+        f"Agreement with the original is {tally.f1:.1%}: the export finds {tally.correct:,} of "
         f"its {counted(tally.labelled, 'entity', 'entities')}, and "
-        f"{counted(tally.unverified, 'other')}."
+        f"{counted(tally.unverified, 'extra one')}."
     )
     if tally.f1 < LOWEST_AGREEMENT:
-        remedy = "export without --int8" if int8 else "use the model as it is"
+        remedy = "export without --int8" if int8 else "use the original model"
         raise ShiyiError(
-            f"an agreement of {tally.f1:.1%} is below {LOWEST_AGREEMENT:.0%}, so nothing was "
-            f"written; {remedy}, or check on more text if that was only a few entities"
+            f"the export's agreement with the original, {tally.f1:.1%}, is below "
+            f"{LOWEST_AGREEMENT:.0%}, so nothing was written; {remedy}, or check on more text"
         )
     return round(tally.f1, 4)

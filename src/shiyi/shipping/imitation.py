@@ -1,4 +1,4 @@
-"""Training a student to give its teacher's scores. It has no CRF to learn, nor any source."""
+"""The training loop of distillation: cross-entropy against the teacher's soft labels."""
 
 from collections.abc import Sequence
 from math import ceil, isfinite
@@ -34,12 +34,11 @@ from shiyi.training.stage import Epoch
 def imitate(
     tagger: Tagger, tagset: TagSet, windows: Sequence[Window], config: Config
 ) -> list[Epoch]:
-    """Train the tagger in place, on windows that have "targets"."""
+    """Train a student tagger in place, on windows whose "targets" are the soft labels."""
     settings, device = config.training, choose_device(config.device)
     tagger.to(device).tune_only(config.model.tuned_layers)
-    collate = FeatureCache().collate(
-        tagger.backbone, windows, progress, int8=settings.int8_features
-    )
+    cache = FeatureCache()
+    collate = cache.collate(tagger.backbone, windows, progress, int8=settings.int8_features)
     steps = ceil(len(windows) / settings.batch_size)
     epochs = config.epochs or epochs_for(settings, steps)
     tables = _sparse_tables(tagger) if device.type == "cpu" else []
@@ -56,15 +55,15 @@ def imitate(
     history, lengths = [], [len(window) for window in windows]
     tokens_per_step = sum(lengths) / steps
     tagger.train()
-    with seeded(config.seed, device), progress("Training", epochs * steps) as advance:
+    with seeded(config.seed, device), progress("Training the student", epochs * steps) as advance:
         for epoch in range(epochs):
             random, total = np.random.default_rng([config.seed, epoch]), 0.0
             batches = epoch_batches(lengths, settings.batch_size, random)
             for step, batch in enumerate(batches, epoch * steps + 1):
                 inputs = to_tensors(collate([windows[index] for index in batch]), device)
                 targets = inputs["targets"].transpose(1, 2).flatten(0, 1)
-                guesses = (by_track(tagger(inputs), tagset) / SOFTENING).log_softmax(2)
-                loss = -(targets * guesses).sum()
+                log_probs = (by_track(tagger(inputs), tagset) / SOFTENING).log_softmax(2)
+                loss = -(targets * log_probs).sum()
                 if not isfinite(total := total + loss.item()):
                     raise ShiyiError(DIVERGED)
                 torch.autograd.backward(loss / tokens_per_step)
@@ -80,9 +79,9 @@ def imitate(
 
 
 def _sparse_tables(tagger: Tagger) -> list[torch.Tensor]:
-    """Updating every row of these at every step would take longer than the network does."""
-    embeddings = [each for each in tagger.modules() if isinstance(each, CharacterEmbedding)]
-    tables = [table for each in embeddings for table in (each.characters, each.bigrams)]
+    """Switch the character and bigram embeddings to faster sparse gradients, and return them."""
+    embeddings = [module for module in tagger.modules() if isinstance(module, CharacterEmbedding)]
+    tables = [table for module in embeddings for table in (module.characters, module.bigrams)]
     for table in tables:
         table.sparse = True
     return [table.weight for table in tables]

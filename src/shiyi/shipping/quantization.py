@@ -1,8 +1,7 @@
-"""Rounding a graph's weights to 8 bits.
+"""Quantising an ONNX graph to int8, with SmoothQuant (Xiao et al., 2023).
 
-A few channels of a transformer's states are far larger than the rest, and they set the step to
-which all are rounded. Dividing a channel by s, and multiplying its row of the weights by s, changes
-no product and shares the range between the two (SmoothQuant; Xiao et al., 2023).
+A few activation channels are far larger than the rest. Dividing a channel by s, and multiplying its
+row of the weights by s, keeps the product and makes the activations easier to quantise.
 """
 
 import logging
@@ -22,10 +21,11 @@ from shiyi.features.windows import Floats, Window
 from shiyi.runtime.onnx_backend import OnnxBackend, import_onnxruntime
 
 _SMALLEST_TABLE = 1_000_000
+_TINY = 1e-5
 
 
 def quantize(graph: bytes, sample: Sequence[Window]) -> bytes:
-    """Return the graph with integer matrix products, whose inputs are scaled batch by batch."""
+    """Return the graph with dynamically quantised int8 matrix products and embeddings."""
     import_onnxruntime()
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
@@ -50,7 +50,7 @@ def quantize(graph: bytes, sample: Sequence[Window]) -> bytes:
 
 
 def _not_worth_rounding(graph: onnx.GraphProto) -> Iterator[str]:
-    """Yield the names of the head and of look-ups in small tables, which take no time or room."""
+    """Yield the nodes that are too small to quantise: the head, and small embedding tables."""
     sizes = {
         weight.name: prod(weight.dims)
         for weight in graph.initializer
@@ -64,7 +64,7 @@ def _not_worth_rounding(graph: onnx.GraphProto) -> Iterator[str]:
 
 @contextmanager
 def _without_advice() -> Iterator[None]:
-    """The quantiser writes advice for its own users to the root logger, and so configures it."""
+    """Silence ONNX Runtime's quantiser, and keep it from configuring the root logger."""
     root, before = logging.getLogger(), logging.root.manager.disable
     root.addHandler(silent := logging.NullHandler())
     logging.disable(logging.WARNING)
@@ -75,11 +75,8 @@ def _without_advice() -> Iterator[None]:
         root.removeHandler(silent)
 
 
-_TINY = 1e-5
-
-
 def balance(model: onnx.ModelProto, sample: Sequence[Window], skipped: Collection[str]) -> None:
-    """Rescale the products with weights, but for the nodes named in `skipped`. Edits `model`."""
+    """Apply SmoothQuant in place to the model's matrix products, except the `skipped` nodes."""
     graph = model.graph
     weights = {weight.name: weight for weight in graph.initializer if len(weight.dims) == 2}
     uses = Counter(name for node in graph.node for name in node.input)
@@ -91,10 +88,10 @@ def balance(model: onnx.ModelProto, sample: Sequence[Window], skipped: Collectio
             readers[node.input[0]].append(node)
 
     for states, peaks in _channel_peaks(model, list(readers), sample).items():
-        own = [weights[node.input[1]] for node in readers[states]]
-        matrices = [numpy_helper.to_array(weight) for weight in own]
+        tensors = [weights[node.input[1]] for node in readers[states]]
+        matrices = [numpy_helper.to_array(weight) for weight in tensors]
         scale = _scale(peaks, np.abs(np.hstack(matrices)).max(1))
-        for weight, matrix in zip(own, matrices, strict=True):
+        for weight, matrix in zip(tensors, matrices, strict=True):
             weight.CopyFrom(numpy_helper.from_array(matrix * scale[:, None], weight.name))
         factors, balanced = f"{states}/factors", f"{states}/balanced"
         graph.initializer.append(numpy_helper.from_array(1 / scale, factors))
@@ -105,7 +102,7 @@ def balance(model: onnx.ModelProto, sample: Sequence[Window], skipped: Collectio
 
 
 def _scale(state_peaks: Floats, weight_peaks: Floats) -> Floats:
-    """(channels,) A channel that the sample left quiet may not be so on other text."""
+    """Return SmoothQuant's scales (channels,). Low peaks are raised, as the sample is small."""
     state_peaks = np.maximum(state_peaks, np.median(state_peaks) + _TINY)
     return np.sqrt(state_peaks / (weight_peaks + _TINY)).astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""More text from a little: copies of it with other names."""
+"""Data augmentation by mention replacement: copies of texts with other entity names."""
 
 import random
 from collections import defaultdict
@@ -11,10 +11,9 @@ _REAL_SHARE = 0.3
 
 
 def swap_entities(documents: Sequence[Document], copies: int, seed: int) -> Iterator[str]:
-    """Yield `copies` variants of each text that has entities.
+    """Yield `copies` variants of each text that has entities, with its outermost ones replaced.
 
-    Most new names join the start of one name to the end of another, so there is no list to
-    memorise. Every distinct name is as likely as any other. An inner name goes with the outer.
+    Most new names blend two names of the same type, so that the student cannot memorise a list.
     """
     distinct: defaultdict[str, set[str]] = defaultdict(set)
     for document in documents:
@@ -22,19 +21,19 @@ def swap_entities(documents: Sequence[Document], copies: int, seed: int) -> Iter
             distinct[span.label].add(document.text[span.start : span.end])
     names = {label: sorted(found) for label, found in distinct.items()}
 
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     for document in [d for d in documents if d.entities] * copies:
         text, position = "", 0
         for span in outermost(document.entities):
-            text += document.text[position : span.start] + _invent(names[span.label], chance)
+            text += document.text[position : span.start] + _invent(names[span.label], rng)
             position = span.end
         yield text + document.text[position:]
 
 
-def _invent(names: Sequence[str], chance: random.Random) -> str:
-    first, second = chance.choice(names), chance.choice(names)
-    if chance.random() < _REAL_SHARE or min(len(first), len(second)) < 2:
+def _invent(names: Sequence[str], rng: random.Random) -> str:
+    first, second = rng.choice(names), rng.choice(names)
+    if rng.random() < _REAL_SHARE or min(len(first), len(second)) < 2:
         return first
-    share = chance.random()
+    share = rng.random()
     head, tail = (1 + int(share * (len(name) - 1)) for name in (first, second))
     return first[:head] + second[tail:]

@@ -19,21 +19,21 @@ from shiyi.runtime.onnx_backend import OnnxBackend
 
 _OPSET = 18
 _LARGEST_GRAPH = 2**31 - 2**24
-"""In bytes. An ONNX file is one Protocol Buffers message, and those end at 2 GiB."""
+"""The size limit of an ONNX file in bytes: Protocol Buffers allows 2 GiB."""
 
 
 def trace(backend: TorchBackend, featurizer: Featurizer) -> bytes:
-    """Return the graph of a network on the CPU, after checking it on batches of other shapes."""
+    """Trace a network on the CPU to ONNX, and check the graph on batches of other shapes."""
     tagger = backend.tagger
     if (size := sum(weight.nbytes for weight in tagger.state_dict().values())) > _LARGEST_GRAPH:
         raise ShiyiError(
-            f"the model has {size / 2**30:.1f} GiB of weights, and an export holds at most 2; "
+            f"the model has {size / 2**30:.1f} GiB of weights, and an export holds at most 2 GiB; "
             "train it with fewer model.layers or a smaller base"
         )
     try:
         graph = _record(tagger, probe(featurizer, [9, 5]))
         exported = OnnxBackend(graph)
-        # A trace keeps whatever Python decided along the way, so it may fit its own input alone.
+        # Tracing freezes Python's control flow, so the graph may fit only the traced shape.
         for lengths in [1], [7, 7], [featurizer.window, 2, 30]:
             windows = probe(featurizer, lengths)
             real = collate(windows)["unit_mask"]
@@ -43,14 +43,14 @@ def trace(backend: TorchBackend, featurizer: Featurizer) -> bytes:
     except Exception as error:  # The exporter and ONNX Runtime raise many kinds.
         cause = brief_cause(error)
         raise ShiyiError(
-            f"this network cannot be exported ({cause}); use it as it is, or export a student "
-            "from `shiyi distill`"
+            f"this network cannot be exported ({cause}); use it unexported, or export a smaller "
+            "model made by `shiyi distill`"
         ) from error
     return graph
 
 
 class _Positional(nn.Module):
-    """A graph's inputs are a list, where a Tagger's are a mapping."""
+    """Wraps a `Tagger` to take its inputs as positional arguments, which ONNX export needs."""
 
     def __init__(self, tagger: Tagger, names: list[str]) -> None:
         super().__init__()
@@ -65,7 +65,7 @@ def _record(tagger: Tagger, windows: list[Window]) -> bytes:
     inputs = to_tensors(collate(windows), torch.device("cpu"))
     axes = {name: {0: "batch", 1: f"{name}_length"} for name in [*inputs, "scores"]}
     for module in tagger.modules():
-        if isinstance(module, Backbone):  # The default guards each softmax against NaN, at a cost.
+        if isinstance(module, Backbone):  # The default attention is slower in ONNX.
             module.model.set_attn_implementation("eager")
     with io.BytesIO() as graph, warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
@@ -82,11 +82,11 @@ def _record(tagger: Tagger, windows: list[Window]) -> bytes:
 
 
 def probe(featurizer: Featurizer, lengths: list[int]) -> list[Window]:
-    """Make up a text of each length in words, and return its first window."""
+    """Return a window of random words for each of the `lengths`, as sample input."""
     words = sorted(filter(str.isalnum, featurizer.tokenizer.vocabulary.get_vocab())) or ["a"]
-    chance = random.Random(0)
+    rng = random.Random(0)
     if featurizer.lexicon:
-        words = [*chance.choices(words, k=100), *chance.choices(featurizer.lexicon.words, k=100)]
-    texts = (" ".join(chance.choices(words, k=length)) for length in lengths)
+        words = [*rng.choices(words, k=100), *rng.choices(featurizer.lexicon.words, k=100)]
+    texts = (" ".join(rng.choices(words, k=length)) for length in lengths)
     uncut = replace(featurizer, segmenter=None)
     return [uncut(text).windows[0] for text in texts]

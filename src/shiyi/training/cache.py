@@ -1,4 +1,4 @@
-"""The frozen layers' output, computed once per window and kept on disk between runs."""
+"""The feature cache: the frozen layers' output for each window, kept on disk between runs."""
 
 import hashlib
 import shutil
@@ -22,12 +22,11 @@ from shiyi.nn.threads import THREAD_TOKENS, map_in_threads
 from shiyi.training import processes
 
 _FINGERPRINT_LENGTH = 24
-_SIZE_LIMIT = 20 * 2**30
-"""Past this size, a cache forgets the windows that the present run does not use."""
+_SIZE_LIMIT = 20 * 2**30  # Past this size, the windows that the run does not use are deleted.
 
 
 class FeatureCache:
-    """Opens a file for each distinct set of frozen layers, and hashes those only once."""
+    """Caches the output of a base model's frozen layers, in one file for each set of weights."""
 
     def __init__(self) -> None:
         self._files: dict[object, _CacheFile] = {}
@@ -40,7 +39,7 @@ class FeatureCache:
         *,
         int8: bool = False,
     ) -> Collate:
-        """Return a `collate` for these windows that adds their "frozen_states", if any."""
+        """Cache these windows, and return a `collate` function that adds their "frozen_states"."""
         if backbone is None or not backbone.frozen_depth:
             return collate
         # Copies of a backbone share their frozen weights, which the file keeps alive.
@@ -53,52 +52,50 @@ class FeatureCache:
 
 
 class _CacheFile:
-    """SQLite makes it safe against a kill and against two runs at once."""
+    """One file of the feature cache. It uses SQLite, to survive kills and concurrent runs."""
 
     def __init__(self, backbone: Backbone, int8: bool) -> None:
         folder = cache_folder()
         self._backbone, self._int8 = backbone, int8
-        self._file = folder / f"{_fingerprint(backbone)}{'-int8' * int8}.sqlite"
+        self._file = folder / (_fingerprint(backbone) + ("-int8.sqlite" if int8 else ".sqlite"))
         self._on_cpu = backbone.model.device.type == "cpu"
         self._batch_tokens = THREAD_TOKENS if self._on_cpu else BATCH_TOKENS
-        self._sound: set[bytes] = set()
-        with explaining_os_errors(
-            "cannot create the feature cache, which SHIYI_CACHE moves", folder
-        ):
+        self._verified: set[bytes] = set()
+        with explaining_os_errors("cannot create the cache (set SHIYI_CACHE to move it)", folder):
             private_folder()
             # Texts can be recovered from their vectors. Earlier releases left these files readable.
             self._file.touch(PRIVATE_FILE)
             for file in folder.glob("[0-9a-f]" * _FINGERPRINT_LENGTH + "*.sqlite"):
-                with suppress(OSError):  # It is another user's.
+                with suppress(OSError):  # The file belongs to another user.
                     file.chmod(PRIVATE_FILE)
         with self._explaining_errors():
             self._database = sqlite3.connect(self._file, timeout=120, check_same_thread=False)
             weakref.finalize(self, self._database.close)
             self._database.executescript(
-                "DROP TABLE IF EXISTS windows;"  # Its rows had no checksum.
+                "DROP TABLE IF EXISTS windows;"  # An older table, without checksums.
                 "CREATE TABLE IF NOT EXISTS states (key BLOB PRIMARY KEY, crc INTEGER, value BLOB)"
             )
 
     def fill(self, windows: Sequence[Window], progress: Progress) -> None:
         wanted = {_key(window): window for window in windows}
         with self._explaining_errors():
-            self._sound.update(key for key in wanted.keys() - self._sound if self._read(key))
-            if wanted.keys() - self._sound and self._file.stat().st_size > _SIZE_LIMIT:
-                self._forget_all_but(self._sound)
-            # Rounding depends on the batch. So batches are planned over all windows, stored or
-            # not, and a run that was killed here computes what an unbroken one would have.
+            self._verified.update(key for key in wanted.keys() - self._verified if self._read(key))
+            if wanted.keys() - self._verified and self._file.stat().st_size > _SIZE_LIMIT:
+                self._delete_all_but(self._verified)
+            # Rounding depends on the batch, so batches are planned over all windows, cached or not.
+            # A resumed run then computes the same values.
             keys = sorted(wanted)
             plan = batches_by_length([len(wanted[key]) for key in keys], self._batch_tokens)
-            own = processes.share_on_this_machine(list(plan))
-            missing = [[wanted[keys[i]] for i in b if keys[i] not in self._sound] for b in own]
+            share = processes.share_on_this_machine(list(plan))
+            missing = [[wanted[keys[i]] for i in b if keys[i] not in self._verified] for b in share]
             if tokens := sum(len(window) for batch in missing for window in batch):
                 self._check_room(tokens)
-                with progress("Running the frozen layers", tokens, 0) as advance:
+                with progress("Encoding the texts", tokens, 0) as advance:
                     batches = list(filter(None, missing))
                     for batch, values in zip(batches, self._each_computed(batches), strict=True):
                         self._store(batch, values)
                         advance(sum(map(len, batch)))
-        self._sound.update(wanted)
+        self._verified.update(wanted)
         processes.wait_for_all()
 
     def collate(self, windows: Sequence[Window]) -> Arrays:
@@ -112,13 +109,12 @@ class _CacheFile:
         return collate(windows) | {"frozen_states": pad(states)}
 
     def _read(self, key: bytes) -> bytes | None:
-        row = self._database.execute(
-            "SELECT crc, value FROM states WHERE key = ?", (key,)
-        ).fetchone()
+        query = "SELECT crc, value FROM states WHERE key = ?"
+        row = self._database.execute(query, (key,)).fetchone()
         if row and isinstance(row[1], bytes) and row[0] == _checksum(key, row[1]):
             return row[1]
         if row:
-            log.warning(f"{self._file}: a stored value is damaged, and is computed again")
+            log.warning(f"{self._file}: a cache entry is damaged, so it is computed again")
         return None
 
     @cached_property
@@ -135,10 +131,9 @@ class _CacheFile:
         with self._database:
             self._database.executemany("INSERT OR REPLACE INTO states VALUES (?, ?, ?)", rows)
 
-    def _forget_all_but(self, keys: set[bytes]) -> None:
-        unused = [
-            row for row in self._database.execute("SELECT key FROM states") if row[0] not in keys
-        ]
+    def _delete_all_but(self, keys: set[bytes]) -> None:
+        rows = self._database.execute("SELECT key FROM states")
+        unused = [row for row in rows if row[0] not in keys]
         with self._database:
             self._database.executemany("DELETE FROM states WHERE key = ?", unused)
         self._database.execute("VACUUM")
@@ -180,7 +175,7 @@ def _checksum(key: bytes, value: bytes) -> int:
 
 
 def _fingerprint(backbone: Backbone) -> str:
-    """Name the function that is cached by its weights, so that a changed base is never mistaken."""
+    """Return a hash of the frozen layers' weights and settings, which names their cache file."""
     config = backbone.model.config
     shape = config.model_type, config.num_attention_heads, getattr(config, "hidden_act", None)
     digest = hashlib.sha256(repr((shape, backbone.frozen_depth, backbone.mixed_layers)).encode())

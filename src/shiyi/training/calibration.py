@@ -1,9 +1,7 @@
-"""The choices made after the likelihood has had its say: the epoch, and how to decode.
+"""Choices made on the dev set: the epoch, and the decoder's bonus, temperature and threshold.
 
-Dev labels may be as incomplete as the training labels, and F1 punishes a model for finding what
-they missed. But if they miss at random, recall on the labelled entities is true recall, and
-recall² / predictions is proportional to true precision times true recall, whatever their rate (Lee
-and Liu, 2003). That is the *pu_score* by which every choice here is made.
+Dev labels may miss entities, and F1 would punish a model for finding those. So models are compared
+by `pu_score`, which holds at any annotation rate.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,16 +22,15 @@ from shiyi.training.corpus import Corpus
 from shiyi.training.initializers import Network
 
 USUAL_TEMPERATURE = 1.8
-# The prior's standard deviation, of the logarithm. Few or sparse dev labels leave it in charge.
+# The standard deviation of the prior on the log temperature.
 _SPREAD = 0.15
 _MULTIPLES = np.geomspace(1 / 2.5, 2, 24)
 _DEV_RATES = np.linspace(0.02, 0.999, 99)[:, None]
-# Many dev sets are complete. It takes this much log-likelihood to blame missing labels instead.
+# Many dev sets are complete, so the prior favours an annotation rate of 1.
 _LOG_PRIOR_OF_RATES = np.append(np.zeros(len(_DEV_RATES) - 1), 4)
 _LARGEST_BONUS = 1.5
 _BONUSES = 0, 1, 2, 3, 4, 6
-_MOST_TEXTS = 1000
-"""For the choices that decode many times over."""
+_MOST_TEXTS = 1000  # Dev texts, for the choices that decode many times.
 
 
 def dev_tally(dev: Sequence[Document], found: Sequence[Sequence[Span]]) -> Tally:
@@ -43,54 +40,45 @@ def dev_tally(dev: Sequence[Document], found: Sequence[Sequence[Span]]) -> Tally
 
 
 def pu_score(dev: Tally) -> float:
+    """Return recall² / predictions, proportional to true precision * recall (Lee and Liu, 2003)."""
     return dev.recall**2 / max(dev.predicted, 1)
 
 
 def is_near_best(dev: Tally, rivals: Sequence[Tally]) -> bool:
-    """Tell whether no rival is better by more than one standard error."""
+    """Return whether a dev result's `pu_score` is within one standard error of the best rival's."""
     best = max(rivals, key=pu_score)
     relative_error = sqrt((1 - best.recall) / max(best.correct, 1))
     return pu_score(dev) >= pu_score(best) * (1 - relative_error)
 
 
 def keep_latest(epochs: Sequence[Tally]) -> bool:
-    """Tell whether the latest epoch is to be kept.
-
-    The highest of several noisy figures is mostly noise, and a later epoch has seen more data at a
-    lower learning rate. So an earlier one wins only if their PU scores' 95% intervals are apart.
-    """
+    """Return True unless an earlier epoch's 95% interval of `pu_score` lies above the latest's."""
     return all(_pu_score_bound(epochs[-1], 1) >= _pu_score_bound(earlier, -1) for earlier in epochs)
 
 
 def _pu_score_bound(dev: Tally, side: int) -> float:
-    """Recall's interval is Agresti and Coull's, which stays wide on few labels, even at 100%."""
+    """Return the upper (1) or lower (-1) 95% bound of `pu_score`, by the Agresti-Coull interval."""
     labelled = dev.labelled + 4
     recall = (dev.correct + 2) / labelled
     bound = recall + side * 2 * sqrt(recall * (1 - recall) / labelled)
-    # A network that predicts nothing has no precision to be in doubt about.
     return max(bound, 0) ** 2 / max(dev.predicted, 1) if dev.predicted else 0.0
 
 
 def calibrate(
     network: Network, sources: Sources, corpus: Corpus, scores: Sequence[Floats], *, tune: bool
 ) -> tuple[Network, Tally | None]:
-    """Return the network as it will be saved, and how that does on dev.
-
-    `scores` are the network's for the dev texts, and its temperature is the prior's centre.
-    """
-    dev, encoded_texts, some = corpus.dev, corpus.dev_encoded, slice(_MOST_TEXTS)
+    """Tune the decoder on the network's dev `scores`. Return the new network and its dev result."""
+    dev, texts, sample = corpus.dev, corpus.dev_encoded, slice(_MOST_TEXTS)
     if not dev:
         return network, None
 
     def found(network: Network, part: slice = slice(None)) -> list[list[Span]]:
-        return in_text(
-            encoded_texts[part], decode_pieces(encoded_texts[part], scores[part], network.decoder)
-        )
+        return in_text(texts[part], decode_pieces(texts[part], scores[part], network.decoder))
 
     if tune and sources.learned.any():
         types = {span.label for document in dev for span in document.entities}
-        network = choose_bonus(network, types, lambda n: dev_tally(dev[some], found(n, some)))
-    temperature = fit_temperature(network, dev[some], encoded_texts[some], scores[some])
+        network = choose_bonus(network, types, lambda n: dev_tally(dev[sample], found(n, sample)))
+    temperature = fit_temperature(network, dev[sample], texts[sample], scores[sample])
     network = replace(network, temperature=temperature)
     if tune:
         cutoff = choose_cutoff(dev, found(network), sources.overall_rate())
@@ -99,23 +87,18 @@ def calibrate(
 
 
 def with_rate_bonus(network: Network, sources: Sources) -> Network:
-    """Add -log c for starting an entity, where c is learned.
+    """Return the network with a bonus of -log c for starting an entity, at a learned rate c.
 
-    A network learns a little of which mentions went unlabelled, and so doubts entities too much
-    where many did.
+    It offsets the low confidence of a network that has memorised some unlabelled mentions as O.
     """
     bonus = np.zeros(len(network.tagset.labels), dtype=np.float32)
     for label in np.flatnonzero(sources.learned.any(0)):
-        bonus[label] = -np.log(sources.overall_noticed(int(label)))
+        bonus[label] = -np.log(sources.annotation_rate(int(label)))
     return network.favouring(bonus.clip(max=_LARGEST_BONUS))
 
 
 def choose_bonus(network: Network, types: set[str], judge: Callable[[Network], Tally]) -> Network:
-    """Favour starting an entity of these types, by as little as the dev set allows.
-
-    On very few labels, a network learns by heart which mentions have one, and then finds too
-    little. It still ranks the candidates well.
-    """
+    """Add the smallest bonus for starting an entity of these types that is near the best on dev."""
     chosen = np.array([label in types for label in network.tagset.labels], np.float32)
     networks = [network.favouring(bonus * chosen) for bonus in _BONUSES]
     tallies = [judge(network) for network in networks]
@@ -125,35 +108,29 @@ def choose_bonus(network: Network, types: set[str], judge: Callable[[Network], T
 def fit_temperature(
     network: Network,
     documents: Sequence[Document],
-    encoded_texts: Sequence[EncodedText],
+    texts: Sequence[EncodedText],
     scores: Sequence[Floats],
 ) -> float:
-    """Return the temperature, near the network's own, that best explains which finds have a label.
+    """Fit the temperature that calibrates the entities' probabilities (temperature scaling).
 
-    A network is surer of itself than it should be. Dividing all its scores by one number changes
-    no best path, and softens every probability. The labels may be incomplete, so a find with score
-    p has one with probability c * p. The rate c is fitted too: the surest finds reveal it.
+    Labels may be incomplete, so a prediction with score p is labelled with probability c * p, and
+    the annotation rate c is fitted too. The prior is centred on the network's temperature.
     """
-    marks = [
-        align_labels(d, p.units, network.tagset.tracks)
-        for d, p in zip(documents, encoded_texts, strict=True)
-    ]
-    labels = [
-        {s.in_units(len(p.units)) for s in m.entities}
-        for m, p in zip(marks, encoded_texts, strict=True)
-    ]
+    pairs = zip(documents, texts, strict=True)
+    aligned = [align_labels(d, text.units, network.tagset.tracks) for d, text in pairs]
+    labels = [{s.in_units(len(t.units)) for s in aligned[n].entities} for n, t in enumerate(texts)]
     types = {span.label for text in labels for span in text}
 
     def log_posterior(multiple: float) -> float:
         decoder = replace(network, temperature=network.temperature * multiple).decoder
         judged = [
-            (span.score, span.in_units(len(encoded_texts[n].units)) in labels[n])
+            (span.score, span.in_units(len(texts[n].units)) in labels[n])
             for n, spans in enumerate(decoder.decode(scores))
             for span in spans
-            if span.label in types and not marks[n].unknown[span.start : span.end].any()
+            if span.label in types and not aligned[n].unknown[span.start : span.end].any()
         ]
         chances, labelled = np.array(judged, dtype=np.float64).reshape(-1, 2).T
-        expected = _DEV_RATES * chances.clip(1e-9)  # (rates, finds)
+        expected = _DEV_RATES * chances.clip(1e-9)  # (rates, predictions)
         by_rate = np.log(np.where(labelled, expected, 1 - expected)).sum(1) + _LOG_PRIOR_OF_RATES
         return float(by_rate.max() - (np.log(multiple) / _SPREAD) ** 2 / 2)
 
@@ -161,11 +138,10 @@ def fit_temperature(
 
 
 def choose_cutoff(dev: Sequence[Document], found: Sequence[Sequence[Span]], rate: float) -> float:
-    """Return the score under which entities are left out, or 0 if the dev set speaks against it.
+    """Return the score threshold for keeping an entity, or 0 if it makes the dev result worse.
 
-    An entity raises the expected F1 only if its chance of being right is over half of that F1
-    (Lipton et al., 2014). Recall stands in for F1, which incomplete dev labels would understate. A
-    network that trained at a low annotation `rate` doubts true entities too, so less is asked.
+    The best threshold is half the F1 (Lipton et al., 2014). Recall stands in for F1, and is scaled
+    by the annotation `rate`, since a network trained on few labels is less confident.
     """
 
     def tally(cutoff: float) -> Tally:

@@ -1,4 +1,4 @@
-"""The state of an unfinished run, kept beside the model that it is to become."""
+"""Checkpoints, from which --resume continues an interrupted run."""
 
 import json
 import shutil
@@ -25,12 +25,12 @@ Tensors = dict[str, Tensor]
 _PATTERN = "*.checkpoint"
 _IDENTITY = "run.json"
 _RESULT = "result.json"
-_DRAFTS = ".*tmp*"  # What a kill leaves of a write.
+_TEMPORARY = ".*tmp*"  # Left behind if the process is killed while writing.
 _START_AGAIN = "pass --overwrite without --resume to start again"
 
 
 class Checkpoints:
-    """A file for each stage of a run, in `MODEL.unfinished`. Without an output, nothing is kept."""
+    """Saves a checkpoint for each stage in `OUTPUT.unfinished`, or none if there is no output."""
 
     def __init__(
         self, output: StrPath | None = None, *, resume: bool = False, overwrite: bool = False
@@ -39,10 +39,10 @@ class Checkpoints:
         self._resume = resume
         if self._folder is None:
             if resume:
-                raise ShiyiError("resume needs the output of the run that is to go on")
+                raise ShiyiError("cannot resume without an output; pass the same one as before")
         elif self.exist and not (resume or overwrite):
             raise ShiyiError(
-                "an unfinished run is here; pass --resume to go on, or --overwrite to start again",
+                "an unfinished run exists; pass --resume to continue or --overwrite to restart",
                 path=self._folder,
             )
 
@@ -52,7 +52,7 @@ class Checkpoints:
 
     @contextmanager
     def keeping(self, identity: dict[str, Any]) -> Iterator[None]:
-        """Hold the checkpoints of a run until it has ended well."""
+        """Keep checkpoints while the block runs, and delete them if it succeeds."""
         self._begin(identity)
         try:
             yield
@@ -60,16 +60,16 @@ class Checkpoints:
             if not self.exist:
                 self.clear()
             if isinstance(error, KeyboardInterrupt) and self._folder is not None:
-                tell("Interrupted. To go on, repeat the command with --resume.")
+                tell("Interrupted. To continue, repeat the command with --resume.")
             raise
         self.clear()
 
     def expect(self, model: Pipeline) -> None:
-        """Note the model that is about to be saved, in case a kill comes just after that."""
+        """Record which model is about to be saved, so that `wrote` can recognise it later."""
         self._write(_RESULT, shareable_record(model.record))
 
     def wrote(self, output: StrPath) -> bool:
-        """Tell whether the run that is being resumed got as far as saving the model here."""
+        """Return whether the interrupted run had already saved its model to `output`."""
         with suppress(OSError, ValueError):
             if self._resume and self._folder is not None:
                 expected: dict[str, Any] = json.loads((self._folder / _RESULT).read_bytes())
@@ -77,10 +77,7 @@ class Checkpoints:
         return False
 
     def _begin(self, identity: dict[str, Any]) -> None:
-        """Take over the unfinished run, if `identity` is the same, or else start a new one.
-
-        Writing the identity also proves, before any time is spent, that the output can be written.
-        """
+        """Resume the unfinished run, whose `identity` must match, or else start a new one."""
         if self._folder is None:
             return
         if self._resume and self.exist:
@@ -91,7 +88,7 @@ class Checkpoints:
         self.clear()
         with explaining_os_errors("cannot write here", self._folder):
             self._folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
-        self._write(_IDENTITY, identity)
+        self._write(_IDENTITY, identity)  # Also fails early if the output cannot be written.
 
     def _write(self, name: str, value: object) -> None:
         if self._folder is not None:
@@ -107,15 +104,15 @@ class Checkpoints:
     def load(self, stage: str) -> tuple[Tensors, Any] | None:
         if self._folder is None or not (file := self._folder / f"{stage}.checkpoint").exists():
             return None
-        with _expecting_sound(file), safetensors.safe_open(file, "numpy") as stored:
+        with _reporting_damage(file), safetensors.safe_open(file, "numpy") as stored:
             names = stored.keys()
             tensors = {name: torch.from_numpy(stored.get_tensor(name)) for name in names}
             return tensors, json.loads(stored.metadata()["state"])
 
     def clear(self) -> None:
-        """Delete this class's own files, and the folder if that empties it."""
+        """Delete the checkpoint files, and their folder if nothing else is in it."""
         if self._folder is not None and self._folder.is_dir():
-            for pattern in _PATTERN, _IDENTITY, _DRAFTS, _RESULT:
+            for pattern in _PATTERN, _IDENTITY, _TEMPORARY, _RESULT:
                 for file in self._folder.glob(pattern):
                     if file.is_dir():
                         shutil.rmtree(file)
@@ -125,7 +122,7 @@ class Checkpoints:
                 self._folder.rmdir()
 
     def _check_same_run(self, file: Path, identity: dict[str, Any]) -> None:
-        with _expecting_sound(file):
+        with _reporting_damage(file):
             stored = json.loads(file.read_bytes())
         if changed := [key for key, value in identity.items() if stored.get(key) != value]:
             raise ShiyiError(
@@ -136,7 +133,7 @@ class Checkpoints:
 
 
 @contextmanager
-def _expecting_sound(file: Path) -> Iterator[None]:
+def _reporting_damage(file: Path) -> Iterator[None]:
     try:
         yield
     except (safetensors.SafetensorError, OSError, ValueError) as error:

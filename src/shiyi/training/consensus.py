@@ -1,4 +1,4 @@
-"""What is likeliest to be true of the training texts, and how each source departs from that."""
+"""Estimating the true entities of the training texts, and each source's error rates."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,16 +22,15 @@ from shiyi.training.fitter import Fitter
 from shiyi.training.stage import Fit
 from shiyi.training.weighted_vote import Ballot, WeightedVote
 
-# The network has already learned from a noisy answer, and from others that err alike.
+# Noisy labels count for less, since the network has already learned from them.
 _NOISY_WEIGHT = 0.25
-# Sources that are taken never to err can still contradict each other, and some path must be left.
+# Costs have a floor, so that some path remains when trusted sources contradict each other.
 _LOWEST_COST = -30.0
-_ENOUGH_CHECKED = 50
-"""Entities. With this many in checked texts, a source's errors are counted there alone."""
+_ENOUGH_CHECKED = 50  # With this many checked entities, errors are counted on those alone.
 
 
 class Consensus:
-    """Combines a trained network with the sources' labels, for each text that is not checked."""
+    """Estimates the true entities of unchecked texts, from a trained network and their labels."""
 
     def __init__(self, fitter: Fitter, corpus: Corpus, fit: Fit) -> None:
         self._fitter, self._datasets, self._fit = fitter, corpus.datasets, fit
@@ -39,24 +38,22 @@ class Consensus:
         self._noisy = [
             d.kind == "noisy" or (fit.corrected and not d.checked) for d in corpus.datasets
         ]
-        self.encoded_texts = list(
-            {e.encoded.units.text: e.encoded for e in self._examples}.values()
-        )
+        distinct = {e.encoded.units.text: e.encoded for e in self._examples}
+        self.encoded_texts = list(distinct.values())
         self.decoder = fit.network.decoder
 
     @cached_property
     def scores(self) -> list[Floats]:
-        """(positions, tags) For each encoded, the network's own plus the costs of its labels."""
+        """Each text's (positions, tags) scores: the network's, plus its labels' log-likelihood."""
         network, texts = self._fit.network, [encoded.units.text for encoded in self.encoded_texts]
         scores = dict(zip(texts, self._fitter.scores(network, self.encoded_texts), strict=True))
         sources = self._recounted(scores) if any(self._noisy) else list(self._fit.sources)
         for example in self._examples:
-            for source, marks in example.answers.items():
-                cost = sources[source].cost_of(marks)
-                cost = np.maximum(
-                    cost * (_NOISY_WEIGHT if self._noisy[source] else 1), _LOWEST_COST
-                )
-                # The temperature softens what the network believes, not what the labels say.
+            for source, aligned in example.answers.items():
+                cost = sources[source].cost_of(aligned)
+                weight = _NOISY_WEIGHT if self._noisy[source] else 1
+                cost = np.maximum(cost * weight, _LOWEST_COST)
+                # Decoding divides by the temperature, which must not weaken the labels.
                 scores[example.encoded.units.text] += cost * network.temperature
         return list(scores.values())
 
@@ -66,8 +63,8 @@ class Consensus:
         answers = defaultdict(list)
         for example in self._examples:
             units = example.encoded.units
-            for source, marks in example.answers.items():
-                answers[units.text].append((source, _without_tracks(marks, len(units))))
+            for source, aligned in example.answers.items():
+                answers[units.text].append((source, _without_tracks(aligned, len(units))))
         decoded = decode_pieces(self.encoded_texts, self.scores, self.decoder)
         ballots = [
             Ballot([span.in_units(len(p.units)) for span in spans], answers[p.units.text])
@@ -79,9 +76,9 @@ class Consensus:
         return {p.units.text: spans for p, spans in zip(self.encoded_texts, found, strict=True)}
 
     def errors(self) -> list[dict[str, Any] | None]:
-        """Return each source's `error_shares` and their "basis", or None if the data cannot tell.
+        """Return each source's `error_shares` and their "basis", or None if they are unknown.
 
-        One source alone cannot show its own errors: that takes checked texts or a second source.
+        Measuring a source's errors takes checked texts, or a second source of the same texts.
         """
         errors: list[dict[str, Any] | None] = []
         for data, is_noisy in zip(self._datasets, self._noisy, strict=True):
@@ -99,7 +96,7 @@ class Consensus:
         return errors
 
     def _recounted(self, scores: dict[str, Floats]) -> list[Source]:
-        """Return the sources, with the noisy ones' errors counted anew against the network."""
+        """Return the sources, with confusion matrices recounted against the network's entities."""
         decoded = decode_pieces(self.encoded_texts, list(scores.values()), self.decoder)
         found, tagset = dict(zip(scores, decoded, strict=True)), self._fit.network.tagset
         truths = [e.marks.replaced_by(found[e.encoded.units.text]) for e in self._examples]
@@ -111,26 +108,24 @@ class Consensus:
         ]
 
 
-def _without_tracks(marks: AlignedLabels, units: int) -> AlignedLabels:
+def _without_tracks(aligned: AlignedLabels, units: int) -> AlignedLabels:
     """Move labels from their positions on the tracks to the text's units."""
     return AlignedLabels(
-        [span.in_units(units) for span in marks.entities],
-        marks.unknown[:units],
-        [span.in_units(units) for span in marks.rejected],
+        [span.in_units(units) for span in aligned.entities],
+        aligned.unknown[:units],
+        [span.in_units(units) for span in aligned.rejected],
     )
 
 
 def _as_seen(truth: Sequence[Span], answer: Document, types: set[str]) -> Pair:
-    """A source cannot have missed a type that it never labels, nor in text that it did not see."""
-    labels, unseen = (
-        SpanIndex(answer.entities),
-        SpanIndex(Span(*part, "?") for part in answer.unknown),
-    )
+    """Pair the true entities with a source's, leaving out types and text it did not annotate."""
+    labels = SpanIndex(answer.entities)
+    unseen = SpanIndex(Span(*part, "?") for part in answer.unknown)
     true = set(truth)
     seen = [
         s
         for s in truth
-        # A right label of an entity around this one is no attempt at this one.
+        # A correct label on an enclosing entity is no attempt to label this one.
         if any(label == s or label not in true for label in labels.overlapping(s))
         or (s.label in types and not unseen.overlapping(s))
     ]

@@ -1,4 +1,4 @@
-"""Training data as the network meets it: windows, and labels on units."""
+"""Training data encoded for the network: windows of tokens, with labels aligned to them."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -29,7 +29,7 @@ from shiyi.training.data import Dataset
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A training text. Only noisy sources share one: `source` and `marks` are of the first."""
+    """A training text with its labels by source. `source` and `marks` are those of the first."""
 
     encoded: EncodedText
     answers: Answers
@@ -42,17 +42,17 @@ class Example:
     def marks(self) -> AlignedLabels:
         return self.answers[self.source]
 
-    def marked(self, marks: AlignedLabels) -> "Example":
-        return Example(self.encoded, {self.source: marks})
+    def with_labels(self, aligned: AlignedLabels) -> "Example":
+        return Example(self.encoded, {self.source: aligned})
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """The examples of a stage, and the dev set.
+    """Holds the encoded training examples and the dev set.
 
     Attributes:
-        datasets: One for each source, by its number.
-        labels: Every type of the run, also those that only an inherited network knows.
+        datasets: One for each source of labels.
+        labels: All entity types, including those that only the --init model knows.
     """
 
     datasets: Sequence[Dataset]
@@ -72,12 +72,11 @@ class Corpus:
         *,
         nested: bool = False,
     ) -> "Corpus":
-        """`known` are the tags of a network that training goes on from."""
+        """Encode the datasets. `known` are the tags of the model that training starts from."""
         inherited, tracks = (known.visible_labels, known.tracks) if known else ((), FLAT)
         if tracks != FLAT and not nested:
             raise ShiyiError(
-                "nested is false, but the model given to --init keeps its tracks for entities that "
-                "overlap; leave nested out"
+                "nested is false, but the --init model predicts nested entities; leave nested unset"
             )
         if nested:
             labellings = [[d.entities for d in data.documents] for data in datasets]
@@ -95,18 +94,22 @@ class Corpus:
                 example.answers[source] = align_labels(document, encoded.units, tracks, changes)
             _warn_of(+changes, data.name, nested)
 
-        spans = (span for e in examples for marks in e.answers.values() for span in marks.entities)
+        spans = (
+            span for e in examples for answer in e.answers.values() for span in answer.entities
+        )
         if not (found := {span.label for span in spans}):
-            raise ShiyiError("no entity covers a visible character; check with `shiyi inspect`")
+            raise ShiyiError(
+                "no entity covers a visible character; run `shiyi inspect` on the data"
+            )
         labels = tuple(sorted({*found, *inherited}))
         return cls(datasets, examples, dev, [featurizer(d.text) for d in dev], labels, tracks)
 
     def on(self, examples: Iterable[Example]) -> "Corpus":
-        """Return other examples of the same sources, with the same dev set."""
+        """Return a copy of the corpus with these examples instead."""
         return replace(self, examples=list(examples))
 
     def parted(self) -> tuple["Corpus", "Corpus"]:
-        """Return the checked texts, and the others."""
+        """Split the corpus into the checked (gold) texts and the unchecked ones."""
         checked = [self.datasets[example.source].checked for example in self.examples]
         others = (not is_checked for is_checked in checked)
         return self.on(compress(self.examples, checked)), self.on(compress(self.examples, others))
@@ -122,16 +125,16 @@ class Corpus:
 
     @cached_property
     def answers(self) -> list[list[AlignedLabels]]:
-        """Each source's labels."""
+        """The aligned labels of all examples, grouped by source."""
         return by_source((example.answers for example in self.examples), len(self.datasets))
 
     @cached_property
     def labelled(self) -> Floats:
-        """(sources, labels) How many entities are labelled."""
-        return np.array([count_labels(own, self.labels) for own in self.answers])
+        """The number of labelled entities, shape (sources, types)."""
+        return np.array([count_labels(aligned, self.labels) for aligned in self.answers])
 
     def fingerprint(self) -> str:
-        """Identify the data, wherever it was read from."""
+        """Return a hash of the texts and labels, which does not depend on file names."""
         digest = hashlib.sha256()
         for data in [*self.datasets, Dataset("dev", list(self.dev))]:
             digest.update(data.kind.encode())
@@ -142,12 +145,12 @@ class Corpus:
 
 def _warn_of(changes: Changes, name: str, nested: bool) -> None:
     for change in Change:
-        types = Counter({label: n for (each, label), n in changes.items() if each == change})
+        types = Counter({label: n for (kind, label), n in changes.items() if kind == change})
         message = f"{name}: {counted(types.total(), 'entity', 'entities')} {change.value}"
         if change in (Change.OVERLAPPING, Change.SHARED):
             message += f" ({', '.join(f'{n:,} {label}' for label, n in types.most_common())}); "
             message += (
-                f"such overlaps are too rare to learn, or need over {MAX_TRACKS} tracks"
+                f"such overlaps are too rare to learn, or need over {MAX_TRACKS} CRF tracks"
                 if nested
                 else "--nested would learn them"
             )

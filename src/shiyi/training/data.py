@@ -1,4 +1,4 @@
-"""Training data as documents: checked, relabelled, and split into train and dev."""
+"""Validating the training documents, renaming their types, and holding out a dev set."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -13,19 +13,19 @@ from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.evaluation.checks import similar_types
 from shiyi.evaluation.inspection import dev_warnings, training_warnings
 from shiyi.io.terminal import tell
-from shiyi.objective.kinds import Kind, noticed_kind, with_noisy_kinds
+from shiyi.objective.kinds import Kind, detect_kind, with_noisy_kinds
 
-# A smaller dev set cannot tell two epochs apart, and would only be missed in training.
+# A smaller dev set is too noisy to compare epochs on.
 _FEWEST_DEV_ENTITIES = 20
 _FEWEST_DEV_TEXTS = 10
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """What one source labelled.
+    """Holds the documents that one source (a file or an annotator) labelled.
 
     Attributes:
-        overruled: The checked version of each text that has one, and this source's version.
+        overruled: (checked document, this source's document) for each text that was also checked.
     """
 
     name: str
@@ -43,18 +43,16 @@ class Dataset:
 
 
 def check_usable(sources: Sequence[Dataset], dev: Dataset | None) -> None:
-    """Refuse data from which nothing could be learned or chosen."""
+    """Raise if the training data or the dev set has no text or no entities."""
     if not sources:
         raise ShiyiError("there is no training data; name a FILE, or pass --complete or --distant")
     for source in [*sources, *([dev] if dev else [])]:
         if not any(document.text.strip() for document in source.documents):
-            raise ShiyiError(
-                "there is no text here; check that it is the right file", path=source.name
-            )
+            raise ShiyiError("there is no text in the data; check the file", path=source.name)
     for group in [sources, *([[dev]] if dev else [])]:
         if not any(source.labels for source in group):
             raise ShiyiError(
-                "there are no entities here; label some, or check the file with `shiyi inspect` "
+                "there are no entities in the data; label some, or check `shiyi inspect FILE` "
                 "and the [types] table of the config",
                 path=", ".join(source.name for source in group),
             )
@@ -81,7 +79,7 @@ def prepare_data(
         for name, documents, checked in by_annotator(source.name, source.documents)
     ]
     if config.missing == "auto":
-        sources = _of_noticed_kinds(sources)
+        sources = _with_detected_kinds(sources)
 
     documents = [document for source in sources for document in source.documents]
     for warning in dev_warnings(documents, dev.documents if dev else [], inherited):
@@ -93,8 +91,8 @@ def prepare_data(
             log.warning(f"{source.name}: {warning}")
         if not (source.labels or source.checked) and config.missing == "auto":
             log.warning(
-                f"{source.name} labels nothing, so it teaches nothing; if its texts truly have no "
-                "entities, pass it with --complete"
+                f"{source.name} labels nothing, so the model learns nothing from it; if its texts "
+                "have no entities, pass it with --complete"
             )
     sources = _ensure_outside_text(_overruled(sources) if config.missing == "auto" else sources)
     if dev is not None:
@@ -104,9 +102,9 @@ def prepare_data(
         tell(f"Holding out {counted(len(held), 'text')} as the dev set.")
     elif config.training.dev_share:
         tell(
-            f"No dev set is held out: {config.training.dev_share:.0%} of the best-labelled texts "
-            f"would be under {_FEWEST_DEV_TEXTS} texts or {_FEWEST_DEV_ENTITIES} entities, too few "
-            "to judge by. Word lists and disagreeing annotators never count."
+            f"No dev set is held out: {config.training.dev_share:.0%} of the reliably labelled "
+            f"texts is under {_FEWEST_DEV_TEXTS} texts or {_FEWEST_DEV_ENTITIES} entities. Labels "
+            "from word lists or disagreeing annotators do not count. To give one, pass --dev."
         )
     return sources, held
 
@@ -114,21 +112,21 @@ def prepare_data(
 def _relabel(source: Dataset, config: Config) -> Dataset:
     ignored = sum(s.label in config.types.ignore for d in source.documents for s in d.entities)
     if ignored:
-        log.warning(f"{source.name}: ignoring {counted(ignored, 'span')}, as the config asks")
+        log.warning(f"{source.name}: ignoring {counted(ignored, 'span')}, as types.ignore asks")
     return replace(source, documents=[config.types.apply(d) for d in source.documents])
 
 
-def _of_noticed_kinds(sources: Sequence[Dataset]) -> list[Dataset]:
-    kinds = [noticed_kind(source.name, source.documents, source.kind) for source in sources]
+def _with_detected_kinds(sources: Sequence[Dataset]) -> list[Dataset]:
+    kinds = [detect_kind(source.name, source.documents, source.kind) for source in sources]
     kinds = with_noisy_kinds(kinds, [source.documents for source in sources])
     for source, kind in zip(sources, kinds, strict=True):
         if kind == "distant" != source.kind:
-            tell(f"A word list made the labels of {source.name}, so it is treated as distant data.")
+            tell(f"A word list made the labels of {source.name}, so --distant is assumed for it.")
     return [replace(source, kind=kind) for source, kind in zip(sources, kinds, strict=True)]
 
 
 def _overruled(sources: list[Dataset]) -> list[Dataset]:
-    """A checked text takes the place of the other sources' labels of it."""
+    """Drop the other sources' labels of each checked text, and record them in `overruled`."""
     truth = {d.text: d for source in sources if source.checked for d in source.documents}
     return [
         source
@@ -143,7 +141,7 @@ def _overruled(sources: list[Dataset]) -> list[Dataset]:
 
 
 def _ensure_outside_text(sources: list[Dataset]) -> list[Dataset]:
-    """If all unlabelled text is unknown, nothing teaches O, and every word becomes an entity."""
+    """Clear the `unknown` ranges if they cover all unlabelled text, as nothing would teach O."""
 
     def has_outside_text(document: Document) -> bool:
         rest = list(document.text)
@@ -155,8 +153,8 @@ def _ensure_outside_text(sources: list[Dataset]) -> list[Dataset]:
     if not any(d.unknown for d in documents) or any(map(has_outside_text, documents)):
         return sources
     log.warning(
-        "all unlabelled text is marked unknown, so nothing would show what is not an entity; "
-        "treating it as ordinary unlabelled text"
+        "all text outside entities is marked unknown, so the model would see no non-entities; "
+        "the unknown ranges are ignored"
     )
     return [replace(s, documents=[replace(d, unknown=()) for d in s.documents]) for s in sources]
 
@@ -164,10 +162,10 @@ def _ensure_outside_text(sources: list[Dataset]) -> list[Dataset]:
 def hold_out(
     sources: list[Dataset], share: float, seed: int
 ) -> tuple[list[Dataset], list[Document]]:
-    """Hold out whole texts with their duplicates, leaving each source most of each of its types.
+    """Split off a dev set of whole texts, leaving each source at least half of each type.
 
-    Wrong labels would favour the epoch that has learned their errors. So where there are checked
-    labels, only those become dev, and a word list's or a noisy source's never do.
+    It comes from the checked texts if there are any, and never from a word list or a noisy source,
+    whose errors would favour the epoch that has learned them.
     """
     trusted = [source for source in sources if source.checked and source.labels]
     trusted = trusted or [source for source in sources if source.kind == "partial"]
@@ -192,6 +190,5 @@ def hold_out(
     if taken.total() < _FEWEST_DEV_ENTITIES or len(held) < _FEWEST_DEV_TEXTS:
         return sources, []
     dev = [document for source in trusted for document in source.documents if document.text in held]
-    return [
-        replace(s, documents=[d for d in s.documents if d.text not in held]) for s in sources
-    ], dev
+    rest = [replace(s, documents=[d for d in s.documents if d.text not in held]) for s in sources]
+    return rest, dev

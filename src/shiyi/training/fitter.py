@@ -1,4 +1,4 @@
-"""A loaded base and its cached features, which fit networks again and again."""
+"""Training several networks in turn, on one loaded base model and feature cache."""
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -32,10 +32,10 @@ from shiyi.training.stage import Fit, Stage
 
 @dataclass(frozen=True)
 class Fitter:
-    """Prints nothing: it reports through `progress` and `tell`. Its copies share what is loaded.
+    """Trains one network for each stage. Its copies share the base model and the feature cache.
 
     Attributes:
-        role: Goes before the stages' names, where a run follows its recipe twice.
+        suffix: Added to the stages' names, where a run trains two networks.
     """
 
     config: Config
@@ -44,14 +44,12 @@ class Fitter:
     progress: Progress = no_progress
     tell: Callable[[str], None] = lambda _: None
     cache: FeatureCache = field(default_factory=FeatureCache)
-    role: str = ""
+    suffix: str = ""
 
     def after(self, fit: Fit) -> "Fitter":
-        """Return a fitter whose networks start from this one."""
-        initializer = WarmStart(
-            fit.network, self.initializer.featurizer, self.initializer.label_words
-        )
-        return replace(self, initializer=initializer)
+        """Return a fitter whose networks start from the trained network of `fit`."""
+        old = self.initializer
+        return replace(self, initializer=WarmStart(fit.network, old.featurizer, old.label_words))
 
     def configured(self, config: Config) -> "Fitter":
         return replace(self, config=config)
@@ -65,11 +63,10 @@ class Fitter:
         updates: int | None = None,
         share: float | None = None,
     ) -> Stage:
-        """Return the usual stage for a corpus, with its sources as given or of other `kinds`.
+        """Return the default training stage for a corpus.
 
-        `updates` lowers the config's least number of them, for a network that starts trained.
-        `share` shortens it, even if the config gives the epochs.
-        A hidden label comes last. It is there for `negatives`, or because the ancestor has one.
+        `kinds` overrides the sources' kinds, and `negatives` names the type of sampled
+        non-entities. `updates` lowers `training.min_updates`, and `share` scales the epochs.
         """
         known, settings = self.initializer.known_tags, self.config.training
         hidden = negatives or (hidden_label(corpus) if known and known.hidden else None)
@@ -79,24 +76,22 @@ class Fitter:
         sources = Sources(kinds, [example.answers for example in corpus.examples], tagset, known)
         steps = ceil(len(corpus.windows) / settings.batch_size)
         present = {number for example in corpus.examples for number in example.answers}
-        epoch_fraction = (
-            1 if self.config.epochs else max(sources[number].epoch_fraction for number in present)
-        )
+        fraction = 1 if self.config.epochs else max(sources[n].epoch_fraction for n in present)
         epochs = self.config.epochs or epochs_for(settings, steps, updates)
-        return Stage("training", corpus, sources, ceil((share or epoch_fraction) * epochs))
+        return Stage("training", corpus, sources, ceil((share or fraction) * epochs))
 
     @torch.enable_grad()
     def fit(self, stage: Stage) -> Fit:
-        """Train a new network, or go on from this stage's checkpoint."""
-        stage = replace(stage, name=f"{self.role} {stage.name}".strip())
+        """Train a network for the stage, resuming from the stage's checkpoint if there is one."""
+        stage = replace(stage, name=stage.name + self.suffix)
         corpus, device = stage.corpus, choose_device(self.config.device)
         labelled = [(example.encoded.units, example.marks) for example in stage.examples(0)]
         with seeded(self.config.seed):
             network = self.initializer.new_network(self.config, stage.sources.tagset, labelled)
         anchor, tagger, kept = None, network.tagger.to(device), stage.sources.unlabelled
         if kept.any():  # Copied before any checkpoint is restored.
-            (ancestor := deepcopy(tagger)).tune_only(self.config.model.tuned_layers)
-            anchor = Anchor(ancestor, network.tagset, kept)
+            (original := deepcopy(tagger)).tune_only(self.config.model.tuned_layers)
+            anchor = Anchor(original, network.tagset, kept)
         tagger.tune_only(self.config.model.tuned_layers)
         collate = self._collate(network, corpus.encoded_texts + corpus.dev_encoded)
         loop = Loop(self.config, stage, network, collate, anchor, self.checkpoints)
@@ -106,39 +101,37 @@ class Fitter:
             return loop.run(advance)
 
     def untrained(self, tagset: TagSet) -> Network:
-        """Return a network as a stage would start it, for a head that needs no labels for that."""
+        """Return the network that a stage would start from, built without any labels."""
         with seeded(self.config.seed):
             network = self.initializer.new_network(self.config, tagset, [])
         network.tagger.tune_only(self.config.model.tuned_layers)
         return network
 
-    def between(self, first: Network, heir: Network, share: float) -> Network:
-        """Return the network that lies this share of the way from one to its trained heir."""
-        (tagger := deepcopy(heir.tagger)).tune_only(self.config.model.tuned_layers)
+    def between(self, first: Network, tuned: Network, share: float) -> Network:
+        """Interpolate the weights: (1 - share) * first + share * tuned."""
+        (tagger := deepcopy(tuned.tagger)).tune_only(self.config.model.tuned_layers)
         for weight, old in zip(tagger.parameters(), first.tagger.parameters(), strict=True):
             if weight.requires_grad:
                 weight.detach().lerp_(old.detach().to(weight), 1 - share)
-        pairs = zip(first.transitions, heir.transitions, strict=True)
+        pairs = zip(first.transitions, tuned.transitions, strict=True)
         transitions = Transitions(*(old + share * (new - old) for old, new in pairs))
-        return replace(heir, tagger=tagger, transitions=transitions)
+        return replace(tuned, tagger=tagger, transitions=transitions)
 
-    def scores(self, network: Network, encoded_texts: Sequence[EncodedText]) -> list[Floats]:
-        """Return a trained network's (positions, tags) scores for each encoded."""
-        backend = TorchBackend(network.tagger, self._collate(network, encoded_texts))
-        return score_texts(encoded_texts, backend, network.tagset)
+    def scores(self, network: Network, texts: Sequence[EncodedText]) -> list[Floats]:
+        """Return a trained network's tag scores for each text, shape (positions, tags)."""
+        backend = TorchBackend(network.tagger, self._collate(network, texts))
+        return score_texts(texts, backend, network.tagset)
 
-    def entities(
-        self, network: Network, encoded_texts: Sequence[EncodedText]
-    ) -> list[list[TagSpan]]:
-        """Return what a trained network finds in each encoded, in positions."""
-        return decode_pieces(encoded_texts, self.scores(network, encoded_texts), network.decoder)
+    def entities(self, network: Network, texts: Sequence[EncodedText]) -> list[list[TagSpan]]:
+        """Return the entities that a trained network predicts in each text, as positions."""
+        return decode_pieces(texts, self.scores(network, texts), network.decoder)
 
-    def _collate(self, network: Network, encoded_texts: Sequence[EncodedText]) -> Collate:
-        windows = [window for encoded in encoded_texts for window in encoded.windows]
+    def _collate(self, network: Network, texts: Sequence[EncodedText]) -> Collate:
+        windows = [window for encoded in texts for window in encoded.windows]
         int8 = self.config.training.int8_features
         return self.cache.collate(network.tagger.backbone, windows, self.progress, int8=int8)
 
 
 def hidden_label(corpus: Corpus) -> str:
-    """Return a name that is longer than any label, and so distinct."""
+    """Return a type name for sampled non-entities, longer than any real one and so distinct."""
     return "_" * (1 + max(map(len, corpus.labels)))

@@ -1,4 +1,4 @@
-"""The training loop. It knows no encoder, head, recipe or kind of source by name."""
+"""The training loop, which is the same for every encoder, head and kind of label."""
 
 import time
 from collections import defaultdict
@@ -47,7 +47,7 @@ _SECONDS_BETWEEN_CHECKPOINTS = 180
 
 
 class Loop:
-    """One stage under way. Randomness is seeded by the step, so a checkpoint need not hold it."""
+    """Runs the epochs of one stage. Each step is seeded, so checkpoints need no random state."""
 
     def __init__(
         self,
@@ -113,7 +113,7 @@ class Loop:
         return Fit(self._network(), self.sources.cpu(), self.history, self.kept_epoch, estimated)
 
     def restore(self) -> bool:
-        """Go on from this stage's checkpoint, if there is one."""
+        """Restore this stage's checkpoint, and return whether there was one."""
         saved = processes.from_main(lambda: self.checkpoints.load(self.stage.name))
         if saved is None:
             return False
@@ -131,7 +131,10 @@ class Loop:
         return True
 
     def _is_over(self) -> bool:
-        """A low rate that climbs shows a network learning by heart which mentions have a label."""
+        """Return True after the last epoch, or early if a low annotation rate starts to rise.
+
+        The rise shows that the network is memorising which mentions are labelled.
+        """
         done, epochs = len(self.history), self.stage.epochs
         rates = [epoch.rate for epoch in self.history if epoch.rate]
         may_stop = self.may_stop and rates and done >= _EARLIEST_END * epochs
@@ -142,24 +145,24 @@ class Loop:
         if not self._is_over():  # A finished stage needs only its result.
             groups |= {"weights": self.weights, "average": self.average.values}
             groups |= {str(i): state for i, state in self.optimizer.state_dict()["state"].items()}
-        tensors = {f"{group}/{n}": t for group, each in groups.items() for n, t in each.items()}
+        tensors = {f"{group}/{n}": t for group, d in groups.items() for n, t in d.items()}
         place = self.step, self.epoch_loss, self.kept_epoch, list(map(asdict, self.history))
         self.checkpoints.save(self.stage.name, tensors, place)
         self.saved_at = time.monotonic()
 
     def _remaining_batches(self, epoch: int) -> Iterator[Batch | None]:
-        """Yield this process's share of each batch, or None where it has none."""
+        """Yield this process's share of each remaining batch, or None if its share is empty."""
         random = np.random.default_rng([self.seed, epoch])
         windows, size = self.corpus.windows, self.settings.batch_size
         batches = epoch_batches([len(window) for _, window in windows], size, random)
         examples = self.stage.examples(epoch)
         roles = [
-            {n: self.sources[n].roles(marks, random) for n, marks in example.answers.items()}
+            {n: self.sources[n].roles(aligned, random) for n, aligned in example.answers.items()}
             for example in examples
         ]
         for batch in batches[self.step - epoch * len(batches) :]:
-            own = processes.share_of([windows[index] for index in batch])
-            yield self._batch(own, examples, roles) if own else None
+            share = processes.share_of([windows[index] for index in batch])
+            yield self._batch(share, examples, roles) if share else None
 
     def _batch(
         self,
@@ -167,27 +170,26 @@ class Loop:
         examples: Sequence[Example],
         roles: Sequence[dict[int, Roles]],
     ) -> Batch:
-        """`members` are windows, each with the index of its example."""
+        """Build a training batch from windows, each given with the index of its example."""
         inputs, tracks = self.collate([window for _, window in members]), len(self.corpus.tracks)
 
         def tensor(array: object) -> torch.Tensor:
             return torch.as_tensor(array, device=self.device)
 
         def in_cores(rows: Sequence[int], texts: Sequence[np.ndarray]) -> torch.Tensor:
-            """Lay each row's part of its text's (positions, ...) array out as its chains."""
+            """Slice each window out of its text's (positions, ...) array: (chains, units, ...)."""
             rest = texts[0].shape[1:]
-            laid = np.zeros(
-                (len(rows), tracks, inputs["unit_mask"].shape[1], *rest), texts[0].dtype
-            )
-            for chains, row, text in zip(laid, rows, texts, strict=True):
+            shape = len(rows), tracks, inputs["unit_mask"].shape[1], *rest
+            padded = np.zeros(shape, texts[0].dtype)
+            for chains, row, text in zip(padded, rows, texts, strict=True):
                 window = members[row][1]
                 chains[:, window.core] = text.reshape(tracks, -1, *rest)[:, window.place]
-            return tensor(laid).flatten(0, 1)
+            return tensor(padded).flatten(0, 1)
 
-        indices, every = [index for index, _ in members], range(len(members))
+        indices, all_rows = [index for index, _ in members], range(len(members))
         answers = {}
         for source in sorted({source for index in indices for source in roles[index]}):
-            rows = [row for row in every if source in roles[indices[row]]]
+            rows = [row for row in all_rows if source in roles[indices[row]]]
             answers[source] = (
                 tensor([row * tracks + track for row in rows for track in range(tracks)]),
                 in_cores(rows, [roles[indices[r]][source] for r in rows]),
@@ -198,14 +200,14 @@ class Loop:
         return Batch(
             {name: tensor(array) for name, array in inputs.items()},
             answers,
-            in_cores(every, [examples[index].marks.kept for index in indices]),
+            in_cores(all_rows, [examples[index].marks.kept for index in indices]),
             tensor(cut).repeat_interleave(tracks, 0),
         )
 
     def _update(self, batch: Batch | None) -> None:
         self.step += 1
-        pace = schedule(self.step, self.total_steps, self.settings.warmup) * self.stage.pace
-        set_lr_scale(self.optimizer, pace)
+        scale = schedule(self.step, self.total_steps, self.settings.warmup) * self.stage.pace
+        set_lr_scale(self.optimizer, scale)
 
         self.optimizer.zero_grad()
         with seeded(hash((self.seed, self.step)) ^ processes.rank(), self.device):
@@ -238,12 +240,10 @@ class Loop:
         return dev_tally(self.corpus.dev, found)
 
     def _network(self) -> Network:
-        """Return the network as it will predict. An anchored type keeps the bonus that it had."""
-        start, matrix, end = (
-            w.detach().cpu().numpy().copy() for w in self.objective.crf.parameters()
-        )
-        bonus = (
-            self.untrained.transitions.bonus * self.sources.unlabelled[self.sources.tagset.label_of]
-        )
+        """Return the network ready to predict. A type that no source labels keeps its bonus."""
+        crf = self.objective.crf
+        start, matrix, end = (w.detach().cpu().numpy().copy() for w in crf.parameters())
+        unlabelled = self.sources.unlabelled[self.sources.tagset.label_of]
+        bonus = self.untrained.transitions.bonus * unlabelled
         network = replace(self.untrained, transitions=Transitions(start, matrix, end, bonus))
         return with_rate_bonus(network, self.sources)

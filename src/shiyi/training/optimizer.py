@@ -1,4 +1,4 @@
-"""How the weights move: AdamW under a schedule, and a running average of where they have been."""
+"""The AdamW optimiser, its learning-rate schedule, batching, and weight averaging."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from shiyi.config.settings import TrainingSettings
 
-DIVERGED = "training diverged; lower the learning rates in the config"
+DIVERGED = "training diverged (the loss is not finite); lower the learning rates in the config"
 
 _MOST_DEFAULT_EPOCHS = 100
 _LENGTH_JITTER = 0.1
@@ -20,7 +20,7 @@ _LENGTH_JITTER = 0.1
 def new_optimizer(
     weights: dict[str, Tensor], settings: TrainingSettings, total_steps: int
 ) -> torch.optim.AdamW:
-    """`weights` are those of an `Objective`, by name."""
+    """Return AdamW for an `Objective`'s named weights, with a learning rate for each part."""
     rates = {  # The first prefix that fits decides.
         "tagger.encoder.backbone.": settings.base_learning_rate,
         "tagger.encoder.": settings.learning_rate,
@@ -33,7 +33,7 @@ def new_optimizer(
     for name, weight in weights.items():
         rate = next(rate for prefix, rate in rates.items() if name.startswith(prefix))
         decays = name.startswith("tagger.") and weight.ndim > 1
-        groups.setdefault((rate, settings.weight_decay * decays), []).append(weight)
+        groups.setdefault((rate, settings.weight_decay if decays else 0.0), []).append(weight)
     return torch.optim.AdamW(
         [
             {"params": members, "lr": rate, "peak_lr": rate, "weight_decay": decay}
@@ -44,7 +44,7 @@ def new_optimizer(
 
 
 def epochs_for(settings: TrainingSettings, steps: int, updates: int | None = None) -> int:
-    """Return how many epochs of so many steps give a small corpus its share of updates."""
+    """Return the number of epochs, of `steps` updates each, that reaches the minimum of updates."""
     enough = ceil(min(updates or inf, settings.min_updates) / steps)
     return max(settings.min_epochs, min(enough, _MOST_DEFAULT_EPOCHS))
 
@@ -58,10 +58,10 @@ def epoch_batches(
     return [order[at : at + size] for at in random.permutation(np.arange(0, len(order), size))]
 
 
-def set_lr_scale(optimizer: torch.optim.Optimizer, pace: float) -> None:
-    """`pace` is the share of each peak learning rate."""
+def set_lr_scale(optimizer: torch.optim.Optimizer, scale: float) -> None:
+    """Set every learning rate to `scale` times its peak."""
     for group in optimizer.param_groups:
-        group["lr"] = group["peak_lr"] * pace
+        group["lr"] = group["peak_lr"] * scale
 
 
 def schedule(step: int, total_steps: int, warmup: float) -> float:
@@ -71,7 +71,7 @@ def schedule(step: int, total_steps: int, warmup: float) -> float:
 
 
 class WeightAverage:
-    """A running average that weighs step t by t³. It memorises later than the weights do."""
+    """A running average of the weights, in which step t has weight t³. It overfits later."""
 
     def __init__(self, weights: dict[str, Tensor]) -> None:
         self._weights = weights
@@ -79,7 +79,7 @@ class WeightAverage:
 
     @torch.no_grad()
     def update(self, step: int) -> None:
-        """`step` counts from 1."""
+        """Add the current weights to the average. `step` counts from 1."""
         for name, value in self.values.items():
             value.lerp_(self._weights[name], 4 / (step + 3))
 

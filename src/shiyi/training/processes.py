@@ -1,7 +1,6 @@
-"""Training in several processes, as `accelerate launch` starts them. One alone is a special case.
+"""Data-parallel training under `accelerate launch`. Every function also works in one process.
 
-Each takes a share of every batch and the gradients are summed. So all hold the same weights, and
-the number of processes changes neither the batches nor the settings.
+Each process takes a share of every batch, so their number changes no batch and no setting.
 """
 
 import os
@@ -34,14 +33,14 @@ def refuse_several(command: str) -> None:
 
 @contextmanager
 def joined(device: str) -> Iterator[None]:
-    """Connect to the other processes, if there are any, and leave the talking to the main one."""
+    """Connect to the other training processes, if any, and silence all but the main one."""
     if were_launched_together():
         try:
             PartialState(cpu=choose_device(device).type != "cuda")
         except (RuntimeError, ValueError) as error:
             raise ShiyiError(
                 f"cannot reach the other processes ({error}); start them with `accelerate launch`, "
-                f"or unset {', '.join(_SIZE_VARIABLES)} to train alone"
+                f"or unset {', '.join(_SIZE_VARIABLES)} to use one process"
             ) from error
     before = messages.quiet, log.disabled
     if rank():
@@ -58,7 +57,7 @@ def count() -> int:
 
 
 def rank() -> int:
-    """Return 0 in the main process, which alone writes files."""
+    """Return this process's index. The main process is 0, and only it writes files."""
     return distributed.get_rank() if count() > 1 else 0
 
 

@@ -1,4 +1,4 @@
-"""The recipes: which networks are fitted, on which labels, in which order. See docs/methods.md."""
+"""Training recipes: which networks are trained on which labels, and in which order."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -25,35 +25,35 @@ from shiyi.training.summary import describe_removal
 
 Recipe = Callable[[Fitter, Corpus], Fit]
 
-# In a correction, these shares of the usual epochs go to the first network and to its student.
-_ROUGH_LENGTH, _STUDENT_LENGTH = 0.3, 0.2
+# The shares of the usual epochs for training on the unchecked labels, and on pseudo-labels.
+_DRAFT_LENGTH, _STUDENT_LENGTH = 0.3, 0.2
 _CORRECTING_UPDATES = 100
-_LAST_PACE = 0.3
-_SHARE_OF_CORRECTION = 0.7
-_SOUND_PRECISION = 0.95
-_ENOUGH_TO_TELL = 30
-"""Labels. From this many on, the checked texts show whether the others' labels are sound."""
+_FINAL_LR_SCALE = 0.3
+_INTERPOLATION = 0.7
+_HIGH_PRECISION = 0.95
+_ENOUGH_LABELS = 30  # Fewer labels in the checked texts are too few to measure on.
 _FOLDS = 3
 _CLEAR_GAIN = 0.02
+_FINE_TUNING = "fine-tuning on the checked texts"
 
 
 def follow_recipe(fitter: Fitter, corpus: Corpus) -> Fit:
-    """Train as --missing and the preset ask."""
+    """Train a network by the method that --missing and the preset select."""
     missing, has_labels = fitter.config.missing, corpus.labelled > 0
     is_complete = np.array([data.checked for data in corpus.datasets])
     if missing != "auto" and (has_labels != has_labels.any(0))[~is_complete].any():
         log.warning(
-            f"the files label different types, and --missing {missing} takes a type that a file "
-            "lacks for absent there; --missing auto handles this"
+            f"the files label different types, so with --missing {missing} the types that a file "
+            "does not label are learned as non-entities there; use --missing auto"
         )
-    recipe = {"auto": model_sources, "none": trust_labels, "pu": two_steps}[missing]
+    recipe = {"auto": model_sources, "none": trust_labels, "pu": pu_learning}[missing]
     if fitter.config.model.partner:
         return with_partner(recipe, fitter, corpus)
     return recipe(fitter, corpus)
 
 
 def trust_labels(fitter: Fitter, corpus: Corpus) -> Fit:
-    """--missing none: every entity is labelled, so every rate is 1."""
+    """Train an ordinary CRF, which assumes that every entity is labelled (--missing none)."""
     return fitter.fit(trusting_stage(fitter, corpus))
 
 
@@ -62,96 +62,92 @@ def trusting_stage(fitter: Fitter, corpus: Corpus, negatives: str | None = None)
 
 
 def model_sources(fitter: Fitter, corpus: Corpus) -> Fit:
-    """--missing auto: learn from all sources at once, unless checked texts can correct the others.
+    """Train with a model of each source's errors (--missing auto).
 
-    A source's errors depend on the text, so a network learns them as if they were the truth, and
-    a few checked texts beside thousands change nothing. Coming last, they do.
+    If checked texts show wrong labels in the rest: train on the unchecked labels, fine-tune on the
+    checked texts, self-train a new network, and fine-tune again. Otherwise train once on all. The
+    checked texts come last because a few of them, mixed among thousands, change nothing.
     """
     checked, others = corpus.parted()
-    sound = _labels_are_sound(corpus)
-    if sound or not (checked.labelled.any() and others.labelled.any()):
+    only_misses = _only_misses(corpus)
+    if only_misses or not (checked.labelled.any() and others.labelled.any()):
         return fitter.fit(fitter.stage(corpus))
-    rough = first_draft(fitter, others)
-    if sound is None and not _correcting_helps(fitter, rough, checked):
+    draft = first_draft(fitter, others)
+    if only_misses is None and not _correcting_helps(fitter, draft, checked):
         return fitter.fit(fitter.stage(corpus))
-    student = _student(fitter, corrected(fitter, rough, checked).network, corpus)
-    return replace(corrected(fitter, student, checked, "training", _LAST_PACE), corrected=True)
+    student = _student(fitter, corrected(fitter, draft, checked).network, corpus)
+    name = f"{_FINE_TUNING} again"
+    return replace(corrected(fitter, student, checked, name, _FINAL_LR_SCALE), corrected=True)
 
 
 def first_draft(fitter: Fitter, noisy: Corpus) -> Fit:
-    """Train too briefly to learn many of the labels' errors."""
-    return fitter.fit(_on_the_way(fitter.stage(noisy, share=_ROUGH_LENGTH), "first draft"))
+    """Train on the unchecked labels, and stop before the network learns many of their errors."""
+    stage = fitter.stage(noisy, share=_DRAFT_LENGTH)
+    return fitter.fit(replace(stage, name="training on the unchecked labels", select=False))
 
 
 def _student(fitter: Fitter, teacher: Network, corpus: Corpus) -> Fit:
-    """Train a new network on the checked texts, and on the teacher's labels of the others."""
+    """Self-train a new network on the checked texts and the teacher's pseudo-labels of the rest."""
     checked, others = corpus.parted()
     types = set(compress(corpus.labels, corpus.labelled.sum(0)))
+    found = fitter.entities(teacher, others.encoded_texts)
     relabelled = [
-        example.marked(example.marks.replaced_by([span for span in spans if span.label in types]))
-        for example, spans in zip(
-            others.examples, fitter.entities(teacher, others.encoded_texts), strict=True
-        )
+        example.with_labels(example.marks.replaced_by([s for s in spans if s.label in types]))
+        for example, spans in zip(others.examples, found, strict=True)
     ]
     kinds: list[Kind] = ["relabelled"] * len(corpus.datasets)
     stage = fitter.stage(corpus.on(relabelled + checked.examples), kinds, share=_STUDENT_LENGTH)
-    return fitter.fit(_on_the_way(stage, "relabelled"))
-
-
-def _on_the_way(stage: Stage, name: str) -> Stage:
-    return replace(stage, name=name, select=False)
+    return fitter.fit(replace(stage, name="retraining on the corrected labels", select=False))
 
 
 def corrected(
-    fitter: Fitter, fit: Fit, checked: Corpus, name: str = "correcting", pace: float = 1
+    fitter: Fitter, fit: Fit, checked: Corpus, name: str = _FINE_TUNING, lr_scale: float = 1
 ) -> Fit:
-    """Train on with the checked texts, and then go part of the way back to the old weights.
-
-    So few texts are learned by heart, and the way back undoes that before it undoes their lesson.
-    """
+    """Fine-tune on the checked texts, then interpolate towards the starting weights (WiSE-FT)."""
     fitter = fitter.after(fit)
     stage = fitter.stage(checked, updates=_CORRECTING_UPDATES)
-    fit = fitter.fit(replace(stage, name=name, pace=pace))
+    fit = fitter.fit(replace(stage, name=name, pace=lr_scale))
     start = fitter.untrained(fit.network.tagset)
-    return replace(fit, network=fitter.between(start, fit.network, _SHARE_OF_CORRECTION))
+    return replace(fit, network=fitter.between(start, fit.network, _INTERPOLATION))
 
 
-def _labels_are_sound(corpus: Corpus) -> bool | None:
-    """Tell whether the unchecked labels only miss entities, or None if nothing shows that."""
+def _only_misses(corpus: Corpus) -> bool | None:
+    """Return whether the unchecked labels' only errors are missed entities, or None if unknown."""
     if any(data.kind not in ("partial", "complete") for data in corpus.datasets):
         return False
     tally = score(
-        (truth, own.entities) for data in corpus.datasets for truth, own in data.overruled
+        (truth, given.entities) for data in corpus.datasets for truth, given in data.overruled
     ).micro
-    return None if tally.predicted < _ENOUGH_TO_TELL else tally.precision >= _SOUND_PRECISION
+    return None if tally.predicted < _ENOUGH_LABELS else tally.precision >= _HIGH_PRECISION
 
 
-def _correcting_helps(fitter: Fitter, rough: Fit, checked: Corpus) -> bool:
-    """Cross-validate on the checked texts. With too few to tell, they just join the rest."""
-    if checked.labelled.sum() < _ENOUGH_TO_TELL or len(checked.examples) < _FOLDS:
+def _correcting_helps(fitter: Fitter, draft: Fit, checked: Corpus) -> bool:
+    """Return whether fine-tuning on the checked texts clearly raises F1, by cross-validation."""
+    if checked.labelled.sum() < _ENOUGH_LABELS or len(checked.examples) < _FOLDS:
         return False
 
     def judged(network: Network, held: Corpus) -> list[Pair]:
-        encoded_texts = held.encoded_texts
-        truths = in_text(encoded_texts, [example.marks.entities for example in held.examples])
-        found = in_text(encoded_texts, fitter.entities(network, encoded_texts))
-        rows = zip(encoded_texts, truths, found, strict=True)
+        texts = held.encoded_texts
+        truths = in_text(texts, [example.marks.entities for example in held.examples])
+        found = in_text(texts, fitter.entities(network, texts))
+        rows = zip(texts, truths, found, strict=True)
         return [(Document(encoded.units.text, true), spans) for encoded, true, spans in rows]
 
     pairs = []
     for fold in range(_FOLDS):
         rest = checked.on(e for n, e in enumerate(checked.examples) if n % _FOLDS != fold)
-        trial = corrected(fitter, rough, replace(rest, dev=()), f"trial {fold + 1} of {_FOLDS},")
+        name = f"testing whether fine-tuning helps ({fold + 1} of {_FOLDS})"
+        trial = corrected(fitter, draft, replace(rest, dev=()), name)
         pairs += judged(trial.network, checked.on(checked.examples[fold::_FOLDS]))
-    return score(pairs).micro.f1 > score(judged(rough.network, checked)).micro.f1 + _CLEAR_GAIN
+    return score(pairs).micro.f1 > score(judged(draft.network, checked)).micro.f1 + _CLEAR_GAIN
 
 
-def two_steps(fitter: Fitter, corpus: Corpus) -> Fit:
-    """--missing pu: remove the O units that a young network doubts, then train with negatives."""
+def pu_learning(fitter: Fitter, corpus: Corpus) -> Fit:
+    """Train by PU learning (--missing pu): drop unreliable O labels, then sample negatives."""
     if not corpus.labelled.any(0).all():
         raise ShiyiError(
-            "--missing pu samples non-entities from unlabelled text, and so would unlearn the "
-            "model's types that the new data does not label; use --missing auto"
+            "--missing pu would unlearn the --init model's types that the new data does not "
+            "label; use --missing auto"
         )
     settings, candidates = fitter.config.pu, doubtful_units(corpus)
     share, rate = settings.removal_share, None
@@ -169,63 +165,62 @@ def two_steps(fitter: Fitter, corpus: Corpus) -> Fit:
 
 
 def doubtful_units(corpus: Corpus) -> list[pu.Mask]:
-    """Return each example's O units that could belong to a missed entity."""
+    """Return a mask for each example of the O units that may belong to a missed entity."""
     return [e.marks.outside & (not corpus.datasets[e.source].checked) for e in corpus.examples]
 
 
 def warm_up(fitter: Fitter, corpus: Corpus) -> Network:
-    """Train on the labels as they are, too briefly to memorise them."""
+    """Train an ordinary CRF for a few epochs, too few to memorise the missed entities as O."""
     stage, epochs = trusting_stage(fitter, corpus), fitter.config.pu.warmup_epochs
-    return fitter.fit(replace(stage, name="warm-up", epochs=epochs, select=False)).network
+    name = "training briefly to find unlabelled entities"
+    return fitter.fit(replace(stage, name=name, epochs=epochs, select=False)).network
 
 
 def _estimate_share(fitter: Fitter, corpus: Corpus, outside: int) -> tuple[float, float]:
-    """Return lambda and the annotation rate behind it, from a short run that learns the rate."""
-    # The rate belongs to the data. Frozen layers find it sooner, and memorise less on the way.
+    """Return the share of O units to remove, and the annotation rate that a short run learns."""
+    # The fast network learns the rate sooner, and memorises less.
     fitter = fitter.configured(with_fast_network(fitter.config))
     kinds: list[Kind] = ["complete" if d.checked else "partial" for d in corpus.datasets]
     stage = fitter.stage(corpus, kinds)
     if not stage.sources.learned.any():
         return pu.SMALLEST_SHARE, 1.0
     # The rate climbs slowly from one half, so a shorter run would take complete labels for partial.
-    fit = fitter.fit(replace(stage, name="estimating", epochs=ceil(stage.epochs / 2), select=False))
+    name = "estimating how many entities are labelled"
+    fit = fitter.fit(replace(stage, name=name, epochs=ceil(stage.epochs / 2), select=False))
     labels, sources = fit.network.tagset.labels, fit.sources
-    units = [count_labels(own, labels, lambda _, s: s.end - s.start) for own in corpus.answers]
+    units = [count_labels(a, labels, lambda _, s: s.end - s.start) for a in corpus.answers]
     return pu.share_to_remove(np.array(units), sources.rates, outside), sources.overall_rate()
 
 
 def _stage_with_negatives(fitter: Fitter, corpus: Corpus, removed: Sequence[pu.Mask]) -> Stage:
     seed, ratio, label = fitter.config.seed, fitter.config.pu.negative_ratio, hidden_label(corpus)
     pairs = zip(corpus.examples, removed, strict=True)
-    examples = [example.marked(replace(example.marks, removed=gone)) for example, gone in pairs]
+    examples = [e.with_labels(replace(e.marks, removed=mask)) for e, mask in pairs]
     if not ratio:
         return trusting_stage(fitter, corpus.on(examples))
 
     def resample(epoch: int) -> list[Example]:
         draws = (np.random.default_rng([seed, epoch, index]) for index in range(len(examples)))
         return [
-            example.marked(pu.add_negatives(example.marks, label, ratio, draw, len(corpus.tracks)))
-            for example, draw in zip(examples, draws, strict=True)
+            e.with_labels(pu.add_negatives(e.marks, label, ratio, draw, len(corpus.tracks)))
+            for e, draw in zip(examples, draws, strict=True)
         ]
 
     return replace(trusting_stage(fitter, corpus.on(resample(0)), label), resample=resample)
 
 
 def with_partner(recipe: Recipe, fitter: Fitter, corpus: Corpus) -> Fit:
-    """model.partner: follow the recipe for the fast network too, and average the two.
-
-    They are about as good as each other, and wrong in different places.
-    """
-    fast = replace(fitter.configured(with_fast_network(fitter.config)), role="partner")
+    """Train an ensemble (model.partner) of the fast network and the configured one."""
+    fast = replace(fitter.configured(with_fast_network(fitter.config)), suffix=" (network 1 of 2)")
     if isinstance(fitter.initializer, WarmStart):
-        own, partners = fitter.initializer.halves()
-        fitter, fast = replace(fitter, initializer=own), replace(fast, initializer=partners)
+        main, partners = fitter.initializer.split_ensemble()
+        fitter, fast = replace(fitter, initializer=main), replace(fast, initializer=partners)
     partner = recipe(fast, corpus)
     if "pu" in partner.notes:  # Both networks would make the same estimate.
         share = {"removal_share": partner.notes["pu"]["removal_share"]}
         settings = {"pu": fitter.config.pu.model_copy(update=share)}
         fitter = fitter.configured(fitter.config.model_copy(update=settings))
-    tuned = recipe(fitter, corpus)
+    tuned = recipe(replace(fitter, suffix=" (network 2 of 2)"), corpus)
     network = Network(
         tuned.network.tagger.joined_by(partner.network.tagger),
         tuned.network.tagset,

@@ -1,8 +1,4 @@
-"""A vote among noisy sources and a network, weighted by how reliable each source is.
-
-The network alone would replace good labels with its own guesses where the task is hard to learn.
-The sources alone would lose the entities that most of them missed. See docs/methods.md.
-"""
+"""A weighted vote on spans among noisy sources and a network, which make different errors."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -13,16 +9,16 @@ from shiyi.core.tracks import TagSpan
 from shiyi.objective.aligned_labels import AlignedLabels
 
 _MIN_SHARE = 0.4
-"""Of the votes. Keeping a span raises the expected F1 if its chance is over half of that F1."""
+"""The share of the votes that a span needs: about half the F1, which maximises expected F1."""
 
 
 @dataclass(frozen=True)
 class Ballot:
-    """What was said about one text. All offsets count units.
+    """Holds the network's and the sources' spans for one text, with offsets in units.
 
     Attributes:
         predicted: The network's entities, with their probabilities.
-        answers: Each answer's labels, after the number of its source.
+        answers: Pairs of a source's index and its labels.
     """
 
     predicted: Sequence[TagSpan]
@@ -30,24 +26,21 @@ class Ballot:
 
 
 class WeightedVote:
-    """Chooses each text's entities. `voters` are the numbers of the noisy sources.
-
-    Their precision and recall are counted for each type, against the network's entities.
-    """
+    """Votes on spans, weighting each source in `voters` by its agreement with the network."""
 
     def __init__(self, ballots: Sequence[Ballot], voters: Collection[int], nested: bool) -> None:
         self._voters, self._nested = voters, nested
         self._marked, self._predicted, self._both = (Counter[tuple[int, str]]() for _ in range(3))
         for ballot in ballots:
-            for source, marks in ballot.answers:
-                seen = {span for span in ballot.predicted if not marks.unknown[span.start]}
-                self._marked.update((source, span.label) for span in marks.entities)
+            for source, answer in ballot.answers:
+                seen = {span for span in ballot.predicted if not answer.unknown[span.start]}
+                self._marked.update((source, span.label) for span in answer.entities)
                 self._predicted.update((source, span.label) for span in seen)
-                self._both.update((source, span.label) for span in seen & {*marks.entities})
+                self._both.update((source, span.label) for span in seen & {*answer.entities})
 
     def winners(self, ballot: Ballot) -> list[TagSpan]:
         """Return the spans that win, each with its share of the votes as its score."""
-        labellings = [{*ballot.predicted}, *({*marks.entities} for _, marks in ballot.answers)]
+        labellings = [{*ballot.predicted}, *({*answer.entities} for _, answer in ballot.answers)]
 
         def may_overlap(first: TagSpan, second: TagSpan) -> bool:
             return self._nested and any({first, second} <= spans for spans in labellings)
@@ -60,19 +53,19 @@ class WeightedVote:
         return winners
 
     def _candidates(self, ballot: Ballot) -> Iterator[TagSpan]:
-        """Yield the scored spans that have enough support, with the strongest claims first."""
-        # The network's reading of a label stands if the label's source does not vote.
+        """Yield the spans that have enough votes, with the highest priority first."""
+        # A predicted span needs no vote if it overlaps a label of a source that is not noisy.
         trusted = SpanIndex(
             span
-            for source, marks in ballot.answers
+            for source, answer in ballot.answers
             if source not in self._voters
-            for span in marks.entities
+            for span in answer.entities
         )
         settled = {span for span in ballot.predicted if trusted.overlapping(span)}
         yield from sorted(settled)
 
         answers = [(n, {*m.entities}, m.unknown) for n, m in ballot.answers if n in self._voters]
-        rejected = SpanIndex(span for _, marks in ballot.answers for span in marks.rejected)
+        rejected = SpanIndex(span for _, answer in ballot.answers for span in answer.rejected)
         chances = {span: span.score or 0 for span in ballot.predicted}
         scored = []
         for span in {*chances}.union(*(marked for _, marked, _ in answers)) - settled:

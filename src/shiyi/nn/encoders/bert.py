@@ -1,4 +1,4 @@
-"""A BERT-family base, with an optional small network on top."""
+"""The `bert` encoder: a BERT-family model, with an optional BiLSTM on top."""
 
 from torch import Tensor, nn
 from torch.nn.functional import gelu
@@ -11,9 +11,9 @@ _MOST_INNER_DROPOUT = 0.2
 
 
 class BertEncoder(nn.Module):
-    """With a `width`, a projection and a residual BiLSTM learn what frozen layers cannot.
+    """Encodes with the base model and, if `width` is set, a projection and a residual BiLSTM.
 
-    In training, that network is not shown the tokens that "hidden_tokens" (batch, tokens) marks.
+    In training, the tokens that "hidden_tokens" (batch, tokens) selects are zeroed.
     """
 
     def __init__(self, architecture: Architecture, backbone: Backbone) -> None:
@@ -26,29 +26,27 @@ class BertEncoder(nn.Module):
             nn.Linear(backbone.width, self.width) if architecture.width else nn.Identity()
         )
         inner_dropout = min(architecture.dropout, _MOST_INNER_DROPOUT)
-        self.refine = _Reader(self.width, inner_dropout) if architecture.width else None
+        self.refine = _ResidualLstm(self.width, inner_dropout) if architecture.width else None
         self.can_hide = self.refine is not None
 
     def forward(self, inputs: Inputs) -> Tensor:
-        """Return (batch, units, width)."""
         states = self.read_tokens(inputs)
         if self.can_hide and "hidden_tokens" in inputs:
             states = states.masked_fill(inputs["hidden_tokens"][..., None], 0)
         tokens = self.project(self.dropout(states))
-        units: Tensor = take_rows(tokens, inputs["unit_tokens"]) + self.shapes(
-            inputs["unit_shapes"]
-        )
+        shapes = self.shapes(inputs["unit_shapes"])
+        units: Tensor = take_rows(tokens, inputs["unit_tokens"]) + shapes
         if self.refine is not None:
             units = self.refine(units, inputs["unit_mask"])
         return units
 
     def read_tokens(self, inputs: Inputs) -> Tensor:
-        """Return (batch, tokens, the base's width)."""
+        """Return the base model's hidden states, shape (batch, tokens, its width)."""
         states: Tensor = self.backbone(inputs)
         return states
 
 
-class _Reader(nn.Module):
+class _ResidualLstm(nn.Module):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         self.lstm = BiLstm(width, width)

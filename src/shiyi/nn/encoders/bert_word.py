@@ -10,9 +10,9 @@ from shiyi.nn.layers import BiLstm, Dropout, shape_embedding, take_rows
 
 
 class BertWordEncoder(nn.Module):
-    """With a `width` of 0, the LSTM's output is a correction added to BERT's own vectors.
+    """Runs a BiLSTM over BERT's output and the vectors of matching lexicon words.
 
-    It starts at zero, so a masked-LM head first sees just what it was pretrained on.
+    With a `width` of 0, its output is added to BERT's vectors through a gate that starts at zero.
     """
 
     def __init__(self, architecture: Architecture, backbone: Backbone) -> None:
@@ -26,7 +26,6 @@ class BertWordEncoder(nn.Module):
         self.gate = None if architecture.width else nn.Parameter(torch.zeros(self.width))
 
     def forward(self, inputs: Inputs) -> Tensor:
-        """Return (batch, units, width)."""
         states = self.backbone(inputs)
         tokens = torch.cat([states, self.words(states, inputs["token_words"])], 2)
         units = take_rows(tokens, inputs["unit_tokens"]) + self.shapes(inputs["unit_shapes"])

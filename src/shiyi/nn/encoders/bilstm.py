@@ -18,7 +18,6 @@ class BiLstmEncoder(nn.Module):
         self.dropout = Dropout(architecture.dropout)
 
     def forward(self, inputs: Inputs) -> Tensor:
-        """Return (batch, units, width)."""
         units = take_rows(self.embed(inputs), inputs["unit_tokens"])
         read = self.lstm(units + self.shapes(inputs["unit_shapes"]), inputs["unit_mask"])
         dropped: Tensor = self.dropout(read)

@@ -7,9 +7,8 @@ from shiyi.config.architecture import Architecture
 from shiyi.nn.backbone import Inputs
 from shiyi.nn.layers import Dropout
 
-# The shares of look-ups that training sends to the unknown row, as multiples of the dropout.
-# Bigrams start from nothing and are mostly rare, so a network that could rely on them would learn
-# its sentences by heart.
+# Training replaces ids by the unknown id at these multiples of the dropout rate. Bigrams are mostly
+# rare, so relying on them would overfit.
 _HIDDEN_CHARACTERS = 0.3
 _HIDDEN_BIGRAMS = 1.4
 
@@ -26,7 +25,7 @@ class CharacterEmbedding(nn.Module):
             nn.init.uniform_(table.weight, -bound, bound)
 
     def forward(self, inputs: Inputs) -> Tensor:
-        """Return (batch, tokens, width)."""
+        """Return each token's character and bigram embeddings, shape (batch, tokens, width)."""
         characters = self.characters(self._hide(inputs["token_ids"], _HIDDEN_CHARACTERS))
         bigrams = self.bigrams(self._hide(inputs["bigram_ids"], _HIDDEN_BIGRAMS))
         both: Tensor = self.dropout(torch.cat([characters, bigrams], 2))

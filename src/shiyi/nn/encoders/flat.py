@@ -39,7 +39,6 @@ class FlatEncoder(nn.Module):
         self.output = nn.Sequential(nn.LayerNorm(width), Dropout(_OUTPUT_DROPOUT))
 
     def forward(self, inputs: Inputs) -> Tensor:
-        """Return (batch, units, width)."""
         characters = take_rows(self.project_characters(self.embed(inputs)), inputs["unit_tokens"])
         characters = characters + self.shapes(inputs["unit_shapes"])
         word_ids, word_starts, word_lengths = inputs["lattice"].unbind(2)
@@ -55,12 +54,11 @@ class FlatEncoder(nn.Module):
 
 
 class LatticeAttention(nn.Module):
-    """Relative attention from characters to lattice items, in its memory-saving form.
+    """FLAT's relative-position attention, from characters to lattice items (characters and words).
 
-    Only characters reach the output of a single layer, so only they need to be queries. The
-    relative vector of a pair then depends on two small numbers: the distance to the item's start,
-    and its length. It is computed once for each such pair, and only scalar scores are gathered.
-    The (batch, items, items, width) tensor of the paper is never built.
+    A pair's relative vector depends only on the distance to the item's start and on its length, so
+    it is computed once for each of those. That avoids the paper's (batch, items, items, width)
+    tensor.
     """
 
     def __init__(self, width: int, heads: int) -> None:
@@ -73,7 +71,7 @@ class LatticeAttention(nn.Module):
         self.position_bias = nn.Parameter(torch.zeros(heads, 1, width // heads))
 
     def forward(self, characters: Tensor, items: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
-        """Return (batch, characters, width).
+        """Return the attention output for each character, shape (batch, characters, width).
 
         Args:
             characters: (batch, characters, width) These are also the first items.
@@ -103,7 +101,7 @@ class LatticeAttention(nn.Module):
         starts: Tensor,
         lengths: Tensor,
     ) -> Tensor:
-        """Queries, keys, values and the result are (batch, heads, n, width / heads)."""
+        """Attend. Queries, keys, values and the result are (batch, heads, n, width / heads)."""
         distances = positions[:, :, None] - starts[:, None, :]  # (batch, queries, items)
         # The bounds stay tensors, because a trace for export would keep numbers as constants.
         nearest, farthest = distances.min(), distances.max()

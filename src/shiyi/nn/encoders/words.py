@@ -7,7 +7,7 @@ from shiyi.nn.layers import Dropout, distinct
 
 
 class WordTable(nn.Module):
-    """The lexicon's vectors. They are frozen, so a word that training never saw stays as useful."""
+    """Holds the lexicon's word vectors, frozen so that words unseen in training work as well."""
 
     vectors: Tensor
 
@@ -20,7 +20,7 @@ class WordTable(nn.Module):
 
 
 class WordAttention(nn.Module):
-    """Bilinear attention from a token's state to its words."""
+    """Bilinear attention from a token's hidden state to the lexicon words that cover the token."""
 
     def __init__(self, table_shape: tuple[int, int], width: int, dropout: float) -> None:
         super().__init__()
@@ -32,11 +32,8 @@ class WordAttention(nn.Module):
         self.bilinear = nn.Parameter(torch.randn(width, width) * 0.02)
 
     def forward(self, states: Tensor, word_ids: Tensor) -> Tensor:
-        """(batch, tokens, width) and (batch, tokens, slots) to (batch, tokens, width).
-
-        Id 0 is an empty slot. A token without words gets the zero vector.
-        """
-        present = word_ids > 0
+        """Return the weighted sum (batch, tokens, width) of `word_ids` (batch, tokens, slots)."""
+        present = word_ids > 0  # 0 is an empty slot. A token without words gets zeros.
         # Words repeat and most slots are empty, so each distinct word is projected once.
         each_id, index = distinct(word_ids)
         words = nn.functional.embedding(index, self.project(self.table(each_id)))

@@ -22,10 +22,7 @@ def build_head(architecture: Architecture, width: int, tag_count: int) -> nn.Mod
 
 @torch.no_grad()
 def retag(head: nn.Module, rows: NDArray[np.int64], shifts: NDArray[np.floating]) -> nn.Module:
-    """Return a head whose tag t scores as this one's tag rows[t], plus shifts[t].
-
-    That holds up to a constant for each unit, which changes no probability.
-    """
+    """Return a head for a new tag set: tag t scores as the old tag rows[t], plus shifts[t]."""
     if isinstance(head, LabelWordHead):
         head.decoder = retag(head.decoder, rows, shifts)  # type: ignore[assignment]
         return head

@@ -1,4 +1,4 @@
-"""The angle-based head: section 3.2 of the PU paper."""
+"""The angle-based output layer (section 3.2 of the PU paper; see docs/methods.md)."""
 
 import torch
 from torch import Tensor, nn
@@ -13,18 +13,15 @@ def simplex(k: int) -> Tensor:
 
 
 class AngleHead(nn.Module):
-    """Scores a tag by the inner product with its vertex.
-
-    A unit's scores therefore sum to zero, which makes the O scores of different units comparable.
-    """
+    """Scores tags against the vertices of a regular simplex, so a unit's scores sum to zero."""
 
     vertices: Tensor
 
     def __init__(self, width: int, tag_count: int) -> None:
         super().__init__()
         self.project = nn.Linear(width, tag_count - 1)
-        # Each vertex but the first lies near one axis, which gives its tag a pace of its own in
-        # Adam. The first touches them all, so it must not be O's, whose gradient drowns rare tags.
+        # Adam scales each axis separately, and only the first vertex spans all axes. It must not be
+        # O's, whose large gradient would slow down the rare tags.
         self.register_buffer("vertices", simplex(tag_count).roll(1, 0), persistent=False)
 
     def forward(self, vectors: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The label-word head: equations 2 and 3 of the VPN paper."""
+"""The label-word output layer, from prompt tuning (VPN; Hu et al., 2023, equations 2 and 3)."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,11 +10,7 @@ from shiyi.nn.pretrained import MaskedLmHead, head_activation, head_norm_epsilon
 
 
 class LabelWordHead(nn.Module):
-    """Scores a tag by the weighted mean of its label words' masked-LM logits.
-
-    That mean is linear in the decoder, so the decoder's rows are pooled once. The result is the
-    same, and logits over the whole vocabulary are never built.
-    """
+    """Scores a tag by the weighted mean of the masked-LM logits of the words that stand for it."""
 
     def __init__(self, base: dict[str, Any], width: int, tag_count: int) -> None:
         super().__init__()
@@ -30,13 +26,13 @@ class LabelWordHead(nn.Module):
 
     @torch.no_grad()
     def adopt(self, pretrained: MaskedLmHead, words: Sequence[Mapping[int, float]]) -> None:
-        """Start from a pretrained head, given each tag's weights by token id."""
+        """Copy a pretrained head, pooling its decoder's rows by each tag's {token id: weight}."""
         pooling = torch.zeros(len(words), pretrained.decoder.out_features)  # (tags, vocabulary)
         for row, weights in zip(pooling, words, strict=True):
             row[list(weights)] = torch.tensor(list(weights.values()))
-        for own, source in (self.dense, pretrained.dense), (self.norm, pretrained.norm):
-            own.weight.copy_(source.weight)
-            own.bias.copy_(_bias(source))
+        for layer, source in (self.dense, pretrained.dense), (self.norm, pretrained.norm):
+            layer.weight.copy_(source.weight)
+            layer.bias.copy_(_bias(source))
         self.decoder.weight.copy_(pooling @ pretrained.decoder.weight)
         self.decoder.bias.copy_(pooling @ _bias(pretrained.decoder))
 

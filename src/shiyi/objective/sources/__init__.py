@@ -1,4 +1,4 @@
-"""Sources: whoever made some labels, and how likely they were to write each, given the truth."""
+"""Models of the sources of labels (files or annotators), and of the errors that each makes."""
 
 from collections.abc import Iterator, Sequence
 from itertools import compress
@@ -26,7 +26,7 @@ _MODELS: dict[Kind, type[Source]] = {
 
 
 class Sources(nn.Module):
-    """Every source of a stage, by its number. Arrays are (sources, labels)."""
+    """Holds the error model of each source of labels, by index. Arrays are (sources, types)."""
 
     def __init__(
         self,
@@ -36,16 +36,16 @@ class Sources(nn.Module):
         known: TagSet | None,
         truths: Sequence[AlignedLabels] | None = None,
     ) -> None:
-        """`known` are the tags that the network has learned. `truths` default to a vote."""
+        """Build the models. `known` are the tags already learned; `truths` default to a vote."""
         super().__init__()
         answers = by_source(texts, len(kinds))
-        present = sum(count_labels(own, tagset.labels) for own in answers) > np.zeros(1)
+        present = sum(count_labels(aligned, tagset.labels) for aligned in answers) > np.zeros(1)
         is_known = np.isin(tagset.labels, [*known.labels, tagset.hidden or ""] if known else [])
-        self._each = [
-            _MODELS[kind](tagset, own, present, ~present & ~is_known)
-            for kind, own in zip(kinds, answers, strict=True)
+        self._sources = [
+            _MODELS[kind](tagset, aligned, present, ~present & ~is_known)
+            for kind, aligned in zip(kinds, answers, strict=True)
         ]
-        self.models = nn.ModuleList(self._each)
+        self.models = nn.ModuleList(self._sources)
         self.tagset = tagset
         self.unlabelled: NDArray[np.bool_] = is_known & ~present
         self.labelled = np.array([source.labelled for source in self])
@@ -53,55 +53,55 @@ class Sources(nn.Module):
         self._count_confusions(texts, truths)
 
     def __getitem__(self, number: int) -> Source:
-        return self._each[number]
+        return self._sources[number]
 
     def __iter__(self) -> Iterator[Source]:
-        return iter(self._each)
+        return iter(self._sources)
 
     @property
     def rates(self) -> Floats:
         return np.array([source.rates for source in self])
 
     def overall_rate(self, label: int | slice | None = None) -> float:
-        """Return the share of entities that are labelled, of one type or of all that are shown."""
+        """Return the estimated share of true entities that are labelled, of one type or of all."""
         label = slice(len(self.tagset.visible_labels)) if label is None else label
         return overall_rate(self.labelled[:, label], self.rates[:, label])
 
-    def overall_noticed(self, label: int) -> float:
-        """Return a type's rate c, over all the sources."""
-        return overall_rate(self.labelled[:, label], np.array([s.noticed[label] for s in self]))
+    def annotation_rate(self, label: int) -> float:
+        """Return a type's annotation rate c over all sources, ignoring noisy sources' errors."""
+        return overall_rate(
+            self.labelled[:, label], np.array([s.annotation_rates[label] for s in self])
+        )
 
     def _count_confusions(
         self, texts: Sequence[Answers], truths: Sequence[AlignedLabels] | None
     ) -> None:
-        noisy = {number: each for number, each in enumerate(self) if isinstance(each, Noisy)}
+        noisy = {n: source for n, source in enumerate(self) if isinstance(source, Noisy)}
         if not noisy:
             return
         coverage = 1.0
-        if truths is None:  # An answer that stands alone would only agree with itself.
-            types = [set(compress(self.tagset.labels, own)) for own in self.labelled]
+        if truths is None:  # Vote, on the texts that several sources labelled.
+            types = [set(compress(self.tagset.labels, row)) for row in self.labelled]
             texts = [answers for answers in texts if len(answers) > 1]
             coverage = estimate_coverage(texts)
-            # The order turns, so that no source wins every tie.
+            # Rotate the order, so that no source wins every tie.
             orders = (np.roll(list(answers), turn) for turn, answers in enumerate(texts))
             votes = (
-                vote([(own[n].entities, own[n].unknown) for n in order], [types[n] for n in order])
-                for own, order in zip(texts, orders, strict=True)
+                vote([(by[n].entities, by[n].unknown) for n in order], [types[n] for n in order])
+                for by, order in zip(texts, orders, strict=True)
             )
             truths = [AlignedLabels(entities, unknown, []) for entities, unknown in votes]
-        beside = [
+        references = [
             dict.fromkeys(answers, truth) for answers, truth in zip(texts, truths, strict=True)
         ]
-        given, true = (by_source(each, len(self._each)) for each in (texts, beside))
-        counts = {
-            number: source.count(given[number], true[number]) for number, source in noisy.items()
-        }
+        given, true = (by_source(side, len(self._sources)) for side in (texts, references))
+        counts = {n: source.count(given[n], true[n]) for n, source in noisy.items()}
         pooled = np.sum(list(counts.values()), 0)
         for number, source in noisy.items():
             source.adopt(counts[number], pooled, coverage)
 
 
 def overall_rate(labelled: Floats, rates: Floats) -> float:
-    """Return labelled entities over estimated true ones, where a type is labelled at all."""
+    """Return the number of labelled entities divided by the estimated number of true ones."""
     seen = (labelled > 0) & (rates > 0)
     return float(labelled[seen].sum() / (labelled[seen] / rates[seen]).sum())

@@ -1,4 +1,4 @@
-"""A word list as a source."""
+"""Distant supervision: the error model of labels that a word list made."""
 
 import numpy as np
 
@@ -6,26 +6,25 @@ from shiyi.core.document import RECOVERED
 from shiyi.objective.aligned_labels import AlignedLabels
 from shiyi.objective.sources.partial import Role, Roles, Source
 
+# In each epoch some texts keep their exact boundaries, or entities would grow without limit.
 _EXACT_TEXTS, _LARGEST_EXACT_SHARE = 100, 0.2
-"""In an epoch. With no exact edges at all, entities can swallow their sentences."""
 
 
 class Distant(Source):
-    """Misses whole names, which a network can memorise, so its rate cannot be learned.
+    """Models a word list, whose matches may be part of a longer entity.
 
-    It also matches within longer names, so a label may stretch, at a price for each edge.
+    Its annotation rate is fixed, because a network can memorise which names the list lacks.
     """
 
     known_rate, epoch_fraction = 0.4, 0.5
 
-    def roles(self, marks: AlignedLabels, random: np.random.Generator | None = None) -> Roles:
-        roles = super().roles(marks, random)
-        if random is None or random.random() < min(
-            _EXACT_TEXTS / max(self.texts, 1), _LARGEST_EXACT_SHARE
-        ):
+    def roles(self, aligned: AlignedLabels, random: np.random.Generator | None = None) -> Roles:
+        roles = super().roles(aligned, random)
+        exact_share = min(_EXACT_TEXTS / max(self.texts, 1), _LARGEST_EXACT_SHARE)
+        if random is None or random.random() < exact_share:
             return roles
-        outside = np.append(marks.outside | marks.unknown, False)
-        for span in (span for span in marks.entities if span.source != RECOVERED):
+        outside = np.append(aligned.outside | aligned.unknown, False)
+        for span in (span for span in aligned.entities if span.source != RECOVERED):
             first, middle, last = self.tagset.spell(span.label, 3)
             if span.end - span.start > 1:
                 roles[span.end - 1, middle] = Role.FREE

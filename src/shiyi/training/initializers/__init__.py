@@ -1,4 +1,4 @@
-"""Where a stage's network comes from."""
+"""Building the network that a training stage starts from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -30,26 +30,26 @@ class Network:
         return Decoder(self.tagset, self.transitions, self.temperature, self.cutoff)
 
     def favouring(self, bonus: Floats) -> "Network":
-        """Return the network with a further `bonus` (labels,) for starting an entity."""
+        """Return a copy that adds `bonus` (types,) to the score of starting an entity."""
         starts = bonus[self.tagset.label_of] * self.tagset.begins
         return replace(self, transitions=self.transitions.favouring(starts))
 
 
 class Initializer(Protocol):
-    """A `FreshInit` builds untrained networks, and an `WarmStart` copies a trained one."""
+    """Builds a stage's starting network: untrained (`FreshInit`) or a copy (`WarmStart`)."""
 
     @property
     def featurizer(self) -> Featurizer: ...
 
     @property
     def label_words(self) -> LabelWords:
-        """Each tag's words and their weights, if the head has any."""
+        """The words that stand for each tag in a label-word head, with their weights."""
 
     @property
     def known_tags(self) -> TagSet | None:
-        """The tags that a new network already scores well."""
+        """The tags that the starting network has already learned, or None if it is untrained."""
 
     def new_network(self, config: Config, tagset: TagSet, labelled: Labelled) -> Network: ...
 
     def fingerprints(self) -> dict[str, str]:
-        """Identify, by content, all that the networks are made from."""
+        """Return hashes of the starting weights, to check that a resumed run uses the same."""

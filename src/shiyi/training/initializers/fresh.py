@@ -1,4 +1,4 @@
-"""From the config and the data to a featurizer, and to as many fresh networks as a run needs."""
+"""Building a featurizer and untrained networks from the config and the training data."""
 
 import hashlib
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ class FreshInit:
     def __init__(
         self, config: Config, documents: Sequence[Document], like: Featurizer | None = None
     ) -> None:
-        """A student cuts texts `like` its teacher, and unless it has a base, into its tokens."""
+        """Load the parts. `like` is a teacher's featurizer, whose segmenter and tokens to reuse."""
         self._config = config
         self.label_words: LabelWords = {}
         self._layers: dict[int, PreTrainedModel] = {}
@@ -65,19 +65,14 @@ class FreshInit:
             window = config.model.window
         segmenter = (like and like.segmenter) or Segmenter.of(documents)
         self.featurizer = Featurizer(tokenizer, window, bigrams, lexicon, segmenter)
-        if lexicon and not any(
-            len(lexicon.find(self.featurizer.tokenizer(d.text))) for d in documents
-        ):
+        if lexicon and not any(len(lexicon.find(tokenizer(d.text))) for d in documents):
             log.warning(
                 f"no word of the lexicon, such as {lexicon.words[0]!r}, occurs in the training "
                 "text, so it will not help; check its language and that it has one word a line"
             )
 
     def new_network(self, config: Config, tagset: TagSet, labelled: Labelled) -> Network:
-        """Build an untrained network, with every pretrained part in place.
-
-        `config` may describe any network that reads what this blueprint's featurizer makes.
-        """
+        """Build an untrained network for `self.featurizer`, with its pretrained parts loaded."""
         backbone = self._new_backbone(config) if config.has_base_layers else None
         tagger = Tagger(self._architecture(config, backbone), tagset.outputs, backbone)
         for module in tagger.modules():
@@ -90,7 +85,7 @@ class FreshInit:
         return Network(tagger, tagset, Transitions.neutral(len(tagset)))
 
     def fingerprints(self) -> dict[str, str]:
-        """Identify the base model and the lexicon by their vectors."""
+        """Return hashes of the base model's embeddings and of the lexicon."""
         has_base_layers, words = self._config.has_base_layers, self._word_vectors
         starting = self._base.embeddings() if has_base_layers else self._pieces.vectors
         matched = self.featurizer.lexicon.words if self.featurizer.lexicon else []
@@ -114,7 +109,7 @@ class FreshInit:
         return self._given_pieces or Pieces.of_base(self._base)
 
     def _base_tokenizer(self, documents: Sequence[Document]) -> Tokenizer:
-        """Tag whole tokens, unless the labels show that entities can end inside one."""
+        """Return the base's tokeniser, set to tag characters if an entity ends inside a token."""
         whole = Tokenizer.suited_to(self._base.vocabulary(), split_tokens=False)
         unknown_id = self._base.unknown_id
         tokens = unknown = 0
@@ -138,9 +133,9 @@ class FreshInit:
             self._given_pieces = Pieces.of_file(file.words, file.vectors)
         if not self._config.matches_words:
             if path and not self._given_pieces:
-                log.warning(f"{path} has no character vectors, which is all that bilstm could use")
+                log.warning(f"{path} is ignored: bilstm uses character vectors, and it has none")
             return None
-        # A file of character vectors has no words of its own, so it lends its vectors to these.
+        # A file of only character vectors supplies the vectors for the default lexicon.
         is_default = not path or bool(self._given_pieces and max(map(len, file.words)) == 1)
         file = default_lexicon(max_words) if is_default else file
         words, self._word_vectors = word_table(file, lambda: self._pieces)
@@ -153,7 +148,7 @@ class FreshInit:
         depth = available if settings.layers == "all" else min(settings.layers, available)
         adapter = settings.adapter_layer if config.encoder == "lebert" else None
         if adapter is not None and adapter > depth:
-            raise ShiyiError(f"model.adapter_layer is {adapter}, but there are only {depth} layers")
+            raise ShiyiError(f"model.adapter_layer is {adapter}, but must be at most {depth}")
         if depth not in self._layers:
             self._layers[depth] = self._base.layers(depth).to(choose_device(config.device))
         return deepcopy(Backbone(self._layers[depth], min(settings.mixed_layers, depth)))

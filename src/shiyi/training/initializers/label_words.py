@@ -1,4 +1,4 @@
-"""Choosing the words that stand for each tag: Algorithm 1 of the VPN paper."""
+"""Choosing the words that stand for each tag (VPN; Hu et al., 2023, Algorithm 1)."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -16,12 +16,12 @@ WordWeights = list[dict[int, float]]
 def count_words(
     examples: Iterable[tuple[Units, AlignedLabels]], tagset: TagSet, banned: Collection[int]
 ) -> list[Counter[int]]:
-    """Count, for each tag, the tokens that are whole words. A word's pieces carry no meaning."""
+    """Count how often each token has each tag. Only tokens that are whole words count."""
     counts: list[Counter[int]] = [Counter() for _ in range(len(tagset))]
-    for units, marks in examples:
+    for units, aligned in examples:
         first_units = units.tokens.searchsorted(units.tokens, "left")
         last_units = units.tokens.searchsorted(units.tokens, "right") - 1
-        paths = marks.path(tagset).reshape(len(tagset.tracks), len(units))
+        paths = aligned.path(tagset).reshape(len(tagset.tracks), len(units))
         for unit, tags in enumerate(paths.T.tolist()):
             word = int(units.token_ids[units.tokens[unit]])
             edges = int(units.starts[unit]), int(units.ends[last_units[unit]])
@@ -36,10 +36,9 @@ def count_words(
 def choose_label_words(
     counts: list[Counter[int]], tagset: TagSet, *, k: int, threshold: int
 ) -> WordWeights:
-    """Give each tag up to `k` words, weighted by their normalised frequencies.
+    """Choose up to `k` label words for each tag, weighted by their normalised frequencies.
 
-    Each tag nominates its `k * threshold` most frequent words, and a word that several nominate
-    goes to the tag that has it most often.
+    Each tag nominates `k * threshold` words. A contested word goes to the tag that has it most.
     """
     nominees = [dict(count.most_common(k * threshold)) for count in counts]
 
@@ -58,7 +57,7 @@ def choose_label_words(
 def _words_for_rare_tag(
     tag: int, counts: list[Counter[int]], tagset: TagSet, taken: set[int]
 ) -> Counter[int]:
-    """Find words for a tag that won none: its own, else its type's, else the whole corpus's."""
+    """Return label words for a tag that got none: its own, else its type's, else the corpus's."""
     same_type = (
         c for other, c in enumerate(counts) if tagset.label_of[other] == tagset.label_of[tag]
     )

@@ -19,7 +19,7 @@ _BLOCK = 20_000
 
 @dataclass(frozen=True)
 class Pieces:
-    """Vectors for the pieces of words, from which any word's vector can be derived.
+    """Holds vectors of subwords or characters, from which any word's vector can be derived.
 
     Attributes:
         rows: Each piece's row.
@@ -33,7 +33,7 @@ class Pieces:
 
     @classmethod
     def of_base(cls, base: Base) -> "Pieces":
-        """Use the base model's token embeddings, reduced to their principal components."""
+        """Build the vectors from the base model's token embeddings, reduced by PCA."""
         embeddings = base.embeddings()
         embeddings = embeddings - embeddings.mean(0)
         axes = np.linalg.eigh(embeddings.T @ embeddings).eigenvectors[:, ::-1][:, :_DERIVED_SIZE]
@@ -46,7 +46,7 @@ class Pieces:
 
     @classmethod
     def of_file(cls, words: Sequence[str], vectors: NDArray[np.float32]) -> "Pieces":
-        """Use the one-character entries of a file of vectors."""
+        """Build the vectors from the one-character entries of a word-vector file."""
         chosen = [row for row, word in enumerate(words) if len(word) == 1]
         characters = {words[row]: index for index, row in enumerate(chosen)}
 
@@ -56,22 +56,20 @@ class Pieces:
         return cls(characters, _unit_length(vectors[chosen]), split)
 
     def derive(self, words: Sequence[str]) -> NDArray[np.float32]:
-        """Return (words, 2 * size): the mean of each word's pieces, then its last piece.
-
-        In Chinese the last character is the head: 局, 镇 and 学 say what kind of thing is named.
-        """
+        """Return word vectors (words, 2 * size): the mean of the pieces, then the last piece."""
         table = np.vstack([self.vectors, np.zeros_like(self.vectors[:1])])
         rows = [pieces or [len(table) - 1] for pieces in self.split(words)]
         lengths = np.array([len(pieces) for pieces in rows])
         flat = table[np.fromiter(chain.from_iterable(rows), np.int64)]
         sums = np.add.reduceat(flat, lengths.cumsum() - lengths)
+        # The last character of a Chinese name shows its type, as 局 and 镇 do.
         return np.hstack([_unit_length(sums), flat[lengths.cumsum() - 1]])
 
 
 def word_table(
     file: WordFile, pieces: Callable[[], Pieces]
 ) -> tuple[list[str], NDArray[np.float16]]:
-    """Return the distinct words that can match, and their vectors after a row for "no word"."""
+    """Return a lexicon's distinct usable words, and their vectors. Row 0 means "no word"."""
     rows: dict[str, int] = {}
     for row, word in enumerate(file.words):
         if 0 < len(key := word_key(word)) <= MAX_WORD_LENGTH:
@@ -92,7 +90,7 @@ def report_unusable(name: str, file: WordFile, usable: int) -> None:
     if usable < len(file.words):
         log.warning(
             f"{name}: left out {counted(len(file.words) - usable, 'word')}: blank, longer than "
-            f"{MAX_WORD_LENGTH} characters, or the same as another but for width and case"
+            f"{MAX_WORD_LENGTH} characters, or a duplicate if case and character width are ignored"
         )
 
 

@@ -1,4 +1,4 @@
-"""Going on from a trained network, which may have to learn new types."""
+"""Continuing training from a trained network, which may have to learn new entity types."""
 
 import hashlib
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _NEW_TAG_HANDICAP = 3.0
 class WarmStart:
     """The `Initializer` whose networks start as copies of a trained one."""
 
-    ancestor: Network
+    network: Network
     featurizer: Featurizer
     label_words: LabelWords
 
@@ -35,7 +35,7 @@ class WarmStart:
     def of_model(
         cls, model: TaggerStep, config: Config, documents: Sequence[Document]
     ) -> "WarmStart":
-        """Go on from a stored model, which will then know the segmenter of `documents` too."""
+        """Start from a stored model, and extend its segmenter to suit `documents` too."""
         known, segmenter = model.featurizer.segmenter, Segmenter.of(documents)
         featurizer = replace(model.featurizer, segmenter=known | segmenter if known else segmenter)
         architecture = model.architecture.model_copy(update={"dropout": config.model.dropout})
@@ -45,21 +45,21 @@ class WarmStart:
 
     @property
     def known_tags(self) -> TagSet:
-        return self.ancestor.tagset
+        return self.network.tagset
 
-    def halves(self) -> tuple["WarmStart", "WarmStart"]:
-        """Return the origins of a network and of its partner, which then train apart."""
-        own = deepcopy(self.ancestor.tagger)
-        partner = own.partner
+    def split_ensemble(self) -> tuple["WarmStart", "WarmStart"]:
+        """Split an ensemble into initializers for its main network and its partner network."""
+        main = deepcopy(self.network.tagger)
+        partner = main.partner
         assert partner is not None
         return (
-            replace(self, ancestor=replace(self.ancestor, tagger=own.joined_by(None))),
-            replace(self, ancestor=replace(self.ancestor, tagger=partner)),
+            replace(self, network=replace(self.network, tagger=main.joined_by(None))),
+            replace(self, network=replace(self.network, tagger=partner)),
         )
 
     def new_network(self, config: Config, tagset: TagSet, labelled: Labelled) -> Network:
-        old = self.ancestor
-        rows = _forebears(tagset, old.tagset)
+        old = self.network
+        rows = _old_tags(tagset, old.tagset)
         outputs, is_new = _inherited_outputs(rows, tagset, old.tagset)
         tagger = deepcopy(old.tagger)
         tagger.head = retag(tagger.head.cpu(), outputs, -_NEW_TAG_HANDICAP * is_new)
@@ -69,30 +69,29 @@ class WarmStart:
         return Network(tagger, tagset, transitions)
 
     def fingerprints(self) -> dict[str, str]:
-        digest = hashlib.sha256(ascii(self.ancestor.tagset.names).encode())
-        for weight in self.ancestor.tagger.state_dict().values():
+        digest = hashlib.sha256(ascii(self.network.tagset.names).encode())
+        for weight in self.network.tagger.state_dict().values():
             digest.update(weight.cpu().contiguous().numpy().data)
         return {"init": digest.hexdigest()}
 
 
-def _forebears(new: TagSet, old: TagSet) -> NDArray[np.int64]:
-    """Return the old tag (tags,) that each new one starts from, which for a new type's is O."""
+def _old_tags(new: TagSet, old: TagSet) -> NDArray[np.int64]:
+    """Return the old tag (tags,) that initialises each new tag. A new type's tags copy O."""
     rows = np.full(len(new), OUTSIDE)
     for index, label in enumerate(old.labels):
-        heir = new.hidden if label == old.hidden else label
-        if heir in new.labels:
-            rows[new.label_of == new.labels.index(heir)] = np.flatnonzero(old.label_of == index)
+        new_label = new.hidden if label == old.hidden else label
+        if new_label in new.labels:
+            rows[new.label_of == new.labels.index(new_label)] = np.flatnonzero(
+                old.label_of == index
+            )
     return rows
 
 
 def _inherited_outputs(
-    forebears: NDArray[np.int64], new: TagSet, old: TagSet
+    old_tags: NDArray[np.int64], new: TagSet, old: TagSet
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    """Return the old output (tracks * tags,) that each new one starts from, and which had none.
-
-    A type that is new to a track starts there as O, and a new track's O as the first track's.
-    """
+    """Return the old head output (tracks * tags,) that each new one copies, and which are new."""
     outputs = np.full((len(new.tracks), len(new)), OUTSIDE)
     for track, off_track in enumerate(old.off_track):
-        outputs[track] = track * len(old) + np.where(off_track[forebears], OUTSIDE, forebears)
+        outputs[track] = track * len(old) + np.where(off_track[old_tags], OUTSIDE, old_tags)
     return outputs.ravel(), ((outputs % len(old) == OUTSIDE) & (new.label_of >= 0)).ravel()
