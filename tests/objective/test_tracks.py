@@ -114,7 +114,7 @@ def test_training_lays_texts_of_several_lengths_and_sources_on_their_tracks(fitt
         "雁": ({(0, 1, "Y")}, set()),
     }
     documents = [Document(text, [Span(*e) for e in a | b]) for text, (a, b) in texts.items()]
-    encoded_texts = [fitter.origin.featurizer(text) for text in texts]
+    encoded_texts = [fitter.initializer.featurizer(text) for text in texts]
     examples = [
         Example(encoded, {n % 2: align_labels(documents[n], encoded.units, TRACKS)})
         for n, encoded in enumerate(encoded_texts)
@@ -156,7 +156,7 @@ def test_entities_are_the_best_joint_paths_scored_by_being_on_any_track(fitter, 
         Decoder(tagset, Transitions(*chain, np.zeros(size)), 1.7),
         Fixed(tagset, random),
     )
-    empty, *encoded_texts = map(fitter.origin.featurizer, ["", "青禾镇", "雁", "鹿鸣"])
+    empty, *encoded_texts = map(fitter.initializer.featurizer, ["", "青禾镇", "雁", "鹿鸣"])
     nothing, *found = find_entities([empty, *encoded_texts], network, decoder)
     marginals = decoder.marginals(score_texts(encoded_texts, network, tagset))
     assert nothing == []
@@ -176,7 +176,7 @@ def test_entities_are_the_best_joint_paths_scored_by_being_on_any_track(fitter, 
 def test_windows_are_stitched_track_by_track(fitter):
     tagset = TAGSETS[0]
     network = Fixed(tagset, np.random.default_rng(0))
-    encoded = fitter.origin.featurizer("今天陆栖迟去鹿鸣开会" * 20)
+    encoded = fitter.initializer.featurizer("今天陆栖迟去鹿鸣开会" * 20)
     assert len(encoded.windows) > 2
     [scores] = score_texts([encoded], network, tagset)
     first, second = np.split(scores, 2)
@@ -198,9 +198,11 @@ def test_negatives_are_drawn_on_every_track_and_never_run_into_the_next():
 
 def test_an_anchor_leaves_a_track_free_that_has_none_of_the_kept_types(fitter):
     tagset = TAGSETS[0]
-    tagger = fitter.origin.new_network(fitter.config, tagset, []).tagger.eval()
+    tagger = fitter.initializer.new_network(fitter.config, tagset, []).tagger.eval()
     anchor = Anchor(deepcopy(tagger), tagset, np.array([False, True]))
-    inputs = to_tensors(collate(fitter.origin.featurizer("青禾镇").windows), torch.device("cpu"))
+    inputs = to_tensors(
+        collate(fitter.initializer.featurizer("青禾镇").windows), torch.device("cpu")
+    )
     scores, keep = by_track(tagger(inputs), tagset), torch.ones(2, 3, dtype=bool)
 
     def penalty(track=None):

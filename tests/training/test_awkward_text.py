@@ -47,5 +47,5 @@ def test_one_huge_text_among_short_ones_keeps_all_its_entities(learn):
 def test_nested_entities_are_counted_and_the_outermost_learned(learn, caplog):
     nested = Document("青禾镇图书馆开放", [Span(0, 3, "LOC"), Span(0, 6, "ORG")])
     model = learn([nested] * 3, epochs=40)
-    assert "3 entities left out for lying inside" in caplog.text
+    assert "3 entities left out for overlapping a longer" in caplog.text
     assert triples(model(nested.text)) == [(0, 6, "ORG")]

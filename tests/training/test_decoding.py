@@ -33,7 +33,8 @@ def test_a_network_that_is_right_but_unsure_gets_no_cutoff():
 def test_a_saved_model_leaves_out_just_what_scores_under_its_cutoff(model_folder, tmp_path):
     def scores(cutoff):
         folder = shutil.copytree(model_folder, tmp_path / str(cutoff))
-        (folder / "shiyi.json").write_text(json.dumps(manifest | {"cutoff": cutoff}))
+        manifest["steps"]["tagger"]["cutoff"] = cutoff
+        (folder / "shiyi.json").write_text(json.dumps(manifest))
         return sorted(s.score for d in shiyi.predict(folder, unseen(20)) for s in d.entities)
 
     manifest = json.loads((model_folder / "shiyi.json").read_text(encoding="utf-8"))
@@ -48,7 +49,7 @@ def test_a_saved_model_leaves_out_just_what_scores_under_its_cutoff(model_folder
 def test_training_with_a_dev_set_stores_a_cutoff_unless_told_not_to(learn, tmp_path, setting):
     settings = f"training.tune_decoder = {setting}"
     learn(sentences(100), dev=unseen(30), output=tmp_path / "m", epochs=8, settings=settings)
-    cutoff = json.loads((tmp_path / "m" / "shiyi.json").read_bytes()).get("cutoff", 0)
+    cutoff = shiyi.load(tmp_path / "m").pipeline.tagger.cutoff
     assert 0.3 < cutoff <= 0.5 if setting == "true" else cutoff == 0
 
 
@@ -58,5 +59,10 @@ def test_a_shy_network_gets_the_least_bonus_that_finds_its_entities(shyness, bon
     dev = [Document("甲", [Span(0, 1, "X")] * (n < 20)) for n in range(300)]
     scores = [np.array([[0, -shyness - 3 * (n >= 100), 0, -9, 0]]) for n in range(300)]
     network = Network(None, TagSet(("X", "Y")), Transitions.neutral(5))
-    chosen = choose_bonus(network, {"X"}, lambda n: dev_tally(dev, n.decoder.decode(scores)))
+
+    def tally(candidate):
+        found = candidate.decoder.decode(scores)
+        return dev_tally(dev, [[Span(s.start, s.end, s.label) for s in spans] for spans in found])
+
+    chosen = choose_bonus(network, {"X"}, tally)
     assert chosen.transitions.bonus.tolist() == [0, bonus, 0, 0, 0]

@@ -161,7 +161,7 @@ def test_a_full_cache_forgets_other_texts_and_a_broken_one_is_named(
     train(DATA, epochs=1)
     monkeypatch.setattr(cache, "_SIZE_LIMIT", 0)
     train([marked("去[鹿鸣|LOC]")], epochs=1)
-    [file] = (tmp_path / "cache").iterdir()
+    [file] = (tmp_path / "cache").glob("*.sqlite")
     with closing(sqlite3.connect(file)) as database:
         assert database.execute("SELECT count(*) FROM states").fetchone() == (1,)
     file.write_bytes(b"not a database" * 100)
@@ -266,7 +266,7 @@ def test_a_kill_just_after_the_model_appears_can_be_resumed(learn, tmp_path, mon
 @pytest.mark.usefixtures("same_bits")
 def test_a_damaged_cache_value_is_computed_again(learn, tmp_path, frozen_runs, caplog):
     learn(DATA[:1], output=tmp_path / "sound", epochs=2)
-    [file] = (tmp_path / "cache").iterdir()
+    [file] = (tmp_path / "cache").glob("*.sqlite")
     with closing(sqlite3.connect(file)) as database, database:
         database.execute("UPDATE states SET value = zeroblob(length(value))")
     learn(DATA[:1], output=tmp_path / "mended", epochs=2)

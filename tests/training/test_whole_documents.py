@@ -9,6 +9,7 @@ import pytest
 import shiyi
 from shiyi import Document, Span
 from shiyi.core.tags import TagSet
+from shiyi.core.tracks import TagSpan
 from shiyi.features.characters import character_tokenizer
 from shiyi.features.featurizer import Featurizer
 from shiyi.features.segmenter import Segmenter
@@ -94,7 +95,7 @@ def test_scores_hold_the_barriers_however_much_the_network_would_cross(scheme, l
     encoded = Featurizer(character_tokenizer(["甲"]), 16, segmenter=segmenter)("甲甲\n甲甲\t甲甲")
     decoder = Decoder(tagset, Transitions.neutral(len(tagset)))
     [found] = decoder.decode(scores := score_texts([encoded], scorer, tagset))
-    assert found == [Span(*edges, label) for edges in expected]
+    assert found == [TagSpan(*edges, label) for edges in expected]
     np.testing.assert_allclose(decoder.marginals(scores)[0][4, tagset.continues], 0, atol=1e-9)
 
 

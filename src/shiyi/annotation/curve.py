@@ -56,6 +56,4 @@ def learning_curve(
 def _scorable(document: Document, predictions: Sequence[Span]) -> tuple[Document, list[Span]]:
     """Return a text and its predictions, limited to the types that it was checked for."""
     types = checked_for(document)
-    return fully_checked(document), [
-        s for s in predictions if types is None or s.label in types
-    ]
+    return fully_checked(document), [s for s in predictions if types is None or s.label in types]
