@@ -191,7 +191,7 @@ def _print_rates(record: dict[str, Any]) -> None:
     if is_verbose():
         rows = [[s["name"], x, f"{s['entities'][x]:,}", f"{rate:.0%}"] for s, x, rate in rates]
         messages.print(table(["Source", "Type", "Labels", "Seems labelled"], rows, text_columns=2))
-    elif len(rates) > 1:
+    elif len(rates) > 1 and min(rate for *_, rate in rates) < _LOW_ANNOTATION_RATE:
         source, label, rate = min(rates, key=lambda row: row[2])
         tell(f"The lowest share is {rate:.0%}, for {label} in {source['name']} (see --verbose).")
     if any(source["kind"] == "distant" and not source["errors"] for source in record["sources"]):
