@@ -34,8 +34,8 @@ class BertEncoder(nn.Module):
         if self.can_hide and "hidden_tokens" in inputs:
             states = states.masked_fill(inputs["hidden_tokens"][..., None], 0)
         tokens = self.project(self.dropout(states))
-        units: Tensor = take_rows(tokens, inputs["unit_tokens"])
-        units = units + self.shapes(inputs["unit_shapes"])
+        rows = take_rows(tokens, inputs["unit_tokens"])
+        units: Tensor = rows + self.shapes(inputs["unit_shapes"])
         if self.refine is not None:
             units = self.refine(units, inputs["unit_mask"])
         return units
