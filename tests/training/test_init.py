@@ -136,7 +136,7 @@ def test_a_stray_label_of_an_old_type_is_reported_and_can_be_ignored(
 ):
     data = [*only("LOC", sentences(20)), *sentences(1)]
     train_on(data, init=people, epochs=1)
-    assert "only 1 label of PER" in caplog.text
+    assert "fewer than 10 labels of PER" in caplog.text
     (config := tmp_path / "config.toml").write_text("types.ignore = ['PER']")
     model = train_on(data, init=people, config=config, missing="none", epochs=3)
     assert f1_by_type(model)["PER"] > 0.85

@@ -55,7 +55,7 @@ def test_its_scores_are_the_mean_of_two_models_trained_apart(accurate, train, mo
 
 def test_lambda_is_estimated_once(accurate, capsys):
     record = accurate(sentences(120, labelled=0.7), missing="pu", epochs=1).pipeline.record
-    assert capsys.readouterr().err.lower().count("entities are labelled: done") == 1
+    assert capsys.readouterr().err.lower().count("estimating how many entities") == 1
     assert 0 < record["pu"]["estimated_rate"] < 1
 
 
