@@ -32,7 +32,7 @@ def iter_documents(data: Data, settings: ReadSettings, **how: Any) -> Iterator[D
     if isinstance(data, str | os.PathLike):
         yield from read_documents(data, settings, **how)
         return
-    if _is_open_file(data):
+    if hasattr(data, "readline"):
         yield from _read_open_file(data, settings, **how)
         return
     if frames.is_table(data) and not isinstance(data, Mapping):
@@ -56,7 +56,7 @@ def iter_texts(data: Texts, settings: ReadSettings, **how: Any) -> Iterator[Docu
     """Yield a Document for every text of the input, whether or not it has labels."""
     if isinstance(data, str | os.PathLike):
         return read_documents(data, settings, for_prediction=True, **how)
-    if _is_open_file(data):
+    if hasattr(data, "readline"):
         return _read_open_file(data, settings, for_prediction=True, **how)
     if isinstance(data, bytes | Mapping) or not (
         isinstance(data, Iterable) or frames.is_table(data)
@@ -69,10 +69,6 @@ def iter_texts(data: Texts, settings: ReadSettings, **how: Any) -> Iterator[Docu
     else:
         documents = (each if isinstance(each, Document) else Document(each) for each in data)
     return (piece for document in documents for piece in pieces_of(document, settings.split))
-
-
-def _is_open_file(data: object) -> bool:
-    return hasattr(data, "readline")
 
 
 def _read_open_file(file: Any, settings: ReadSettings, **how: Any) -> Iterator[Document]:
@@ -179,12 +175,8 @@ def inspect(*data: Data, **options: Unpack[ReadOptions]) -> Inspection:
     if not data:
         raise ShiyiError("there is nothing to inspect; pass a path or a list of Documents")
     settings = ReadSettings.given(**options).overridden(annotators="all")
-    return inspect_documents(
-        [
-            _inspected(each, f"data {number}" if len(data) > 1 else "the data", settings)
-            for number, each in enumerate(data, 1)
-        ]
-    )
+    names = [f"data {n}" for n in range(1, len(data) + 1)] if len(data) > 1 else ["the data"]
+    return inspect_documents([_inspected(d, n, settings) for d, n in zip(data, names, strict=True)])
 
 
 def _inspected(data: Data, fallback: str, settings: ReadSettings) -> Inspected:

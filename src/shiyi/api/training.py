@@ -139,17 +139,9 @@ def named_sources(
     data: Sequence[Labels], complete: Labels, distant: Labels
 ) -> list[tuple[Data, Kind]]:
     """Return each file or list of Documents with its kind: partial, complete or distant."""
-    arguments: dict[Kind, Sequence[Labels]] = {
-        "partial": data,
-        "complete": [complete],
-        "distant": [distant],
-    }
-    return [
-        (source, kind)
-        for kind, values in arguments.items()
-        for value in values
-        for source in _each_source(value)
-    ]
+    arguments: list[tuple[Labels, Kind]] = [(value, "partial") for value in data]
+    arguments += [(complete, "complete"), (distant, "distant")]
+    return [(source, kind) for value, kind in arguments for source in _each_source(value)]
 
 
 def read_sources(

@@ -22,14 +22,28 @@ from shiyi.cli.options import (
 )
 
 
+class PickFlags(TextFlags):
+    seed: Annotated[int | None, Option(metavar="N", help="Seed for sampling texts. Default: 0.")]
+    device: Device
+    to: To
+    overwrite: Overwrite
+
+
+class AnnotateFlags(ReadFlags):
+    nested: Nested
+    base: BaseName
+    config: Config
+    seed: Seed
+    device: Device
+
+
 def pick(
     file: Annotated[
         str, Argument(metavar="TEXT_FILE", help="Texts in any format. Labels are unused.")
     ],
     output: Output,
     model: Annotated[
-        str | None,
-        Option("--model", metavar="MODEL", help="Pick texts that this model is unsure of."),
+        str | None, Option("--model", metavar="MODEL", help="Pick texts that MODEL is unsure of.")
     ] = None,
     n: Annotated[
         int, Option("-n", min=1, metavar="N", help="How many texts to pick.")
@@ -37,27 +51,10 @@ def pick(
     exclude: Annotated[
         list[str] | None, Option(metavar="FILE", help="Skip the texts in this file. Repeatable.")
     ] = None,
-    seed: Annotated[
-        int | None, Option(metavar="N", help="The seed for sampling a large file. Default: 0.")
-    ] = None,
-    device: Device = None,
-    to: To = None,
-    overwrite: Overwrite = False,
-    **flags: Unpack[TextFlags],
+    **flags: Unpack[PickFlags],
 ) -> None:
     """Choose the texts most worth labelling, without near-duplicates."""
-    documents = picking.pick(
-        file,
-        output=output,
-        model=model,
-        n=n,
-        exclude=exclude or [],
-        seed=seed,
-        device=device,
-        to=to,
-        overwrite=overwrite,
-        **flags,
-    )
+    documents = picking.pick(file, output=output, model=model, n=n, exclude=exclude or [], **flags)
     tell_written(len(documents), output)
 
 
@@ -66,8 +63,7 @@ def annotate(
         list[str], Argument(metavar="FILE...", help="Raw texts, or labels to start from.")
     ],
     output: Annotated[
-        str,
-        Option("-o", "--output", metavar="FOLDER", help="Stores the labels. Reuse it to continue."),
+        str, Option("-o", "--output", metavar="FOLDER", help="Stores the labels. Reuse to resume.")
     ],
     types: Annotated[
         str | None,
@@ -78,28 +74,10 @@ def annotate(
     ] = None,
     host: Host = "127.0.0.1",
     port: Port = 8001,
-    nested: Nested = False,
-    base: BaseName = None,
-    config: Config = None,
-    seed: Seed = None,
-    device: Device = None,
-    **flags: Unpack[ReadFlags],
+    **flags: Unpack[AnnotateFlags],
 ) -> None:
     """Label texts in the browser, while a model learns from them.
 
     To listen on a --host other than localhost, set SHIYI_TOKEN. The page asks for that token.
     """
-    annotation.annotate(
-        files,
-        output,
-        types=types,
-        model=model,
-        host=host,
-        port=port,
-        nested=nested,
-        base=base,
-        config=config,
-        seed=seed,
-        device=device,
-        **flags,
-    )
+    annotation.annotate(files, output, types=types, model=model, host=host, port=port, **flags)

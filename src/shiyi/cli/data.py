@@ -83,28 +83,17 @@ def _print_agreement(agreement: Agreement, sources: Sequence[SourceSize]) -> Non
     full_names = [each.name for each in sources]
     names = dict(zip(full_names, without_shared_file(full_names)[1], strict=True))
     f1, alpha = _figures(agreement)
-    results.print(
-        f"{len(sources):,} sources share "
-        + (
-            f"{counted(agreement.texts, 'text')}, on which they agree with span F1 {f1} and "
-            f"Krippendorff's alpha {alpha}\n"
-            if agreement.texts
-            else "no text\n"
-        ),
-        soft_wrap=True,
-    )
+    shared = "no text"
+    if agreement.texts:
+        scores = f"span F1 {f1} and Krippendorff's alpha {alpha}"
+        shared = f"{counted(agreement.texts, 'text')}, on which they agree with {scores}"
+    results.print(f"{len(sources):,} sources share {shared}\n", soft_wrap=True)
     if agreement.types:
         show(["Type"], ([label, *_figures(each)] for label, each in agreement.types.items()), 1)
     ranked = sorted(zip(sources, agreement.sources, strict=True), key=lambda row: -(row[1].f1 or 0))
     rows = (
-        [
-            names[size.name],
-            size.format or "",
-            f"{size.documents:,}",
-            f"{score.texts:,}",
-            *_figures(score),
-        ]
-        for size, score in ranked
+        [names[s.name], s.format or "", f"{s.documents:,}", f"{score.texts:,}", *_figures(score)]
+        for s, score in ranked
     )
     show(["Against the others", "Format", "Documents", "Shared"], rows, 2)
     if len(sources) > 2 and agreement.pairs:

@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 
 from shiyi.api import models
 from shiyi.api.evaluation import run_evaluation
-from shiyi.cli.options import Device, Model, Overwrite, ReadFlags, TextFlags, To
+from shiyi.cli.options import Device, Model, Output, Overwrite, ReadFlags, TextFlags, To
 from shiyi.config.reading import ReadSettings
 from shiyi.core.document import Document
 from shiyi.core.errors import counted, printable
@@ -49,12 +49,7 @@ def predict(
         str | None, Argument(metavar="[FILE|-]", help="Texts in any format; - is standard input.")
     ] = None,
     text: Annotated[str | None, Option(help="One text, in place of FILE.")] = None,
-    output: Annotated[
-        str,
-        Option(
-            "-o", "--output", metavar="OUT", help="Default: standard output.", show_default=False
-        ),
-    ] = "-",
+    output: Output = "-",
     min_score: Annotated[
         str | None,
         Option(

@@ -28,13 +28,6 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it
 LabelledFiles = Annotated[
     list[str] | None, Argument(metavar="FILE...", help="Data whose labels may be imperfect.")
 ]
-Complete = Annotated[
-    list[str] | None,
-    Option(metavar="FILE", help="Checked data, with complete and correct labels. Repeatable."),
-]
-Distant = Annotated[
-    list[str] | None, Option(metavar="FILE", help="Data labelled by a word list. Repeatable.")
-]
 Resume = Annotated[bool, Option("--resume", help="Continue an interrupted run.")]
 RuleTypes = Annotated[
     str | None,
@@ -86,10 +79,20 @@ class RunFlags(TypedDict):
     verbose: Annotated[bool, Option("--verbose", help="Print every epoch and the full tables.")]
 
 
-class FitFlags(RunFlags, ReadFlags):
-    """The flags of the commands that train on labelled data: train, merge and audit."""
-
+class _SourceFlags(TypedDict):
+    complete: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Checked data, with complete and correct labels. Repeatable."),
+    ]
+    distant: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Data labelled by a word list. Repeatable.")
+    ]
     nested: Nested
+    base: BaseName
+
+
+class FitFlags(_SourceFlags, RunFlags, ReadFlags):
+    """The flags of the commands that train on labelled data: train, merge and audit."""
 
 
 def tell_written(count: int, output: str) -> None:

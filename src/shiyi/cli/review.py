@@ -8,9 +8,6 @@ from typer import Argument, Option
 from shiyi.api import auditing
 from shiyi.api.review import apply_decisions
 from shiyi.cli.options import (
-    BaseName,
-    Complete,
-    Distant,
     FitFlags,
     LabelledFiles,
     Output,
@@ -27,24 +24,10 @@ from shiyi.review.files import COMBINED, PAGE
 
 
 def merge(
-    output: Output,
-    files: LabelledFiles = None,
-    complete: Complete = None,
-    distant: Distant = None,
-    to: To = None,
-    base: BaseName = None,
-    **flags: Unpack[FitFlags],
+    output: Output, files: LabelledFiles = None, to: To = None, **flags: Unpack[FitFlags]
 ) -> None:
     """Combine the labels of several files or annotators, and report each one's errors."""
-    documents = auditing.merge(
-        files or [],
-        output=output,
-        complete=complete or [],
-        distant=distant or [],
-        to=to,
-        base=base,
-        **flags,
-    )
+    documents = auditing.merge(files, output=output, to=to, **flags)
     tell_written(len(documents), output)
     if output != "-":
         tell(f"Next, train on them: {command_line('shiyi', 'train', output, '-o', 'model')}")
@@ -55,22 +38,11 @@ def audit(
         str, Option("-o", "--output", metavar="DIR", help="The folder for the findings.")
     ],
     files: LabelledFiles = None,
-    complete: Complete = None,
-    distant: Distant = None,
     resume: Resume = False,
-    base: BaseName = None,
     **flags: Unpack[FitFlags],
 ) -> None:
     """Find missing and wrong labels, and write a web page for reviewing them."""
-    found = auditing.audit(
-        files or [],
-        output=output,
-        complete=complete or [],
-        distant=distant or [],
-        resume=resume,
-        base=base,
-        **flags,
-    )
+    found = auditing.audit(files, output=output, resume=resume, **flags)
     on = f" on {Path(output, COMBINED)}" if "documents" in found else ""
     tell("")
     tell(f"Open {Path(output, PAGE)} to review the findings, and then run `shiyi apply`{on}.")

@@ -29,8 +29,7 @@ def export(
         bool, Option("--int8", help="Round the weights to 8 bits, which is smaller and faster.")
     ] = False,
     check: Annotated[
-        str | None,
-        Option(metavar="FILE", help="Texts on which the export must agree with MODEL."),
+        str | None, Option(metavar="FILE", help="Texts on which the export must agree with MODEL.")
     ] = None,
     types: RuleTypes = None,
     overwrite: Overwrite = False,

@@ -5,16 +5,7 @@ from typing import Annotated, TypedDict, Unpack
 from typer import Option
 
 from shiyi.api import training
-from shiyi.cli.options import (
-    BaseName,
-    Complete,
-    Distant,
-    FitFlags,
-    LabelledFiles,
-    ModelOutput,
-    Resume,
-    RuleTypes,
-)
+from shiyi.cli.options import FitFlags, LabelledFiles, ModelOutput, Resume, RuleTypes
 from shiyi.config.architecture import HeadName
 from shiyi.config.encoders import EncoderName
 from shiyi.config.settings import Missing, Preset
@@ -53,7 +44,6 @@ class _RecipeFlags(TypedDict):
     ]
     epochs: Annotated[int | None, Option(metavar="N", help="Default: depends on the data's size.")]
     resume: Resume
-    base: BaseName
 
 
 class TrainFlags(_RecipeFlags, FitFlags):
@@ -64,14 +54,9 @@ def train(
     output: ModelOutput,
     files: LabelledFiles = None,
     dev: Annotated[
-        str | None,
-        Option(metavar="FILE", help="The dev set. Default: 10% of the data is held out."),
+        str | None, Option(metavar="FILE", help="The dev set. Default: 10% is held out.")
     ] = None,
-    complete: Complete = None,
-    distant: Distant = None,
     **flags: Unpack[TrainFlags],
 ) -> None:
     """Train a model from labels that may be few, incomplete or wrong."""
-    training.train(
-        files or [], output=output, dev=dev, complete=complete or [], distant=distant or [], **flags
-    )
+    training.train(files, output=output, dev=dev, **flags)
