@@ -14,7 +14,7 @@ from shiyi.features.featurizer import EncodedText
 from shiyi.io.progress import no_progress
 from shiyi.nn.backend import to_tensors
 from shiyi.objective.aligned_labels import align_labels
-from shiyi.runtime.inference import in_text
+from shiyi.runtime.inference import to_character_spans
 from shiyi.training.optimizer import WeightAverage, schedule
 
 _SIZE, _BATCH, _EPOCHS, _LEARNING_RATE = 64, 16, 10, 2e-3
@@ -97,5 +97,5 @@ def train_and_predict(train: list[Document], texts: list[Document], **settings) 
 
     network.eval()
     with average.applied(), torch.no_grad():
-        entities = in_text(scored, list(map(found, scored)))
+        entities = to_character_spans(scored, list(map(found, scored)))
     return [Document(d.text, spans) for d, spans in zip(texts, entities, strict=True)]

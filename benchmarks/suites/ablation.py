@@ -70,7 +70,7 @@ def _leave_out(data: str, part: str, seed: int, bench: Bench) -> list[Record]:
             return shiyi.Recognizer(model.pipeline.with_tagger(**parts))
 
         plain = replace(
-            network, transitions=network.transitions.favouring(-network.transitions.bonus)
+            network, transitions=network.transitions.with_bonus(-network.transitions.bonus)
         )
         models |= {
             "The bonus from the rate": recalibrated(plain, calibration._BONUSES),

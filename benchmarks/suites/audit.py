@@ -64,7 +64,7 @@ def recovery(
         "right_of_top_100": sum(right[:100]),
         "token_average_precision": average_precision(truth, doubt),
         "missing": round(100 * len(dropped) / labels_of(complete).total(), 1),
-        "seems_missing": round(100 * (1 - labelled.total() / supposed), 1),
+        "missing_share": round(100 * (1 - labelled.total() / supposed), 1),
         "cpu_seconds": round(cpu_seconds),
     }
 
@@ -90,9 +90,9 @@ def cleanlab(complete: list[Document], data: list[Document], seed: int) -> Recor
     for document, example, scores in zip(complete, corpus.examples, fit.held_out, strict=True):
         [posterior] = decoder.posteriors([scores])
         probabilities.append(posterior.marginals @ merging)
-        labels.append(classes[example.marks.path(fit.tagset)].tolist())
+        labels.append(classes[example.aligned.path(fit.tagset)].tolist())
         in_entity = ~align_labels(document, example.encoded.units).outside
-        truth.append(in_entity & example.marks.outside)
+        truth.append(in_entity & example.aligned.outside)
 
     by_method = {}
     for method in "self_confidence", "normalized_margin", "confidence_weighted_entropy":

@@ -18,7 +18,7 @@ from shiyi.objective.aligned_labels import align_labels
 from shiyi.objective.pu import SMALLEST_SHARE, lowest_share, o_values
 from shiyi.training.corpus import Corpus, Example
 from shiyi.training.fitter import Fitter
-from shiyi.training.recipes import doubtful_units, trusting_stage, warm_up
+from shiyi.training.recipes import removable_units, trusting_stage, warm_up
 
 # The paper's range ends at 0.1. Most of Resume's text is entities, so it needs far more.
 _SHARES = 0.003125, 0.0125, 0.025, 0.05, 0.1, 0.3, 0.6
@@ -34,13 +34,13 @@ def _with_missed_units(
     fitter, corpus = bare_fitter(corpora.drop(complete, percent, seed), seed=seed, **settings)
     pairs = zip(complete, corpus.encoded_texts, strict=True)
     outside = np.concatenate([align_labels(d, encoded.units).outside for d, encoded in pairs])
-    return fitter, corpus, ~outside & np.concatenate(doubtful_units(corpus))
+    return fitter, corpus, ~outside & np.concatenate(removable_units(corpus))
 
 
 def removal(name: str, head: str, seed: int, bench: Bench) -> list[Record]:
     """Figures 3 and 6: how well the lowest O-values find the dropped entities, over lambda."""
     fitter, corpus, missed = _with_missed_units(bench, name, 70, seed, missing="pu", head=head)
-    candidates, early = doubtful_units(corpus), warm_up(fitter, corpus)
+    candidates, early = removable_units(corpus), warm_up(fitter, corpus)
     scores = fitter.scores(early, corpus.encoded_texts)
     rankings = {kind: o_values(scores, early.decoder, kind) for kind in ("probability", "score")}
 
@@ -61,7 +61,7 @@ def o_value_curves(bench: Bench) -> Record:
     """Figure 2: the mean O-value of true O units and of dropped entities, after each epoch."""
     settings = {"missing": "none", "head": "angle", "training": {"average_weights": False}}
     fitter, corpus, missed = _with_missed_units(bench, "weibo", 50, 0, **settings)
-    truly_outside = np.concatenate(doubtful_units(corpus)) & ~missed
+    truly_outside = np.concatenate(removable_units(corpus)) & ~missed
     stage = replace(trusting_stage(fitter, corpus), epochs=_CURVE_EPOCHS)
     network = fitter.initializer.new_network(fitter.config, stage.sources.tagset, [])
     curves: Record = {"outside": [], "missed": []}

@@ -20,7 +20,7 @@ from benchmarks.usage import usage_of
 from shiyi import Document, Span
 from shiyi.config.presets import STUDENTS
 from shiyi.runtime.inference import score_texts
-from shiyi.shipping.soft_labels import SoftLabels, ask
+from shiyi.shipping.soft_labels import SoftLabels, soft_label
 
 CORPORA = "resume", "weibo", "cluener"
 _CHINESE = *CORPORA, "ec", "news", "cmeee", "msra"
@@ -51,7 +51,7 @@ class Models:
 
     def student(self, size: str, taught: shiyi.Recognizer | None = None) -> Path:
         def ask_cached(_: shiyi.Recognizer, texts: list[str], title: str) -> list[SoftLabels]:
-            return ask(using_cache(exact, [*map(Document, texts)], int8=True), texts, title)
+            return soft_label(using_cache(exact, [*map(Document, texts)], int8=True), texts, title)
 
         def teach() -> shiyi.Recognizer:
             exact.pipeline.tagger.backend.tagger.tune_only(0)

@@ -15,7 +15,7 @@ import pytest
 from playwright.sync_api import expect
 
 import shiyi
-from shiyi.core.annotators import signed
+from shiyi.core.annotators import with_annotator
 from tests.helpers import QUICK, marked, record, sentences, triples, unseen
 from tests.pages.browsing import compose, drag, drag_handle, edges, press_with_input_method
 
@@ -282,7 +282,7 @@ def test_a_line_added_by_hand_and_the_sources_are_right_after_a_kill(start, stor
 
 
 def test_the_annotators_of_one_file_keep_their_names(start, stored):
-    server = start([signed(text, who) for who in "甲乙" for text in sentences(5)])
+    server = start([with_annotator(text, who) for who in "甲乙" for text in sentences(5)])
     confirm_as_suggested(server, 1)
     server.process.kill()
     server.process.wait()

@@ -69,7 +69,7 @@ def learner_of(base, device, seed, tmp_path):
         learner = Learner(
             LearnerConfig(config, None, (), shortlist, sources, [d.text for d in TEST]), [], init
         )
-        while learner.read_on():
+        while learner.cache_more():
             pass
         return learner
 
@@ -85,12 +85,12 @@ def test_checked_texts_teach_suggestions_a_curve_and_a_model(learner_of, tmp_pat
     documents = list({d.text: d for d in sentences(150)}.values())
     learner, truth = learner_of(documents), {text_id(d.text): d for d in documents}
     learner.refit([marked("今天很好")])
-    assert (learner.lesson(TEST).order, learner.model()) == ((), None)
+    assert (learner.make_update(TEST).order, learner.model()) == ((), None)
 
     learner.refit(documents[:100])
     learner.fill_curve()
     skipped = text_id(documents[100].text)
-    update = learner.lesson(TEST[:40], [skipped])
+    update = learner.make_update(TEST[:40], [skipped])
     assert set(update.order) <= {text_id(document.text) for document in documents[101:]}
     right = [update.entities[key] == truth[key].entities for key in update.order]
     assert sum(right) > 0.8 * len(right) > 10
@@ -108,14 +108,14 @@ def test_noisy_labels_start_the_model_and_checked_ones_correct_it(learner_of):
         replace(d, entities=[replace(s, label="PER") for s in d.entities]) for d in documents
     ]
     learner = learner_of(documents, [Dataset("llm", mistyped)])
-    assert learner.draft([])
-    assert not learner.draft([])
+    assert learner.fit_sources([])
+    assert not learner.fit_sources([])
     learner.refit(documents[:30])
-    f1 = f1_of(learner.lesson(TEST))
+    f1 = f1_of(learner.make_update(TEST))
     assert 0.2 < f1[0] <= 0.5 < 0.75 < f1[30]
 
 
 def test_a_given_model_suggests_before_anything_is_checked(learner_of, model_folder):
-    update = learner_of(sentences(30), init=load_model(model_folder)).lesson(TEST)
+    update = learner_of(sentences(30), init=load_model(model_folder)).make_update(TEST)
     assert f1_of(update)[0] > 0.8
     assert all(len(update.entities[key]) == 2 for key in update.order[-3:])

@@ -10,7 +10,7 @@ from shiyi.annotation.folder import Folder, locked_folder, text_id
 from shiyi.annotation.messages import ModelUpdate
 from shiyi.annotation.pool import MAX_CHARACTERS, TextPool
 from shiyi.annotation.session import AnnotationSession, ConflictError
-from shiyi.core.annotators import signed
+from shiyi.core.annotators import with_annotator
 from shiyi.rules.rules import Rules, TypeRules
 from shiyi.training.data import Dataset
 from tests.helpers import marked, sentences
@@ -59,7 +59,12 @@ def test_each_text_comes_once_and_every_fifth_is_for_testing_across_runs(session
 
 def test_only_blank_texts_and_a_source_s_own_repeats_count_as_left_out(capsys):
     text = Document("岑望舒来了")
-    crowd = [signed(text, "甲"), signed(text, "乙"), signed(text, "乙"), Document(" ")]
+    crowd = [
+        with_annotator(text, "甲"),
+        with_annotator(text, "乙"),
+        with_annotator(text, "乙"),
+        Document(" "),
+    ]
     TextPool.of([Dataset("crowd", crowd), Dataset("llm", [text])], [])
     assert "Leaving out 2 blank or repeated" in capsys.readouterr().err
 
@@ -134,7 +139,7 @@ def test_suggestions_come_from_sources_names_rules_and_then_the_model(session_of
         "[岑望舒|PER]住在青禾镇，电话110",
         "[岑望|LOC]舒住在青禾镇，电话110",
     )
-    annotations = [signed(marked(source), f"worker {n}") for n, source in enumerate(said)]
+    annotations = [with_annotator(marked(source), f"worker {n}") for n, source in enumerate(said)]
     sources = [Dataset("crowd", [answer]) for answer in annotations]
     other, key = marked("去[青禾镇|LOC]"), text_id(annotations[0].text)
     session = session_of([*annotations, other], sources, {"TEL": TypeRules(pattern=(r"\d+",))})

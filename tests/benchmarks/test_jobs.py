@@ -16,6 +16,8 @@ from benchmarks.trial import f1
 from shiyi.training.fitter import Fitter
 from tests.helpers import sentences
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture
 def bench(tmp_path):

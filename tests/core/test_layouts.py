@@ -12,7 +12,7 @@ APART = [Span(0, 2, "A"), Span(3, 5, "B"), Span(6, 8, "C")]
 
 
 def layout(*sources, start=FLAT, known=()):
-    return start.making_room_for(sources, known).types
+    return start.extended_for(sources, known).types
 
 
 def test_a_type_that_holds_the_others_gets_its_own_track():
@@ -57,5 +57,5 @@ def test_every_label_finds_room_where_few_overlap_at_once():
         texts = [
             [Span(s, s + chance.randint(1, 4), chance.choice("AB")) for s in own] for own in starts
         ]
-        tracks = FLAT.making_room_for([texts], ())
+        tracks = FLAT.extended_for([texts], ())
         assert not any(tracks.place(spans)[1] for spans in texts)

@@ -18,7 +18,9 @@ def segmenter_of(*texts, times=30):
 def assert_cut(segmenter, text):
     """`text` has a bar wherever it should be cut."""
     whole = text.replace("|", "")
-    assert [whole[a:b] for a, b in segmenter.pieces(whole)] == [p.strip() for p in text.split("|")]
+    assert [whole[a:b] for a, b in segmenter.segments(whole)] == [
+        p.strip() for p in text.split("|")
+    ]
 
 
 ENTRIES = "闻雁，女，", "1990年生，现任会计；", "2001年到青禾镇工作。", "爱好下棋。"
@@ -87,7 +89,7 @@ def test_two_segmenters_together_leave_the_texts_of_both_whole():
     texts = *ENTRIES, *POSTS, "青禾\n镇"
     both = segmenter_of(*ENTRIES) | segmenter_of(*POSTS, "[青禾\n镇|LOC]")
     assert both.crossing == {"line": ("LOC",)}
-    assert [list(both.pieces(text)) for text in texts] == [[(0, len(text))] for text in texts]
+    assert [list(both.segments(text)) for text in texts] == [[(0, len(text))] for text in texts]
 
 
 @pytest.mark.parametrize("texts", [ENTRIES, POSTS, ENGLISH, ["[甲\n乙|X]\t丙"], []])
@@ -101,7 +103,7 @@ def test_every_unit_is_in_one_piece_and_one_window(texts):
         every = list(range(len(encoded.units)))
         assert encoded.units.starts.tolist() == featurizer.tokenizer(text).starts.tolist()
         assert [unit for window in encoded.windows for unit in every[window.place]] == every
-        assert [unit for piece in encoded.pieces for unit in every[piece]] == every
+        assert [unit for piece in encoded.segments for unit in every[piece]] == every
 
 
 def test_a_piece_has_the_inputs_that_it_would_have_alone():

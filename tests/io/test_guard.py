@@ -83,3 +83,8 @@ def test_an_output_that_a_person_changed_is_protected_like_an_input():
         file.write('{"text": "mine", "entities": []}\n')
     with pytest.raises(shiyi.ShiyiError, match="would change the input reports"):
         shiyi.predict("model", "reports", output="reports/found.jsonl", overwrite=True)
+    assert len(shiyi.predict("model", "reports")) == 6
+
+
+def test_a_draft_in_the_input_folder_is_not_reported(command):
+    assert "hidden" not in command("predict", "model", "reports", "-o", "reports/found.jsonl")[2]

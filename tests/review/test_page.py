@@ -53,7 +53,7 @@ class Review:
     def click(self, string):
         self.page.mouse.click(*self.edges(string)[0])
 
-    def marks(self):
+    def aligned(self):
         """What the first text shows as labelled or suggested."""
         marks = self.page.locator(".context").first.locator("mark")
         return marks.evaluate_all("all => all.map(m => `${m.textContent} ${m.dataset.type}`)")
@@ -341,7 +341,7 @@ def test_labels_that_no_finding_names_are_added_retyped_and_removed(editing, pag
     page.locator("#menu .remove").click()
     page.reload()
     added = ["闻雁 PER", f"岑望舒<b> {MARKUP}😀", "New York LOC"]
-    assert editing.marks() == [*added[:2], "青禾镇 LOC", added[2]]
+    assert editing.aligned() == [*added[:2], "青禾镇 LOC", added[2]]
     assert editing.result() == [[*added, "-闻雁 LOC", f"-{TODAY}"]]
 
 
@@ -350,7 +350,7 @@ def test_a_label_is_resized_by_its_handles_or_the_keys(editing, page, browser_la
     page.evaluate("name => delete Document.prototype[name]", browser_lacks)
     editing.click("闻雁")
     browsing.drag_handle(page, "start", editing.edges("𠮷")[0])
-    assert editing.marks()[0] == "𠮷闻雁 LOC"
+    assert editing.aligned()[0] == "𠮷闻雁 LOC"
     editing.press("ArrowRight Shift+ArrowLeft Escape")
     assert editing.result() == [["🚲𠮷闻雁和 LOC", TODAY, "-闻雁 LOC"]]
     editing.press("u u u")
@@ -384,7 +384,7 @@ def test_of_accepted_spans_that_overlap_the_text_shows_the_one_that_stays(editin
     page.fill("[name=score]", "0.1")
     page.click(".group[data-position='1']")
     editing.press("a")
-    assert editing.marks() == ["闻雁 LOC", "岑望舒 LOC", "青禾镇 LOC", TODAY]
+    assert editing.aligned() == ["闻雁 LOC", "岑望舒 LOC", "青禾镇 LOC", TODAY]
     assert editing.result() == [["闻雁 LOC", "岑望舒 LOC", TODAY]]
 
 

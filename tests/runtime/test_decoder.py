@@ -61,8 +61,8 @@ def test_sparse_steps_are_the_dense_ones(scheme, spread):
 
 def test_a_bonus_for_starting_multiplies_the_odds_of_each_entity():
     tagset = TagSet(("LOC",))
-    transitions = Transitions.neutral(3).favouring(np.log(6) * tagset.begins)
-    transitions = transitions.favouring(-np.log(3) * tagset.begins)
+    transitions = Transitions.neutral(3).with_bonus(np.log(6) * tagset.begins)
+    transitions = transitions.with_bonus(-np.log(3) * tagset.begins)
     [posterior] = Decoder(tagset, transitions).posteriors([np.zeros((2, 3))])
     # O-O weighs 1, B-B 4, and the three paths with one entity 2 each.
     assert posterior.probability(0, 2, "LOC") == pytest.approx(2 / 11)

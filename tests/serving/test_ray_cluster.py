@@ -68,6 +68,7 @@ def run_two_jobs(model, folder):
         cluster.shutdown()
 
 
+@pytest.mark.extended
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="Ray has several nodes only on Linux")
 def test_a_lost_node_loses_nothing_and_a_broken_model_ends_the_job(exported, model, tmp_path):

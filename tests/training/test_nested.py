@@ -12,7 +12,7 @@ from shiyi import Document, ShiyiError, Span
 from shiyi.config.settings import resolve_config
 from shiyi.core.tracks import MAX_TRACKS
 from shiyi.runtime.folder import load_model
-from shiyi.runtime.inference import in_text
+from shiyi.runtime.inference import to_character_spans
 from shiyi.runtime.record import inherited_settings
 from shiyi.training.corpus import Corpus
 from shiyi.training.data import Dataset
@@ -246,7 +246,7 @@ def test_new_tracks_leave_a_nested_models_predictions_as_they_were():
     grown = initializer.new_network(config, fitter.stage(corpus).sources.tagset, [])
     encoded_texts = [initializer.featurizer(document.text) for document in TEST[:20]]
     before, after = (
-        in_text(encoded_texts, fitter.entities(network, encoded_texts))
+        to_character_spans(encoded_texts, fitter.entities(network, encoded_texts))
         for network in (initializer.network, grown)
     )
     assert grown.tagset.outputs > initializer.known_tags.outputs

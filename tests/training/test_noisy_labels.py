@@ -45,14 +45,14 @@ def test_a_few_checked_texts_correct_many_biased_labels(learn, tmp_path, capsys,
         abs=0.07,
     )
     assert max(errors["missed"], errors["invented"]) < 0.05
-    assert "cannot tell" not in capsys.readouterr().err
+    assert "To measure the errors" not in capsys.readouterr().err
 
 
 def test_one_source_alone_learns_its_bias_and_cannot_tell(learn, tmp_path, capsys):
     model = learn([*map(biased, sentences(200))], output=tmp_path / "m", epochs=6)
     assert shiyi.evaluate(model, TEST)["f1"] < 0.9
     assert record(tmp_path / "m")["sources"][0]["errors"] is None
-    assert "Checking about 100 of its texts" in capsys.readouterr().err
+    assert "To measure the errors" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("shared", [True, False], ids=["its texts", "other texts"])

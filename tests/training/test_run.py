@@ -222,7 +222,8 @@ def test_types_are_merged_and_ignored_in_training_and_in_evaluation(learn, tmp_p
 
 
 def test_label_words_are_shown(train, capsys):
-    train([marked("去[青禾镇|LOC]"), marked("去[青鸣|LOC]了")], preset="vpn", epochs=1)
+    data = [marked("去[青禾镇|LOC]"), marked("去[青鸣|LOC]了")]
+    train(data, preset="vpn", epochs=1, verbose=True)
     lines = [" ".join(line.split()) for line in capsys.readouterr().err.splitlines()]
     assert {"O 去 0.67 了 0.33", "B-LOC 青 1.00", "I-LOC 禾 0.33 镇 0.33 鸣 0.33"} <= set(lines)
 
@@ -274,11 +275,11 @@ def test_a_damaged_cache_value_is_computed_again(learn, tmp_path, frozen_runs, c
     assert "damaged" in caplog.text
 
 
-def test_a_terminal_keeps_only_the_last_epochs_line(learn, monkeypatch, capsys):
+def test_a_terminal_keeps_one_line_for_a_stage(learn, monkeypatch, capsys):
     monkeypatch.setattr(type(messages), "is_terminal", True)
     monkeypatch.setattr("shiyi.io.progress.tell", (told := []).append)
     learn(DATA[:20], epochs=3)
-    assert [line.split("  ")[0] for line in told] == ["Training epoch 3/3"]
+    assert [line.split(" in ")[0] for line in told] == ["Training: done"]
     assert "No dev set is held out: 10% of" in capsys.readouterr().err
 
 

@@ -130,7 +130,7 @@ def test_version_1_reads_a_break_as_a_space_until_it_is_trained_again():
         len(
             shiyi.train(sentences(9), init=old, epochs=1)
             .pipeline.tagger.featurizer(broken.text)
-            .pieces
+            .segments
         )
         == 5
     )

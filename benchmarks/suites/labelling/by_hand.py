@@ -21,7 +21,7 @@ from shiyi import Document
 from shiyi.annotation.folder import text_id
 from shiyi.annotation.learner import Learner
 from shiyi.annotation.messages import LearnerConfig
-from shiyi.annotation.pool import up_to
+from shiyi.annotation.pool import first_texts
 from shiyi.config.settings import resolve_config
 from shiyi.training.data import Dataset
 
@@ -41,13 +41,15 @@ def _picked(
     shortlist = [Document(document.text) for document in corpora.shuffled(truth, seed)]
     config = resolve_config(seed=seed, **corpora.SETTINGS.get(corpus, {}))
     sources = [Dataset("noisy", noisy)] if noisy else []
-    learner, checked = Learner(LearnerConfig(config, None, {}, shortlist, sources, []), []), []
-    while learner.read_on():
+    learner, checked = Learner(LearnerConfig(config, None, (), shortlist, sources, []), []), []
+    while learner.cache_more():
         pass
-    learner.draft([])
+    learner.fit_sources([])
     while True:
         learner.refit(checked)
-        order = learner.lesson([]).order or [text_id(d.text) for d in shiyi.pick(shortlist[:2000])]
+        order = learner.make_update([]).order or [
+            text_id(d.text) for d in shiyi.pick(shortlist[:2000])
+        ]
         batch = [by_id[key] for key in order[:_BETWEEN_REFITS]]
         yield from batch
         checked = [*checked, *batch]
@@ -58,7 +60,7 @@ def _from_raw_text(corpus: str, order: str, characters: int, seed: int, bench: B
     queue = _picked(corpus, truth, [], seed) if order == "picked" else corpora.shuffled(truth, seed)
     by_text = {document.text: document for document in truth}
     # The last text is the one that goes over the budget.
-    checked = [by_text[text] for text in up_to(characters + 1, (d.text for d in queue))[:-1]]
+    checked = [by_text[text] for text in first_texts(characters + 1, (d.text for d in queue))[:-1]]
     return _scored(corpus, [], checked, seed, bench)
 
 

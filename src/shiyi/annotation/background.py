@@ -129,10 +129,10 @@ class _Scheduler:
     def _learn(self, learner: "Learner") -> None:
         tested, read = self._folder.test, 0
         while not self._stopped.poll():
-            has_read, changes, test = learner.read_on(), self._changes(), self._folder.test
+            has_read, changes, test = learner.cache_more(), self._changes(), self._folder.test
             self._report("reading" if has_read else "ready", learner)
             is_idle = time.monotonic() - self._changed_at > _IDLE_SECONDS
-            fitted_sources = learner.draft(list(test.values()))
+            fitted_sources = learner.fit_sources(list(test.values()))
             if has_update := fitted_sources or changes >= (1 if is_idle else _CHANGES_FOR_A_REFIT):
                 self._report("fitting", learner)
                 self._refit(learner)
@@ -140,7 +140,7 @@ class _Scheduler:
                 has_update = learner.fill_curve()
 
             if has_update or test != tested or learner.read > 2 * read:
-                self._send(learner.lesson(list(test.values()), self._folder.state.skipped))
+                self._send(learner.make_update(list(test.values()), self._folder.state.skipped))
                 tested, read = test, learner.read
                 self._report("reading" if has_read else "ready", learner)
             elif self._unsaved and time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:

@@ -10,12 +10,12 @@ from shiyi.annotation.curve import learning_curve, milestones
 from shiyi.annotation.folder import text_id
 from shiyi.annotation.messages import LearnerConfig, ModelUpdate
 from shiyi.annotation.picking import most_useful_first, uncertainty
-from shiyi.annotation.pool import only_texts, up_to
+from shiyi.annotation.pool import first_texts, only_texts
 from shiyi.core.document import Document
 from shiyi.core.span import Span
 from shiyi.core.tags import TagSet
 from shiyi.io.progress import Progress, no_progress
-from shiyi.runtime.inference import in_text
+from shiyi.runtime.inference import to_character_spans
 from shiyi.runtime.pipeline import Pipeline
 from shiyi.runtime.steps.rules import rules_among
 from shiyi.training.calibration import USUAL_TEMPERATURE
@@ -23,7 +23,7 @@ from shiyi.training.corpus import Corpus
 from shiyi.training.data import Dataset
 from shiyi.training.fitter import Fitter
 from shiyi.training.initializers import Network
-from shiyi.training.recipes import corrected, first_draft
+from shiyi.training.recipes import fine_tune_on_checked, train_on_unchecked
 from shiyi.training.run import assemble, initializer_for
 from shiyi.training.stage import Fit
 
@@ -63,15 +63,15 @@ class Learner:
         self._latest: _Trained | None = None
         self._milestones: dict[int, Network | None] = {}
 
-    def read_on(self) -> bool:
+    def cache_more(self) -> bool:
         """Cache the features of the next few texts. Return False if none were left."""
         unread = (document.text for document in self._config.shortlist[self.read :])
-        if texts := up_to(_CHARACTERS_PER_READ, unread):
+        if texts := first_texts(_CHARACTERS_PER_READ, unread):
             self._fitter.scores(self._reader, list(map(self._encode, texts)))
             self.read += len(texts)
         return bool(texts)
 
-    def draft(self, test: Sequence[Document]) -> bool:
+    def fit_sources(self, test: Sequence[Document]) -> bool:
         """Train on the input files' labels if enough new texts are cached. Return True if so."""
         due = min(max(_FIRST_DRAFT_TEXTS, 3 * self._drafted_at), len(self._config.shortlist))
         if self.read < due or self.read == self._drafted_at:
@@ -81,7 +81,10 @@ class Learner:
         if not (sources := [s for s in only_texts(wanted, self._config.sources) if s.labels]):
             return False
         corpus = self._corpus(self._fitter, sources)
-        self._draft, self._milestones = _Trained(corpus, first_draft(self._fitter, corpus)), {}
+        self._draft, self._milestones = (
+            _Trained(corpus, train_on_unchecked(self._fitter, corpus)),
+            {},
+        )
         return True
 
     def refit(self, checked: Sequence[Document]) -> None:
@@ -100,7 +103,7 @@ class Learner:
             self._milestones[missing[-1]] = trained.fit.network if trained else None
         return bool(missing)
 
-    def lesson(self, test: Sequence[Document], skipped: Iterable[str] = ()) -> ModelUpdate:
+    def make_update(self, test: Sequence[Document], skipped: Iterable[str] = ()) -> ModelUpdate:
         """Return the next texts to label, their predictions and the learning curve."""
         if (network := self._latest.fit.network if self._latest else self._initial_network) is None:
             return ModelUpdate()
@@ -109,14 +112,14 @@ class Learner:
         # Ranking every text would take longer than the refit, so rank a new sample each time.
         cached = [document.text for document in self._config.shortlist[: self.read]]
         random.Random(len(done)).shuffle(cached)
-        texts = up_to(_CHARACTERS_TO_RANK, (t for t in cached if text_id(t) not in excluded))
+        texts = first_texts(_CHARACTERS_TO_RANK, (t for t in cached if text_id(t) not in excluded))
         encoded = list(map(self._encode, texts))
         decoder = replace(network, temperature=USUAL_TEMPERATURE).decoder
         gains = uncertainty(encoded, self._fitter.scores(network, encoded), decoder)
         picks = [texts[i] for i in islice(most_useful_first(texts, gains, done), _PICKS)]
 
         drawn = (text for text in self._config.test_pool if text_id(text) not in excluded)
-        shown = [*picks, *up_to(_CHARACTERS_PER_READ, islice(drawn, _TEST_TEXTS_AHEAD))]
+        shown = [*picks, *first_texts(_CHARACTERS_PER_READ, islice(drawn, _TEST_TEXTS_AHEAD))]
         earlier = {count: self._milestones.get(count) for count in milestones(len(self._checked))}
         networks = {0: self._initial_network} | earlier | {len(self._checked): network}
         tested = [document.text for document in test]
@@ -145,7 +148,7 @@ class Learner:
             return self._draft
         if self._draft:
             corpus = self._corpus(self._fitter.after(self._draft.fit), [data])
-            return _Trained(corpus, corrected(self._fitter, self._draft.fit, corpus))
+            return _Trained(corpus, fine_tune_on_checked(self._fitter, self._draft.fit, corpus))
         corpus = self._corpus(self._fitter, [data])
         stage = self._fitter.stage(corpus, updates=_QUICK_UPDATES)
         return _Trained(corpus, self._fitter.fit(stage))
@@ -156,6 +159,6 @@ class Learner:
 
     def _entities(self, network: Network, texts: Sequence[str]) -> list[list[Span]]:
         encoded = list(map(self._encode, texts))
-        entities = in_text(encoded, self._fitter.entities(network, encoded))
+        entities = to_character_spans(encoded, self._fitter.entities(network, encoded))
         found = zip(texts, entities, strict=True)
         return [self._rules.overrule(text, spans, network.tagset.nests) for text, spans in found]

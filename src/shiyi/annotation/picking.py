@@ -16,7 +16,7 @@ import regex
 from shiyi.features.featurizer import EncodedText
 from shiyi.features.windows import Floats
 from shiyi.runtime.decoder import Decoder
-from shiyi.runtime.inference import placed_in_text
+from shiyi.runtime.inference import to_character_span
 
 Gains = Mapping[Hashable, float]
 
@@ -47,7 +47,7 @@ def uncertainty(
         encoded, text_gains = encoded_texts[index // tracks], gains[index // tracks]
         for span in posterior.likely_spans(_MIN_PROBABILITY):
             if span.label != decoder.tagset.hidden:
-                place, p = placed_in_text(encoded, span), span.score or 0
+                place, p = to_character_span(encoded, span), span.score or 0
                 name = encoded.units.text[place.start : place.end], span.label
                 text_gains[name] = max(text_gains.get(name, 0), p * (1 - p))
     return list(gains)

@@ -78,7 +78,7 @@ class TextPool:
         # Labelled texts come first, since a random sample might have too few of them.
         labelled = [key for key in self.candidates if key in self.annotations][: _SHORTLIST // 2]
         keys = list(dict.fromkeys([*labelled, *self.candidates]))[:_SHORTLIST]
-        texts = up_to(_VARIED_CHARACTERS, (self.documents[key].text for key in keys))
+        texts = first_texts(_VARIED_CHARACTERS, (self.documents[key].text for key in keys))
         varied = islice(most_useful_first(texts, variety(texts)), _VARIED_TEXTS)
         return list(dict.fromkeys([*(keys[index] for index in varied), *keys]))
 
@@ -102,7 +102,7 @@ def _blank_or_repeated(file: Dataset) -> int:
     return len(file.documents) - len(annotations)
 
 
-def up_to(characters: int, texts: Iterable[str]) -> list[str]:
+def first_texts(characters: int, texts: Iterable[str]) -> list[str]:
     """Return the first texts, stopping once their total length reaches `characters`."""
     taken = []
     for text in texts:

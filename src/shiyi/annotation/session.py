@@ -12,7 +12,7 @@ from shiyi.annotation.folder import Folder, text_id
 from shiyi.annotation.messages import Activity, ModelUpdate
 from shiyi.annotation.pool import ONE_IN, TextPool
 from shiyi.annotation.unchecked import checked_for, fully_checked
-from shiyi.core.annotators import annotator_of, signed, unsigned
+from shiyi.core.annotators import annotator_of, with_annotator, without_annotator
 from shiyi.core.document import Document, with_meta
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span, SpanIndex, outermost
@@ -126,8 +126,10 @@ class AnnotationSession:
         folder, source = self._folder, self._folder.get(key) or self._document(key)
         if unknown := sorted({span.label for span in entities} - folder.state.types.keys()):
             raise ShiyiError(f"there is no entity type {unknown[0]}; add it first")
-        meta = with_meta(unsigned(fully_checked(source)).meta, {"checked_at": _now()})
-        document = signed(Document(source.text, list(set(entities)), id=source.id, meta=meta), who)
+        meta = with_meta(without_annotator(fully_checked(source)).meta, {"checked_at": _now()})
+        document = with_annotator(
+            Document(source.text, list(set(entities)), id=source.id, meta=meta), who
+        )
         if _revision(document) != _revision(folder.get(key)):
             self._refuse_if_changed(key, revision)
             is_test = drawn and key in self._pool.test_pool

@@ -19,7 +19,7 @@ from shiyi.api.models import later_steps
 from shiyi.config.reading import ReadOptions, ReadSettings
 from shiyi.config.settings import Config
 from shiyi.config.types_file import EntityType, read_types
-from shiyi.core.annotators import signed
+from shiyi.core.annotators import with_annotator
 from shiyi.core.errors import ShiyiError, counted, needing_extra
 from shiyi.io.atomic import refuse_existing
 from shiyi.io.guard import add_inputs, guarded
@@ -68,7 +68,9 @@ def annotate(
             set_up_folder(folder, described, sources, nested=settings.nested)
             # The labels of several files share sources.jsonl, so each records its source.
             sign = len(labelled) > 1
-            labels = [signed(d, s.name) if sign else d for s in sources for d in s.documents]
+            labels = [
+                with_annotator(d, s.name) if sign else d for s in sources for d in s.documents
+            ]
             folder.keep_sources(labels, test_pool)
             session = AnnotationSession(pool, folder, rules_among(steps))
             learner_config = LearnerConfig(

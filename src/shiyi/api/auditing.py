@@ -12,7 +12,7 @@ from shiyi.config.reading import ReadOptions
 from shiyi.config.settings import Config, resolve_config
 from shiyi.core.document import Document
 from shiyi.core.errors import FULL_INSTALL, ShiyiError, counted, log, needing_packages
-from shiyi.core.keywords import spelled_out
+from shiyi.core.keywords import explicit_keywords
 from shiyi.formats.writer import check_output
 from shiyi.io.atomic import StrPath, reserving
 from shiyi.io.guard import add_inputs, guarded
@@ -21,7 +21,7 @@ from shiyi.review.files import check_audit_destination
 from shiyi.training.data import Dataset, check_usable
 
 
-@spelled_out
+@explicit_keywords
 @guarded
 def audit(
     *data: Labels,
@@ -85,7 +85,7 @@ def audit(
     return found if reviewed else found | {"documents": documents}
 
 
-@spelled_out
+@explicit_keywords
 @guarded
 def merge(
     *data: Labels,

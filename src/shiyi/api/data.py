@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from shiyi.config.reading import ReadOptions, ReadSettings
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
-from shiyi.core.keywords import spelled_out
+from shiyi.core.keywords import explicit_keywords
 from shiyi.evaluation.checks import malformed_tags
 from shiyi.evaluation.inspection import Inspected, Inspection, inspect_documents
 from shiyi.formats import read_documents, write_documents
@@ -98,7 +98,7 @@ def is_on_disk(data: object) -> bool:
     return os.path.isfile(data) or os.path.isdir(data)  # noqa: PTH112, PTH113 - they never raise.
 
 
-@spelled_out
+@explicit_keywords
 def read(path: StrPath, **options: Unpack[ReadOptions]) -> list[Document]:
     """Read a file, a folder or a zip archive. Options that are not given are detected.
 
@@ -146,7 +146,7 @@ def write(
     return write_documents(checked, path, format=format, overwrite=overwrite)
 
 
-@spelled_out
+@explicit_keywords
 @guarded
 def convert(
     data: Data,
@@ -165,7 +165,7 @@ def convert(
     return write_documents(iter_documents(data, settings), output, format=to, overwrite=overwrite)
 
 
-@spelled_out
+@explicit_keywords
 def inspect(*data: Data, **options: Unpack[ReadOptions]) -> Inspection:
     """Return the data's statistics, its likely labelling errors, and annotator agreement.
 

@@ -9,7 +9,7 @@ from shiyi.api.data import Data, iter_documents, name_of
 from shiyi.config.reading import ReadOptions, ReadSettings
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, log
-from shiyi.core.keywords import spelled_out
+from shiyi.core.keywords import explicit_keywords
 from shiyi.evaluation.metrics import Pair
 from shiyi.evaluation.report import report_page
 from shiyi.evaluation.results import Evaluation, paired
@@ -19,7 +19,7 @@ from shiyi.runtime.pipeline import Pipeline
 from shiyi.runtime.recognizer import Recognizer, open_pipeline
 
 
-@spelled_out
+@explicit_keywords
 def evaluate(
     model: Recognizer | Data,
     data: Data,

@@ -13,7 +13,7 @@ from shiyi.config.types_file import EntityType, Types, read_types, types_file
 from shiyi.core.annotators import annotator_of
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, log, needing_extra
-from shiyi.core.keywords import spelled_out
+from shiyi.core.keywords import explicit_keywords
 from shiyi.formats import write_documents
 from shiyi.formats.wordlists.dictionaries import Entry, WordList, read_entries
 from shiyi.formats.writer import check_output, output_format
@@ -26,8 +26,8 @@ from shiyi.labelling.sources import (
     ListLabeller,
     RuleLabeller,
     by_text,
-    on_one_line,
-    on_own_lines,
+    label_separately,
+    label_together,
 )
 from shiyi.rules.dictionary import Dictionary, with_ambiguous_unknown
 from shiyi.rules.reading import naming_types_file, read_tables, strings_of
@@ -93,7 +93,7 @@ def _check_request(fields: Mapping[str, Any]) -> None:
             raise ShiyiError(f"--request cannot set {field}; use {option}")
 
 
-@spelled_out
+@explicit_keywords
 @guarded
 def label(
     data: Texts,
@@ -235,7 +235,9 @@ def _labelled(
     for number, given in enumerate(texts, 1):
         try:
             lines = (
-                on_own_lines(given, labellers) if separately else [on_one_line(given[0], labellers)]
+                label_separately(given, labellers)
+                if separately
+                else [label_together(given[0], labellers)]
             )
         except ShiyiError as error:
             raise ShiyiError(str(error), path=f"document {number}") from None

@@ -10,7 +10,7 @@ from shiyi.config.types import TypeSettings
 from shiyi.config.types_file import Types
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, log, needing_extra
-from shiyi.core.keywords import spelled_out
+from shiyi.core.keywords import explicit_keywords
 from shiyi.formats import write_documents
 from shiyi.formats.writer import check_output
 from shiyi.io.atomic import StrPath
@@ -33,7 +33,7 @@ def load(path: StrPath, *, device: str | None = "auto") -> Recognizer:
     return Recognizer(open_pipeline(path, device))
 
 
-@spelled_out
+@explicit_keywords
 @guarded
 def predict(
     model: StrPath | Recognizer,

@@ -11,10 +11,10 @@ from shiyi.annotation.picking import Gains, most_useful_first, uncertainty, vari
 from shiyi.api.data import Data, Texts, is_on_disk, iter_texts, name_of
 from shiyi.api.models import write_predictions
 from shiyi.config.reading import ReadSettings, TextOptions
-from shiyi.core.annotators import unsigned
+from shiyi.core.annotators import without_annotator
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, counted, log
-from shiyi.core.keywords import spelled_out
+from shiyi.core.keywords import explicit_keywords
 from shiyi.formats.registry import format_name
 from shiyi.formats.writer import check_output
 from shiyi.io.atomic import StrPath
@@ -31,7 +31,7 @@ USUAL_COUNT = 100
 _SAMPLE_SIZE, _SAMPLE_PER_PICK = 5000, 20
 
 
-@spelled_out
+@explicit_keywords
 @guarded
 def pick(
     data: Texts,
@@ -123,7 +123,7 @@ def _candidates(documents: Sequence[Document], known: set[str], name: str) -> li
     if left := len(documents) - len(first):
         tell(f"Leaving out {counted(left, 'text')} as blank, repeated or excluded.")
     kept = (document for document in documents if first.get(document.text) is document)
-    return [unsigned(document).without_labels() for document in kept]
+    return [without_annotator(document).without_labels() for document in kept]
 
 
 def _uncertainty_of(tagger: TaggerStep, texts: Sequence[str]) -> list[Gains]:

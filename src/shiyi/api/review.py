@@ -6,7 +6,7 @@ from typing import Unpack
 from shiyi.api.data import Data, iter_documents, name_of
 from shiyi.config.reading import ReadOptions, ReadSettings
 from shiyi.core.document import Document
-from shiyi.core.keywords import spelled_out
+from shiyi.core.keywords import explicit_keywords
 from shiyi.formats import write_documents
 from shiyi.formats.writer import format_like, refuse_existing_output
 from shiyi.io.atomic import StrPath
@@ -23,7 +23,7 @@ _OUTRANKED = (
 _DISPLACED = "removed {other label} that an accepted span overlaps"
 
 
-@spelled_out
+@explicit_keywords
 def apply(
     data: Data,
     decisions: StrPath,

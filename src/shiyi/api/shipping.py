@@ -13,11 +13,11 @@ from shiyi.config.settings import Config, resolve_config
 from shiyi.config.types import TypeSettings
 from shiyi.config.types_file import Types
 from shiyi.core.errors import FULL_INSTALL, ShiyiError, counted, log, needing_packages
-from shiyi.core.keywords import spelled_out
+from shiyi.core.keywords import explicit_keywords
 from shiyi.io.atomic import StrPath, reserving
 from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.terminal import tell, verbosity
-from shiyi.runtime.backends import started
+from shiyi.runtime.backends import with_backend
 from shiyi.runtime.folder import check_destination, save_model
 from shiyi.runtime.privacy import with_hashed_bigrams
 from shiyi.runtime.recognizer import Recognizer, open_pipeline, read_pipeline
@@ -26,7 +26,7 @@ from shiyi.runtime.record import hub_base
 _CHECKED_CHARACTERS = 100_000
 
 
-@spelled_out
+@explicit_keywords
 @guarded
 def export(
     model: StrPath | Recognizer,
@@ -58,7 +58,7 @@ def export(
     texts = None if check is None else _first_texts(_texts(check, reading))
     pipeline = replace(pipeline, later_steps=later_steps(types, pipeline, pipeline.tagger.types))
     if pipeline.tagger.is_exported and types is not None and not int8 and check is None:
-        exported = started(pipeline, name, "cpu")
+        exported = with_backend(pipeline, name, "cpu")
     else:
         with needing_packages("export", FULL_INSTALL):
             from shiyi.shipping.export import export_model
@@ -71,7 +71,7 @@ def export(
     return Recognizer(exported)
 
 
-@spelled_out
+@explicit_keywords
 @guarded
 def distill(
     model: StrPath | Recognizer,

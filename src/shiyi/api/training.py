@@ -15,7 +15,7 @@ from shiyi.config.types import TypeSettings
 from shiyi.config.types_file import Types
 from shiyi.core.document import Document
 from shiyi.core.errors import FULL_INSTALL, ShiyiError, needing_packages
-from shiyi.core.keywords import spelled_out
+from shiyi.core.keywords import explicit_keywords
 from shiyi.io.atomic import StrPath, refuse_existing
 from shiyi.io.guard import add_inputs, guarded
 from shiyi.io.terminal import verbosity
@@ -31,7 +31,7 @@ Labels = Data | Sequence[Data] | None
 """One data argument, a list of them, or none."""
 
 
-@spelled_out
+@explicit_keywords
 @guarded
 def train(
     *data: Labels,

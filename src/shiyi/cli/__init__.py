@@ -12,7 +12,7 @@ import typer
 
 from shiyi.cli import annotation, data, labelling, models, review, shipping, training
 from shiyi.core.errors import ShiyiError, log
-from shiyi.core.keywords import spelled_out
+from shiyi.core.keywords import explicit_keywords
 from shiyi.core.version import __version__
 from shiyi.io.terminal import tell
 
@@ -23,19 +23,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(spelled_out(training.train))
-app.command(cls=models.PredictCommand)(spelled_out(models.predict))
-app.command()(spelled_out(models.evaluate))
-app.command()(spelled_out(data.inspect))
-app.command()(spelled_out(data.convert))
-app.command(cls=labelling.SeveralDictsCommand)(spelled_out(labelling.label))
-app.command()(spelled_out(annotation.pick))
-app.command()(spelled_out(annotation.annotate))
-app.command()(spelled_out(review.merge))
-app.command()(spelled_out(review.audit))
-app.command()(spelled_out(review.apply))
-app.command()(spelled_out(shipping.export))
-app.command()(spelled_out(shipping.distill))
+app.command()(explicit_keywords(training.train))
+app.command(cls=models.PredictCommand)(explicit_keywords(models.predict))
+app.command()(explicit_keywords(models.evaluate))
+app.command()(explicit_keywords(data.inspect))
+app.command()(explicit_keywords(data.convert))
+app.command(cls=labelling.SeveralDictsCommand)(explicit_keywords(labelling.label))
+app.command()(explicit_keywords(annotation.pick))
+app.command()(explicit_keywords(annotation.annotate))
+app.command()(explicit_keywords(review.merge))
+app.command()(explicit_keywords(review.audit))
+app.command()(explicit_keywords(review.apply))
+app.command()(explicit_keywords(shipping.export))
+app.command()(explicit_keywords(shipping.distill))
 app.command()(shipping.serve)
 
 

@@ -49,7 +49,9 @@ def is_ground_truth(document: Document) -> bool:
     return str(value).lower() == "true"  # A spreadsheet stores it as a string.
 
 
-def signed(document: Document, annotator: str | None, *, ground_truth: bool = False) -> Document:
+def with_annotator(
+    document: Document, annotator: str | None, *, ground_truth: bool = False
+) -> Document:
     """Return the document with its annotator in `meta`."""
     signature = {"annotator": annotator, "ground_truth": ground_truth}
     if not (signature := {key: value for key, value in signature.items() if value}):
@@ -57,7 +59,7 @@ def signed(document: Document, annotator: str | None, *, ground_truth: bool = Fa
     return document.with_meta(**signature)
 
 
-def unsigned(document: Document) -> Document:
+def without_annotator(document: Document) -> Document:
     """Return the document without `annotator` and `ground_truth` in its `meta`."""
     if not isinstance(document.meta, dict):
         return document

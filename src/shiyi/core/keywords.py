@@ -9,7 +9,7 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
-def spelled_out(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def explicit_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """Decorate a function so that `**options: Unpack[Options]` becomes explicit keywords.
 
     Its signature, which `help` and Typer read, lists each key of `Options`, and any other keyword

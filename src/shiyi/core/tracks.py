@@ -52,7 +52,7 @@ class Tracks:
                 placed[track].append(span)
         return placed, left
 
-    def making_room_for(self, sources: Sequence[_Labels], known: Collection[str]) -> "Tracks":
+    def extended_for(self, sources: Sequence[_Labels], known: Collection[str]) -> "Tracks":
         """Return tracks (CRF chains) that fit the sources' spans. `known` types keep their tracks.
 
         Tracks are assigned by nesting depth or by type. By depth, all types compete on the first

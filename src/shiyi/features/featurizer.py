@@ -33,7 +33,7 @@ class EncodedText:
     barriers: Sequence[Barrier] = ()  # At segment boundaries, line breaks and tabs.
 
     @property
-    def pieces(self) -> list[slice]:
+    def segments(self) -> list[slice]:
         """The range of units (tokens or characters) of each segment, which is tagged separately."""
         return [slice(*edges) for edges in pairwise([0, *self.cuts, len(self.units)])]
 
@@ -60,7 +60,7 @@ class Featurizer:
     segmenter: Segmenter | None = None
 
     def __call__(self, text: str) -> EncodedText:
-        parts = [(start, self.tokenizer(text[start:end])) for start, end in self.pieces(text)]
+        parts = [(start, self.tokenizer(text[start:end])) for start, end in self.segments(text)]
         units = Units.joined(text, parts)
         segments = [segment for _, segment in parts if len(segment)]
         firsts = list(accumulate(map(len, segments), initial=0))[:-1]
@@ -71,9 +71,9 @@ class Featurizer:
         ]
         return EncodedText(units, windows, firsts[1:], [b for b in barriers if len(b.units)])
 
-    def pieces(self, text: str) -> list[Range]:
+    def segments(self, text: str) -> list[Range]:
         """Return the character offsets of each segment of a text, which is tagged separately."""
-        return list(self.segmenter.pieces(text)) if self.segmenter else [(0, len(text))]
+        return list(self.segmenter.segments(text)) if self.segmenter else [(0, len(text))]
 
     @property
     def _crossing(self) -> dict[Break, tuple[str, ...]]:

@@ -108,7 +108,7 @@ class Segmenter(BaseModel, extra="forbid", frozen=True):
             whole_files=self.whole_files or other.whole_files,
         )
 
-    def pieces(self, text: str) -> Iterator[Range]:
+    def segments(self, text: str) -> Iterator[Range]:
         """Yield each segment's start and end. Only whitespace is left out between segments."""
         for start, end in _between_breaks(text, self.crossing):
             boundaries = list(_boundaries(text, start, end))

@@ -54,6 +54,8 @@ def folder_bundle(folder: Path, encoding: str | None, notes: Notes) -> Bundle:
     for parent, folders, files in os.walk(folder, onerror=refuse):
         for path in (Path(parent, name) for name in [*folders, *files]):
             name = path.relative_to(folder).as_posix()
+            if path.name.startswith(".shiyi-"):  # The draft or the lock of a running write.
+                continue
             if _is_hidden(path.name):
                 hidden.append(name)
             elif path.is_file():

@@ -13,7 +13,7 @@ from shiyi.core.errors import ShiyiError
 _T = TypeVar("_T")
 
 
-def gathered(items: Iterable[_T], key: Callable[[_T], object]) -> Iterator[list[_T]]:
+def grouped_on_disk(items: Iterable[_T], key: Callable[[_T], object]) -> Iterator[list[_T]]:
     """Yield the items of each key, in order of first appearance, using disk and not memory."""
     import sqlite3  # Some builds of Python lack it, and most files never come here.
 

@@ -71,12 +71,13 @@ def refuse_input(output: Path) -> None:
         return
     output, given = output.resolve(), output
     replaced = [output, *output.rglob("*")] if output.is_dir() else [output]
+    files = [path for path in replaced if path.is_file()]
     changed = list(map(_identity, replaced))
     for folder in output.parents:
         identity = _identity(folder)
         if identity in inputs.names and (
             identity not in inputs.open_to_outputs
-            or any(file.is_file() and not is_earlier_output(file, folder) for file in replaced)
+            or not all(is_earlier_output(file, folder, unchanged=True) for file in files)
         ):
             changed.append(identity)
     for identity in changed:
@@ -102,11 +103,16 @@ def record_output(output: Path) -> None:
                 _receipt(file).write_text(json.dumps([str(source), _stamp(file)]))
 
 
-def is_earlier_output(file: Path, folder: Path) -> bool:
-    """Return whether a file is an unchanged output that shiyi made from the data in `folder`."""
+def is_earlier_output(file: Path, folder: Path, *, unchanged: bool = False) -> bool:
+    """Return whether shiyi made a file from the data in `folder`.
+
+    Args:
+        unchanged: Also require that nobody has saved the file since.
+    """
     with suppress(OSError, ValueError):
         source, stamp = json.loads(_receipt(file).read_text())
-        return stamp == _stamp(file) and Path(source).is_relative_to(folder.resolve())
+        is_from_folder = Path(source).is_relative_to(folder.resolve())
+        return is_from_folder and (not unchanged or stamp == _stamp(file))
     return False
 
 

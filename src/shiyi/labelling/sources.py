@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
-from shiyi.core.annotators import annotator_of, is_ground_truth, signed, unsigned
+from shiyi.core.annotators import annotator_of, is_ground_truth, with_annotator, without_annotator
 from shiyi.core.document import DICTIONARY, RULE, Document
 from shiyi.labelling.coverage import ListCoverage
 from shiyi.labelling.tally import EntityTally
@@ -51,19 +51,19 @@ class ListLabeller:
         self._coverage.report()
 
 
-def on_one_line(document: Document, labellers: Sequence[Labeller]) -> Document:
+def label_together(document: Document, labellers: Sequence[Labeller]) -> Document:
     """Apply all labellers to one document. Existing labels win, and then earlier labellers."""
     for labeller in labellers:
         document = labeller.label(document)
     return document
 
 
-def on_own_lines(given: Sequence[Document], labellers: Sequence[Labeller]) -> list[Document]:
+def label_separately(given: Sequence[Document], labellers: Sequence[Labeller]) -> list[Document]:
     """Return the other annotators' documents for one text, and a new one for each labeller."""
     first, names = given[0], {labeller.name for labeller in labellers}
-    bare = Document(first.text, id=first.id, meta=unsigned(first).meta)
+    bare = Document(first.text, id=first.id, meta=without_annotator(first).meta)
     kept = [line for line in given if _is_labelled(line) and annotator_of(line) not in names]
-    return kept + [signed(labeller.label(bare), labeller.name) for labeller in labellers]
+    return kept + [with_annotator(labeller.label(bare), labeller.name) for labeller in labellers]
 
 
 def by_text(documents: Iterable[Document]) -> Iterator[list[Document]]:

@@ -89,7 +89,7 @@ class Objective(nn.Module):
 
     def _partly_hidden(self, batch: Batch) -> dict[str, Tensor]:
         """Add token dropout to the inputs, to delay memorising which entities are unlabelled."""
-        shares = {number: self.sources[number].seems_missing for number in batch.answers}
+        shares = {number: self.sources[number].missing_share for number in batch.answers}
         # The anchor compares scores with those of the whole text, so it rules out token dropout.
         if self._anchor or not (self.tagger.can_hide and any(shares.values())):
             return batch.inputs

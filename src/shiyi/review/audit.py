@@ -78,7 +78,7 @@ def _score(fitter: Fitter, corpus: Corpus) -> tuple[AuditScores, dict[str, float
     Cross-validation also returns each type's share of missing labels, or None where it is unknown.
     """
     if any(data.checked or data.kind == "noisy" for data in corpus.datasets):
-        if not corpus.parted()[1].examples:
+        if not corpus.split_checked()[1].examples:
             raise ShiyiError("nothing is left to audit: every text is in the --complete data")
         consensus = find_consensus(fitter, corpus)
         return AuditScores(consensus.encoded_texts, (consensus.decoder, consensus.scores)), None
@@ -154,7 +154,8 @@ def _shares_found(
 def _print_summary(audit: Audit, counts: Counter[str], *, cross_validated: bool) -> None:
     likely = Counter((f.label, f.kind == "missed") for f in audit.findings if f.score >= LIKELY)
     rows = []
-    for label, share in audit.missing.items():
+    findings = Counter(finding.label for finding in audit.findings if finding.score >= LIKELY)
+    for label, share in sorted(audit.missing.items(), key=lambda item: -findings[item[0]]):
         missing = "unknown" if share is None else f"{share:.0%}"
         missed, wrong = likely[label, True], likely[label, False]
         rows.append((label, f"{counts[label]:,}", missing, f"{missed:,}", f"{wrong:,}"))

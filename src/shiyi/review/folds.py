@@ -44,15 +44,13 @@ def cross_fit(fitter: Fitter, whole: Stage) -> CrossFit:
         np.random.default_rng(fitter.config.seed).permutation(len(text_numbers))[texts] % count
     )
 
-    shapes = [(len(example.marks), len(tagset)) for example in corpus.examples]
+    shapes = [(len(example.aligned), len(tagset)) for example in corpus.examples]
     mean: list[Floats] = [np.zeros(shape, np.float32) for shape in shapes]
     held_out, fits = list(mean), []
     for fold in range(count):
         indices = np.flatnonzero((fold_of != fold) | (count == 1))
         training = corpus.on(corpus.examples[i] for i in indices)
-        fits.append(
-            fitter.fit(replace(whole, name=f"fold {fold + 1} of {count},", corpus=training))
-        )
+        fits.append(fitter.fit(replace(whole, name=f"fold {fold + 1} of {count}", corpus=training)))
         for index, scores in enumerate(fitter.scores(fits[-1].network, corpus.encoded_texts)):
             mean[index] += scores / count
             if fold_of[index] == fold:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from shiyi.config.settings import Config
-from shiyi.core.annotators import unsigned
+from shiyi.core.annotators import without_annotator
 from shiyi.core.document import SCORE_DECIMALS, Document
 from shiyi.core.span import Span
 from shiyi.core.vote import vote
@@ -30,7 +30,7 @@ def run_merge(datasets: Sequence[Dataset], config: Config) -> list[Document]:
     fitter, corpus = prepare(datasets, None, config, Checkpoints())
     announce(corpus, ())
     entities: dict[str, Sequence[Span]] = {}
-    if corpus.parted()[1].examples:
+    if corpus.split_checked()[1].examples:
         consensus = find_consensus(fitter, corpus)
         entities |= {
             text: [replace(span, score=round(span.score or 0, SCORE_DECIMALS)) for span in spans]
@@ -79,4 +79,6 @@ def _combined(
 ) -> Document:
     """Merge copies of a text: the first one's id and meta, no annotator, and all rejections."""
     rejected = {span for copy in copies for span in copy.rejected} - {*entities}
-    return replace(unsigned(copies[0]), entities=entities, unknown=unknown, rejected=list(rejected))
+    return replace(
+        without_annotator(copies[0]), entities=entities, unknown=unknown, rejected=list(rejected)
+    )

@@ -60,12 +60,12 @@ class AuditScores:
     def of_folds(cls, fit: CrossFit, examples: Sequence[Example]) -> Self:
         def given_labels(example: Example, scores: Floats) -> Floats:
             # In training, a rejected 青禾 also rules out 青禾镇. An audit should still suggest it.
-            aligned = replace(example.marks, rejected=[])
+            aligned = replace(example.aligned, rejected=[])
             cost = np.mean([fold[example.source].cost_of(aligned) for fold in fit.sources], 0)
             # The temperature must soften only the scores, so scale the cost to cancel it.
             return np.asarray(scores + cost * _MEAN_TEMPERATURE)
 
-        favouring = fit.transitions.favouring(_SEEN_UNLABELLED_BONUS * fit.tagset.begins)
+        favouring = fit.transitions.with_bonus(_SEEN_UNLABELLED_BONUS * fit.tagset.begins)
         mean_decoder = Decoder(fit.tagset, favouring, _MEAN_TEMPERATURE)
         with_labels = mean_decoder, list(map(given_labels, examples, fit.mean))
         held_out = Decoder(fit.tagset, fit.transitions, USUAL_TEMPERATURE), fit.held_out

@@ -6,7 +6,7 @@ from shiyi.runtime.onnx_backend import OnnxBackend
 from shiyi.runtime.pipeline import Pipeline
 
 
-def started(model: Pipeline, name: StrPath, device: str) -> Pipeline:
+def with_backend(model: Pipeline, name: StrPath, device: str) -> Pipeline:
     """Return the pipeline with its network built on a device. Errors call the model `name`."""
     check_device(model, device)
     if isinstance(model.tagger.weights, bytes):

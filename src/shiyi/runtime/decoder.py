@@ -44,7 +44,7 @@ class Transitions(NamedTuple):
     def mean(cls, several: Sequence["Transitions"]) -> "Transitions":
         return cls(*(np.mean(arrays, 0) for arrays in zip(*several, strict=True)))
 
-    def favouring(self, bonus: Floats) -> "Transitions":
+    def with_bonus(self, bonus: Floats) -> "Transitions":
         return self._replace(bonus=self.bonus + bonus)
 
 

@@ -54,16 +54,16 @@ def find_entities(
 ) -> list[list[Span]]:
     """Return each text's entities, with character offsets."""
     scores = score_texts(texts, scorer, decoder.tagset)
-    return in_text(texts, decode_pieces(texts, scores, decoder))
+    return to_character_spans(texts, decode_segments(texts, scores, decoder))
 
 
-def decode_pieces(
+def decode_segments(
     texts: Sequence[EncodedText], scores: Sequence[Floats], decoder: Decoder
 ) -> list[list[TagSpan]]:
     """Decode each text's tag scores into entities, running the CRF on each segment separately."""
     tracks, tags = decoder.tagset.off_track.shape
     segments = [
-        (index, segment) for index, encoded in enumerate(texts) for segment in encoded.pieces
+        (index, segment) for index, encoded in enumerate(texts) for segment in encoded.segments
     ]
     by_track = [text.reshape(tracks, -1, tags) for text in scores]
     decoded = decoder.decode([by_track[n][:, segment].reshape(-1, tags) for n, segment in segments])
@@ -76,15 +76,17 @@ def decode_pieces(
     return entities
 
 
-def in_text(texts: Sequence[EncodedText], decoded: Sequence[Sequence[TagSpan]]) -> list[list[Span]]:
+def to_character_spans(
+    texts: Sequence[EncodedText], decoded: Sequence[Sequence[TagSpan]]
+) -> list[list[Span]]:
     """Convert each text's entities from tag positions to character offsets."""
     return [
-        sorted(placed_in_text(encoded, span) for span in spans)
+        sorted(to_character_span(encoded, span) for span in spans)
         for encoded, spans in zip(texts, decoded, strict=True)
     ]
 
 
-def placed_in_text(encoded: EncodedText, span: TagSpan) -> Span:
+def to_character_span(encoded: EncodedText, span: TagSpan) -> Span:
     units = encoded.units
     span = span.in_units(len(units))
     start, end = int(units.starts[span.start]), int(units.ends[span.end - 1])

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.io.atomic import StrPath
-from shiyi.runtime.backends import started
+from shiyi.runtime.backends import with_backend
 from shiyi.runtime.folder import load_model
 from shiyi.runtime.hub import local_folder
 from shiyi.runtime.pipeline import Pipeline
@@ -71,4 +71,4 @@ def open_pipeline(model: Model, device: str | None) -> Pipeline:
     """Return a model's pipeline, ready to run. A loaded model stays on its own device."""
     if isinstance(model, Recognizer):
         return model.pipeline
-    return started(read_pipeline(model), model, device or "auto")
+    return with_backend(read_pipeline(model), model, device or "auto")

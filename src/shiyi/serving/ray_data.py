@@ -25,7 +25,7 @@ import ray
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError, brief_cause
 from shiyi.io.progress import progress
-from shiyi.runtime.backends import check_device, started
+from shiyi.runtime.backends import check_device, with_backend
 from shiyi.runtime.pipeline import Pipeline, in_chunks
 from shiyi.runtime.thresholds import MinScore, thresholds
 
@@ -138,7 +138,7 @@ class _Worker:
     def __init__(self, model: Any, min_score: MinScore, device: str) -> None:
         self._min_score, self._failure = min_score, None
         try:
-            self._model = started(ray.get(model), "the model", device)
+            self._model = with_backend(ray.get(model), "the model", device)
         except Exception as error:  # Were it raised, Ray would start the worker again for ever.
             node, cause = platform.node(), brief_cause(error)
             self._failure = ShiyiError(f"the Ray worker on {node} cannot load the model: {cause}")

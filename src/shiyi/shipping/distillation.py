@@ -22,7 +22,7 @@ from shiyi.runtime.pipeline import Pipeline
 from shiyi.runtime.seen import SeenHashes
 from shiyi.runtime.steps.tagger import TaggerStep
 from shiyi.shipping.imitation import imitate
-from shiyi.shipping.soft_labels import SoftLabels, ask
+from shiyi.shipping.soft_labels import SoftLabels, soft_label
 from shiyi.shipping.swapping import swap_entities
 from shiyi.training.data import Dataset, hold_out
 from shiyi.training.initializers.fresh import FreshInit
@@ -55,17 +55,17 @@ def run_distillation(
     # Load the base model and lexicon now, so that a missing one fails before the slow labelling.
     FreshInit(config, [Document(text) for text in texts[:100]])
 
-    whole = {text[a:b]: text for text in texts for a, b in tagger.featurizer.pieces(text)}
+    whole = {text[a:b]: text for text in texts for a, b in tagger.featurizer.segments(text)}
     labeller = tagger
     if isinstance(tagger.backend, TorchBackend):
         labeller = replace(tagger, backend=tagger.backend.in_integers())
-    examples = ask(labeller, list(whole), "Labelling the texts with the teacher")
+    examples = soft_label(labeller, list(whole), "Labelling the texts with the teacher")
     _check_types([example.document for example in examples], tagger.labels)
     examples, dev = _hold_out(examples, config)
     # The teacher's own training texts are the most typical of its domain.
     seen = [e for e in examples if teacher.seen and teacher.seen.has_text(whole[e.document.text])]
     copies = _swapped(seen or examples, dev, config.seed)
-    swapped = ask(labeller, copies, "Labelling copies with other entity names")
+    swapped = soft_label(labeller, copies, "Labelling copies with other entity names")
     tell(
         f"Training on {counted(len(examples), 'text')}, and {len(swapped):,} copies with other "
         f"entity names. {len(dev):,} texts are held out for testing."

@@ -14,7 +14,7 @@ from shiyi.features.tokenizer import Units
 from shiyi.features.windows import Window
 from shiyi.io.progress import progress
 from shiyi.objective.aligned_labels import AlignedLabels
-from shiyi.runtime.inference import decode_pieces, in_text
+from shiyi.runtime.inference import decode_segments, to_character_spans
 from shiyi.runtime.pipeline import in_chunks
 from shiyi.runtime.steps.tagger import TaggerStep
 
@@ -52,14 +52,16 @@ class SoftLabels:
             yield replace(window, inputs=window.inputs | {"targets": padded})
 
 
-def ask(teacher: TaggerStep, texts: Sequence[str], title: str) -> list[SoftLabels]:
+def soft_label(teacher: TaggerStep, texts: Sequence[str], title: str) -> list[SoftLabels]:
     """Return the teacher's soft labels of the texts, without applying its rules."""
     tagset, labelled = teacher.tagset, []
     with progress(title, sum(map(len, texts))) as advance:
         for chunk in in_chunks(texts):
             encoded_texts = [teacher.featurizer(document.text) for document in chunk]
             scores = teacher.scores(encoded_texts)
-            found = in_text(encoded_texts, decode_pieces(encoded_texts, scores, teacher.decoder))
+            found = to_character_spans(
+                encoded_texts, decode_segments(encoded_texts, scores, teacher.decoder)
+            )
             for encoded, logits, spans in zip(encoded_texts, scores, found, strict=True):
                 chances = torch.from_numpy(logits / SOFTENING).softmax(1).half().numpy()
                 shape = len(tagset.tracks), len(encoded.units), len(tagset)

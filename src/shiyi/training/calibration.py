@@ -17,7 +17,7 @@ from shiyi.features.featurizer import EncodedText
 from shiyi.features.windows import Floats
 from shiyi.objective.aligned_labels import align_labels
 from shiyi.objective.sources import Sources
-from shiyi.runtime.inference import decode_pieces, in_text
+from shiyi.runtime.inference import decode_segments, to_character_spans
 from shiyi.training.corpus import Corpus
 from shiyi.training.initializers import Network
 
@@ -73,7 +73,9 @@ def calibrate(
         return network, None
 
     def found(network: Network, part: slice = slice(None)) -> list[list[Span]]:
-        return in_text(texts[part], decode_pieces(texts[part], scores[part], network.decoder))
+        return to_character_spans(
+            texts[part], decode_segments(texts[part], scores[part], network.decoder)
+        )
 
     if tune and sources.learned.any():
         types = {span.label for document in dev for span in document.entities}
@@ -94,13 +96,13 @@ def with_rate_bonus(network: Network, sources: Sources) -> Network:
     bonus = np.zeros(len(network.tagset.labels), dtype=np.float32)
     for label in np.flatnonzero(sources.learned.any(0)):
         bonus[label] = -np.log(sources.annotation_rate(int(label)))
-    return network.favouring(bonus.clip(max=_LARGEST_BONUS))
+    return network.with_bonus(bonus.clip(max=_LARGEST_BONUS))
 
 
 def choose_bonus(network: Network, types: set[str], judge: Callable[[Network], Tally]) -> Network:
     """Add the smallest bonus for starting an entity of these types that is near the best on dev."""
     chosen = np.array([label in types for label in network.tagset.labels], np.float32)
-    networks = [network.favouring(bonus * chosen) for bonus in _BONUSES]
+    networks = [network.with_bonus(bonus * chosen) for bonus in _BONUSES]
     tallies = [judge(network) for network in networks]
     return next(n for n, t in zip(networks, tallies, strict=True) if is_near_best(t, tallies))
 

@@ -16,7 +16,7 @@ from shiyi.objective.aligned_labels import AlignedLabels
 from shiyi.objective.kinds import Kind
 from shiyi.objective.sources import Sources
 from shiyi.objective.sources.partial import Source
-from shiyi.runtime.inference import decode_pieces, in_text
+from shiyi.runtime.inference import decode_segments, to_character_spans
 from shiyi.training.corpus import Corpus
 from shiyi.training.fitter import Fitter
 from shiyi.training.stage import Fit
@@ -34,7 +34,7 @@ class Consensus:
 
     def __init__(self, fitter: Fitter, corpus: Corpus, fit: Fit) -> None:
         self._fitter, self._datasets, self._fit = fitter, corpus.datasets, fit
-        self._examples = corpus.parted()[1].examples
+        self._examples = corpus.split_checked()[1].examples
         self._noisy = [
             d.kind == "noisy" or (fit.corrected and not d.checked) for d in corpus.datasets
         ]
@@ -65,14 +65,14 @@ class Consensus:
             units = example.encoded.units
             for source, aligned in example.answers.items():
                 answers[units.text].append((source, _without_tracks(aligned, len(units))))
-        decoded = decode_pieces(self.encoded_texts, self.scores, self.decoder)
+        decoded = decode_segments(self.encoded_texts, self.scores, self.decoder)
         ballots = [
             Ballot([span.in_units(len(p.units)) for span in spans], answers[p.units.text])
             for p, spans in zip(self.encoded_texts, decoded, strict=True)
         ]
         voters = {number for number, data in enumerate(self._datasets) if data.kind == "noisy"}
         vote = WeightedVote(ballots, voters, self.decoder.tagset.nests)
-        found = in_text(self.encoded_texts, [vote.winners(ballot) for ballot in ballots])
+        found = to_character_spans(self.encoded_texts, [vote.winners(ballot) for ballot in ballots])
         return {p.units.text: spans for p, spans in zip(self.encoded_texts, found, strict=True)}
 
     def errors(self) -> list[dict[str, Any] | None]:
@@ -97,9 +97,9 @@ class Consensus:
 
     def _recounted(self, scores: dict[str, Floats]) -> list[Source]:
         """Return the sources, with confusion matrices recounted against the network's entities."""
-        decoded = decode_pieces(self.encoded_texts, list(scores.values()), self.decoder)
+        decoded = decode_segments(self.encoded_texts, list(scores.values()), self.decoder)
         found, tagset = dict(zip(scores, decoded, strict=True)), self._fit.network.tagset
-        truths = [e.marks.replaced_by(found[e.encoded.units.text]) for e in self._examples]
+        truths = [e.aligned.replaced_by(found[e.encoded.units.text]) for e in self._examples]
         kinds: list[Kind] = ["noisy" if is_noisy else "partial" for is_noisy in self._noisy]
         counted = Sources(kinds, [e.answers for e in self._examples], tagset, tagset, truths)
         return [

@@ -39,7 +39,7 @@ class Example:
         return next(iter(self.answers))
 
     @property
-    def marks(self) -> AlignedLabels:
+    def aligned(self) -> AlignedLabels:
         return self.answers[self.source]
 
     def with_labels(self, aligned: AlignedLabels) -> "Example":
@@ -80,7 +80,7 @@ class Corpus:
             )
         if nested:
             labellings = [[d.entities for d in data.documents] for data in datasets]
-            tracks = tracks.making_room_for(labellings, inherited)
+            tracks = tracks.extended_for(labellings, inherited)
         examples: list[Example] = []
         encoded_texts, shared = cache(featurizer.__call__), defaultdict[str, list[Example]](list)
         for source, data in enumerate(datasets):
@@ -108,7 +108,7 @@ class Corpus:
         """Return a copy of the corpus with these examples instead."""
         return replace(self, examples=list(examples))
 
-    def parted(self) -> tuple["Corpus", "Corpus"]:
+    def split_checked(self) -> tuple["Corpus", "Corpus"]:
         """Split the corpus into the checked (gold) texts and the unchecked ones."""
         checked = [self.datasets[example.source].checked for example in self.examples]
         others = (not is_checked for is_checked in checked)

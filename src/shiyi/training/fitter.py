@@ -19,7 +19,7 @@ from shiyi.objective.anchor import Anchor
 from shiyi.objective.kinds import Kind
 from shiyi.objective.sources import Sources
 from shiyi.runtime.decoder import Transitions
-from shiyi.runtime.inference import decode_pieces, score_texts
+from shiyi.runtime.inference import decode_segments, score_texts
 from shiyi.training.cache import FeatureCache
 from shiyi.training.checkpoints import Checkpoints
 from shiyi.training.corpus import Corpus
@@ -85,7 +85,7 @@ class Fitter:
         """Train a network for the stage, resuming from the stage's checkpoint if there is one."""
         stage = replace(stage, name=stage.name + self.suffix)
         corpus, device = stage.corpus, choose_device(self.config.device)
-        labelled = [(example.encoded.units, example.marks) for example in stage.examples(0)]
+        labelled = [(example.encoded.units, example.aligned) for example in stage.examples(0)]
         with seeded(self.config.seed):
             network = self.initializer.new_network(self.config, stage.sources.tagset, labelled)
         anchor, tagger, kept = None, network.tagger.to(device), stage.sources.unlabelled
@@ -124,7 +124,7 @@ class Fitter:
 
     def entities(self, network: Network, texts: Sequence[EncodedText]) -> list[list[TagSpan]]:
         """Return the entities that a trained network predicts in each text, as positions."""
-        return decode_pieces(texts, self.scores(network, texts), network.decoder)
+        return decode_segments(texts, self.scores(network, texts), network.decoder)
 
     def _collate(self, network: Network, texts: Sequence[EncodedText]) -> Collate:
         windows = [window for encoded in texts for window in encoded.windows]

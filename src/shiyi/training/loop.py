@@ -200,13 +200,13 @@ class Loop:
         return Batch(
             {name: tensor(array) for name, array in inputs.items()},
             answers,
-            in_cores(all_rows, [examples[index].marks.kept for index in indices]),
+            in_cores(all_rows, [examples[index].aligned.kept for index in indices]),
             tensor(cut).repeat_interleave(tracks, 0),
         )
 
     def _update(self, batch: Batch | None) -> None:
         self.step += 1
-        scale = schedule(self.step, self.total_steps, self.settings.warmup) * self.stage.pace
+        scale = schedule(self.step, self.total_steps, self.settings.warmup) * self.stage.lr_scale
         set_lr_scale(self.optimizer, scale)
 
         self.optimizer.zero_grad()

@@ -15,7 +15,7 @@ from shiyi.objective import pu
 from shiyi.objective.aligned_labels import count_labels
 from shiyi.objective.kinds import Kind
 from shiyi.runtime.decoder import Transitions
-from shiyi.runtime.inference import in_text
+from shiyi.runtime.inference import to_character_spans
 from shiyi.training.corpus import Corpus, Example
 from shiyi.training.fitter import Fitter, hidden_label
 from shiyi.training.initializers import Network
@@ -68,19 +68,21 @@ def model_sources(fitter: Fitter, corpus: Corpus) -> Fit:
     checked texts, self-train a new network, and fine-tune again. Otherwise train once on all. The
     checked texts come last because a few of them, mixed among thousands, change nothing.
     """
-    checked, others = corpus.parted()
+    checked, others = corpus.split_checked()
     only_misses = _only_misses(corpus)
     if only_misses or not (checked.labelled.any() and others.labelled.any()):
         return fitter.fit(fitter.stage(corpus))
-    draft = first_draft(fitter, others)
+    draft = train_on_unchecked(fitter, others)
     if only_misses is None and not _correcting_helps(fitter, draft, checked):
         return fitter.fit(fitter.stage(corpus))
-    student = _student(fitter, corrected(fitter, draft, checked).network, corpus)
+    student = _student(fitter, fine_tune_on_checked(fitter, draft, checked).network, corpus)
     name = f"{_FINE_TUNING} again"
-    return replace(corrected(fitter, student, checked, name, _FINAL_LR_SCALE), corrected=True)
+    return replace(
+        fine_tune_on_checked(fitter, student, checked, name, _FINAL_LR_SCALE), corrected=True
+    )
 
 
-def first_draft(fitter: Fitter, noisy: Corpus) -> Fit:
+def train_on_unchecked(fitter: Fitter, noisy: Corpus) -> Fit:
     """Train on the unchecked labels, and stop before the network learns many of their errors."""
     stage = fitter.stage(noisy, share=_DRAFT_LENGTH)
     return fitter.fit(replace(stage, name="training on the unchecked labels", select=False))
@@ -88,11 +90,11 @@ def first_draft(fitter: Fitter, noisy: Corpus) -> Fit:
 
 def _student(fitter: Fitter, teacher: Network, corpus: Corpus) -> Fit:
     """Self-train a new network on the checked texts and the teacher's pseudo-labels of the rest."""
-    checked, others = corpus.parted()
+    checked, others = corpus.split_checked()
     types = set(compress(corpus.labels, corpus.labelled.sum(0)))
     found = fitter.entities(teacher, others.encoded_texts)
     relabelled = [
-        example.with_labels(example.marks.replaced_by([s for s in spans if s.label in types]))
+        example.with_labels(example.aligned.replaced_by([s for s in spans if s.label in types]))
         for example, spans in zip(others.examples, found, strict=True)
     ]
     kinds: list[Kind] = ["relabelled"] * len(corpus.datasets)
@@ -100,13 +102,13 @@ def _student(fitter: Fitter, teacher: Network, corpus: Corpus) -> Fit:
     return fitter.fit(replace(stage, name="retraining on the corrected labels", select=False))
 
 
-def corrected(
+def fine_tune_on_checked(
     fitter: Fitter, fit: Fit, checked: Corpus, name: str = _FINE_TUNING, lr_scale: float = 1
 ) -> Fit:
     """Fine-tune on the checked texts, then interpolate towards the starting weights (WiSE-FT)."""
     fitter = fitter.after(fit)
     stage = fitter.stage(checked, updates=_CORRECTING_UPDATES)
-    fit = fitter.fit(replace(stage, name=name, pace=lr_scale))
+    fit = fitter.fit(replace(stage, name=name, lr_scale=lr_scale))
     start = fitter.untrained(fit.network.tagset)
     return replace(fit, network=fitter.between(start, fit.network, _INTERPOLATION))
 
@@ -128,8 +130,8 @@ def _correcting_helps(fitter: Fitter, draft: Fit, checked: Corpus) -> bool:
 
     def judged(network: Network, held: Corpus) -> list[Pair]:
         texts = held.encoded_texts
-        truths = in_text(texts, [example.marks.entities for example in held.examples])
-        found = in_text(texts, fitter.entities(network, texts))
+        truths = to_character_spans(texts, [example.aligned.entities for example in held.examples])
+        found = to_character_spans(texts, fitter.entities(network, texts))
         rows = zip(texts, truths, found, strict=True)
         return [(Document(encoded.units.text, true), spans) for encoded, true, spans in rows]
 
@@ -137,7 +139,7 @@ def _correcting_helps(fitter: Fitter, draft: Fit, checked: Corpus) -> bool:
     for fold in range(_FOLDS):
         rest = checked.on(e for n, e in enumerate(checked.examples) if n % _FOLDS != fold)
         name = f"testing whether fine-tuning helps ({fold + 1} of {_FOLDS})"
-        trial = corrected(fitter, draft, replace(rest, dev=()), name)
+        trial = fine_tune_on_checked(fitter, draft, replace(rest, dev=()), name)
         pairs += judged(trial.network, checked.on(checked.examples[fold::_FOLDS]))
     return score(pairs).micro.f1 > score(judged(draft.network, checked)).micro.f1 + _CLEAR_GAIN
 
@@ -149,7 +151,7 @@ def pu_learning(fitter: Fitter, corpus: Corpus) -> Fit:
             "--missing pu would unlearn the --init model's types that the new data does not "
             "label; use --missing auto"
         )
-    settings, candidates = fitter.config.pu, doubtful_units(corpus)
+    settings, candidates = fitter.config.pu, removable_units(corpus)
     share, rate = settings.removal_share, None
     if share is None:
         share, rate = _estimate_share(fitter, corpus, sum(int(m.sum()) for m in candidates))
@@ -164,9 +166,9 @@ def pu_learning(fitter: Fitter, corpus: Corpus) -> Fit:
     return replace(fit, notes={"pu": notes})
 
 
-def doubtful_units(corpus: Corpus) -> list[pu.Mask]:
+def removable_units(corpus: Corpus) -> list[pu.Mask]:
     """Return a mask for each example of the O units that may belong to a missed entity."""
-    return [e.marks.outside & (not corpus.datasets[e.source].checked) for e in corpus.examples]
+    return [e.aligned.outside & (not corpus.datasets[e.source].checked) for e in corpus.examples]
 
 
 def warm_up(fitter: Fitter, corpus: Corpus) -> Network:
@@ -195,14 +197,14 @@ def _estimate_share(fitter: Fitter, corpus: Corpus, outside: int) -> tuple[float
 def _stage_with_negatives(fitter: Fitter, corpus: Corpus, removed: Sequence[pu.Mask]) -> Stage:
     seed, ratio, label = fitter.config.seed, fitter.config.pu.negative_ratio, hidden_label(corpus)
     pairs = zip(corpus.examples, removed, strict=True)
-    examples = [e.with_labels(replace(e.marks, removed=mask)) for e, mask in pairs]
+    examples = [e.with_labels(replace(e.aligned, removed=mask)) for e, mask in pairs]
     if not ratio:
         return trusting_stage(fitter, corpus.on(examples))
 
     def resample(epoch: int) -> list[Example]:
         draws = (np.random.default_rng([seed, epoch, index]) for index in range(len(examples)))
         return [
-            e.with_labels(pu.add_negatives(e.marks, label, ratio, draw, len(corpus.tracks)))
+            e.with_labels(pu.add_negatives(e.aligned, label, ratio, draw, len(corpus.tracks)))
             for e, draw in zip(examples, draws, strict=True)
         ]
 

@@ -19,7 +19,7 @@ class Stage:
         name: The title of the progress bar and the checkpoint's key. Unique within a run.
         resample: Returns the examples for an epoch, counted from 0, if their labels vary.
         select: Whether to allow early stopping, and to keep the best epoch on the dev set.
-        pace: A factor on every learning rate.
+        lr_scale: A factor on every learning rate.
     """
 
     name: str
@@ -28,7 +28,7 @@ class Stage:
     epochs: int
     resample: Callable[[int], Sequence[Example]] | None = None
     select: bool = True
-    pace: float = 1.0
+    lr_scale: float = 1.0
 
     def examples(self, epoch: int) -> Sequence[Example]:
         return self.resample(epoch) if self.resample else self.corpus.examples

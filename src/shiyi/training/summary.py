@@ -94,7 +94,7 @@ def make_record(
         "settings": recorded_settings(config),
         "sources": sources,
         "annotation_rate": None if fit.rates is None else overall_rate(corpus.labelled, fit.rates),
-        "hid_tokens": fit.network.tagger.can_hide and any(s.seems_missing for s in fit.sources),
+        "hid_tokens": fit.network.tagger.can_hide and any(s.missing_share for s in fit.sources),
         "corrected": fit.corrected,
         "label_words": label_words or None,
         "epochs": [asdict(epoch) for epoch in fit.history],

@@ -20,7 +20,7 @@ from shiyi.formats.records.offsets import RawSpan, SpanReader
 from shiyi.formats.records.spans import entity_key
 from shiyi.formats.records.strings import aligned
 from shiyi.formats.records.synonyms import text_key
-from shiyi.io.grouping import gathered
+from shiyi.io.grouping import grouped_on_disk
 from shiyi.io.json_stream import parse_json
 
 _PROMPT_KEYS = ("instruction", "prompt", "query", "question", "input", "inputs")
@@ -69,7 +69,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
     reader, coverage = SpanReader(reading), Coverage()
     numbered = enumerate(_examples(records, reading))
     # A text that is asked about some types at a time comes in several records.
-    for group in gathered(numbered, lambda item: item[1].text if item[1].asked else item[0]):
+    for group in grouped_on_disk(numbered, lambda item: item[1].text if item[1].asked else item[0]):
         examples = [example for _, example in group]
         (line, number, record), text = examples[0].located, examples[0].text
         with reading.at(line, number):

@@ -8,7 +8,7 @@ from shiyi.formats.context import Located, Reading, Record
 from shiyi.formats.instructions.coverage import Coverage
 from shiyi.formats.records.fields import entity_objects, meta_of, required, text_of
 from shiyi.formats.records.offsets import RawSpan, SpanReader
-from shiyi.io.grouping import gathered
+from shiyi.io.grouping import grouped_on_disk
 
 _RESULT_KEYS = ("start", "end", "text")
 _CHOICES = re.compile(r".*\[.+\]")
@@ -24,7 +24,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
             return text_of(located[2])[1]
 
     reader, coverage = SpanReader(reading), Coverage()
-    for rows in gathered(records, text_in):
+    for rows in grouped_on_disk(records, text_in):
         key, text = text_of(first := rows[0][2])
         spans, asked = [], set[str]()
         answers = [(row, _results(row, reading)) for row in rows]

@@ -22,7 +22,7 @@ from shiyi.formats.records.synonyms import plain_key
 from shiyi.formats.sheets import structure
 from shiyi.formats.sheets.structure import ENTITY_COLUMNS, Cells, Sheet, Worksheet, find_sheet
 from shiyi.formats.tools.label_studio import ANNOTATION_KEYS
-from shiyi.io.grouping import gathered
+from shiyi.io.grouping import grouped_on_disk
 from shiyi.io.json_stream import parse_json
 from shiyi.io.notes import quoted
 
@@ -169,7 +169,7 @@ def _read_entity_rows(rows: Iterable[_Line], sheet: Sheet, reading: Reading) -> 
     # In another program's file, offsets that miss their entity are counted in some other way.
     is_own_output = sheet.columns.keys() >= {"document", "entity"}
     # The sheet may have been sorted by any column, which separates a document's rows.
-    for group in gathered(_filled_down(rows, sheet), lambda row: _owner(row[1], sheet)):
+    for group in grouped_on_disk(_filled_down(rows, sheet), lambda row: _owner(row[1], sheet)):
         first_line, first = group[0]
         text = max((sheet.cell(cells, "text") for _, cells in group), key=len)
         spans, strings, meta = [], [], dict[str, str]()

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from shiyi.core.annotators import annotator_of, signed
+from shiyi.core.annotators import annotator_of, with_annotator
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.formats.context import Located, Reading, Record
@@ -12,7 +12,7 @@ from shiyi.formats.records.fields import meta_of, optional, present, text_of
 from shiyi.formats.records.offsets import UTF16, RawSpan, SpanReader, utf16_offsets
 from shiyi.formats.records.synonyms import is_spelled_with, text_key, token_key
 from shiyi.formats.records.unread import label_keys
-from shiyi.io.grouping import gathered
+from shiyi.io.grouping import grouped_on_disk
 from shiyi.io.notes import Notes, quoted
 
 _LIST_KEYS = ("entities", "label", "labels", "annotations")
@@ -28,8 +28,10 @@ class Copy(NamedTuple):
     document: Document
     place: str
 
-    def signed(self, member: str | None) -> "Copy":
-        return self._replace(document=signed(self.document, annotator_of(self.document) or member))
+    def with_annotator(self, member: str | None) -> "Copy":
+        return self._replace(
+            document=with_annotator(self.document, annotator_of(self.document) or member)
+        )
 
 
 def recognises(record: Record) -> bool:
@@ -77,7 +79,7 @@ def every_copy(copies: Iterable[Copy], notes: Notes, formats: Container[str]) ->
             if copy.document.entities:
                 labelled[copy.member].append(position)
     if "doccano" in formats and len(labelled) < 2:
-        yield from (_fullest(group).signed(next(iter(labelled), None)) for group in groups)
+        yield from (_fullest(group).with_annotator(next(iter(labelled), None)) for group in groups)
         return
     are_members = any(len({copy.member for copy in group}) > 1 for group in groups)
     has_unread = "doccano" in formats and min(held.values()) >= len(groups)
@@ -95,7 +97,7 @@ def every_copy(copies: Iterable[Copy], notes: Notes, formats: Container[str]) ->
                 "every member; if the members did read them all, name their files one by one",
                 count=len(group) - len(answers),
             )
-        yield from (copy.signed(copy.member if are_members else None) for copy in answers)
+        yield from (copy.with_annotator(copy.member if are_members else None) for copy in answers)
 
 
 def to_record(document: Document) -> Record:
@@ -124,7 +126,7 @@ def _documents(records: Iterable[Located], reading: Reading) -> Iterator[Documen
             meta = None if (found := meta_of(record, used, reading)) == {} else found
             for user, items in by_user.items():
                 spans = reader.spans(text, [_raw_span(item, reading) for item in items])
-                yield signed(Document(text, spans, id=record.get("id"), meta=meta), user)
+                yield with_annotator(Document(text, spans, id=record.get("id"), meta=meta), user)
 
 
 def _by_user(items: list[object], reading: Reading) -> dict[str | None, list[object]]:
@@ -154,14 +156,14 @@ def _with_empty_ones_signed(documents: Iterable[Document]) -> Iterator[Document]
         if document.entities:
             has_started, user = True, annotator_of(document)
         if has_started:
-            yield from (signed(each, annotator_of(each) or user) for each in waiting)
+            yield from (with_annotator(each, annotator_of(each) or user) for each in waiting)
             waiting.clear()
     yield from waiting
 
 
 def _by_text(copies: Iterable[Copy]) -> Iterator[list[Copy]]:
     """Group the copies that have the same id and text. A document without an id stays alone."""
-    for group in gathered(
+    for group in grouped_on_disk(
         enumerate(copies),
         lambda item: item[0] if (doc := item[1].document).id is None else (doc.id, doc.text),
     ):

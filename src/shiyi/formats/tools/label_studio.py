@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
 from typing import NamedTuple
 
-from shiyi.core.annotators import signed
+from shiyi.core.annotators import with_annotator
 from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.core.span import Span
@@ -82,7 +82,7 @@ def parse(
                     )
                     name = None if name is None else f"{name}:{'.'.join(field)}"
                 document = Document(text, reader.spans(text, raws), id=name, meta=meta)
-                yield signed(document, task.annotator, ground_truth=task.is_ground_truth)
+                yield with_annotator(document, task.annotator, ground_truth=task.is_ground_truth)
 
 
 def render(documents: Iterable[Document], notes: Notes, *, key: str) -> Iterator[str]:

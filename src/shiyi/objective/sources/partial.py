@@ -133,7 +133,7 @@ class Source(nn.Module):
         return rates.clip(max=1)
 
     @property
-    def seems_missing(self) -> float:
+    def missing_share(self) -> float:
         """The current estimate of the share of entities that the source misses, over all types."""
         if self.learned.any():
             return float(1 - self.shared.detach().sigmoid())
@@ -177,5 +177,5 @@ class Teacher(Trusted):
     """Models a network's pseudo-labels: trusted, but trained on with token dropout."""
 
     @property
-    def seems_missing(self) -> float:
+    def missing_share(self) -> float:
         return 1 / 3

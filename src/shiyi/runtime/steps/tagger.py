@@ -64,7 +64,7 @@ class TaggerStep(Step):
     temperature: float
     cutoff: float
     weights: Arrays | bytes  # The network's arrays by name or, once exported, its ONNX graph.
-    backend: Scorer | None = None  # Runs the network, once `backends.started` has built it.
+    backend: Scorer | None = None  # Runs the network, once `backends.with_backend` has built it.
 
     def __call__(self, documents: Sequence[Document], context: Context) -> list[Document]:
         texts = [self.featurizer(document.text) for document in documents]

@@ -29,10 +29,10 @@ class Network:
     def decoder(self) -> Decoder:
         return Decoder(self.tagset, self.transitions, self.temperature, self.cutoff)
 
-    def favouring(self, bonus: Floats) -> "Network":
+    def with_bonus(self, bonus: Floats) -> "Network":
         """Return a copy that adds `bonus` (types,) to the score of starting an entity."""
         starts = bonus[self.tagset.label_of] * self.tagset.begins
-        return replace(self, transitions=self.transitions.favouring(starts))
+        return replace(self, transitions=self.transitions.with_bonus(starts))
 
 
 class Initializer(Protocol):
