@@ -131,6 +131,43 @@ def test_labels_within_html_are_still_read(read, start, mark):
     assert [[span.text for span in each.entities] for each in documents] == [["岑望舒"]] * 3
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ['<a href="/n/1">@商陆</a> 到了雾溪镇', "晏如初也在"] * 100,
+        ["<b>商陆</b>到了", "晏如初也在", "岑望舒没来"],
+        ["<b>商陆</b>到了"],
+        ["<p>商陆到了</p>", "晏如初<br>也在", "岑望舒没来"] * 9,
+        ["<title>教授</title>商陆到了", "<title>经理</title>晏如初走了"],
+        ["<head>额头</head>疼痛", "<body>腹部</body>不适"],
+        ["<a>@商陆</a> 怎么写", "先写 <html> 再写别的"],
+    ],
+    ids=["posts", "bold", "one-line", "some-paragraphs", "title", "head", "quoted-tag"],
+)
+def test_texts_with_tags_in_them_stay_one_a_line(read, lines):
+    assert texts(read("\n".join(lines), "a.txt")) == lines
+
+
+@pytest.mark.parametrize(
+    "fragment",
+    [
+        "<div>\n<b>青屿</b>\nLtd\n</div>\n<p>商陆",
+        "<b>青屿</b> Ltd<br>\n商陆<br>",
+        "<style>\np {}\nb {}\n</style>\n<h1>青屿 Ltd</h1>\n商陆",
+    ],
+)
+def test_a_fragment_is_read_as_a_page_whatever_its_name(read, fragment):
+    assert texts(read(fragment, "a.txt")) == ["青屿 Ltd", "商陆"]
+
+
+@pytest.mark.parametrize("line", ["{}", "<p>{}</p>"])
+def test_types_may_have_the_names_of_html_elements(read, line):
+    marked = "<time>今天</time>在<address>雾溪</address>读<title>落雁</title>"
+    documents = read(f"{line.format(marked)}\n" * 2, "a.txt")
+    assert texts(documents) == ["今天在雾溪读落雁"] * 2
+    assert [span.label for span in documents[0].entities] == ["time", "address", "title"]
+
+
 def test_a_class_on_an_ordinary_page_is_no_label(read):
     documents = read("<html>\n" + '<p>由<span class="company">青屿</span>承建</p>\n' * 9)
     assert not any(document.entities for document in documents)

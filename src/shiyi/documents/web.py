@@ -8,12 +8,22 @@ from shiyi.documents.decoding import decoded, first_bytes, whole_file
 from shiyi.io.cursor import Cursor
 
 # Before <html> there may be comments, scripts, or the envelope of a filing from EDGAR.
-_PAGE = re.compile(rb"(?i)<(!doctype\s+html|html|head)[\s>]|<meta\s[^<>]{0,200}charset")
+_PAGE = re.compile(
+    rb"(?im)(?<![^>\n])[ \t]*+<((!doctype\s+html|html)[\s>]|head(\s|>\s*<)"
+    rb"|meta\s[^<>]{0,200}charset)"
+)
 _TAG = re.compile(
     rb"(?i)<(a|article|b|body|br|center|div|font|h[1-6]|img|li|link|meta|[ou]l|p|pre|script"
     rb"|section|span|strong|style|table|t[dhr]|title)[\s/>]"
 )
 _FIRST_TAG = re.compile(rb"(?is)(<!--.*?-->\s*)*+" + _TAG.pattern.removeprefix(b"(?i)"))
+_MARKUP = re.compile(
+    rb"(?is)<(?:script|style)\b.*?(?:</(?:script|style)>|\Z)|<!--.*?(?:-->|\Z)"
+    rb"|<(?P<closes>/?)(?P<name>[a-z][\w:-]*+)[^<>]*>|(?P<text>[^<\s][^<\r\n]*)|(?P<newline>[\r\n])"
+)
+_LAYOUT = re.compile(
+    rb"(?i)article|blockquote|[bh]r|center|d[dlt]|div|h[1-6]|li|[ou]l|p|pre|section|table|t[dhr]"
+)
 _ENVELOPE = re.compile(rb"(?is)(<\?.*?>\s*|<!--.*?-->\s*)*+(<(SEC-)?DOCUMENT>|<XBRL>|(?=<html|<!))")
 _CHARSET = re.compile(
     rb"""(?i)<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,50}?encoding)\s*=\s*["']?\s*([\w.:-]+)"""
@@ -35,15 +45,35 @@ def is_page(cursor: Cursor) -> bool:
 
 
 def is_fragment(cursor: Cursor) -> bool:
-    """Return whether a file starts with an HTML tag, and many of its tags are HTML's."""
+    """Return whether a file starts with an HTML tag, and HTML's tags lay out its text."""
     head = first_bytes(cursor)
     if not _FIRST_TAG.match(head) or cursor.is_named(*markdown.SUFFIXES):
         return False
     tags = len(re.findall(rb"<[A-Za-z]", head))
     lines = [line.lstrip() for line in head.splitlines() if line.strip()]
-    # Posts and reviews, one a line, may have a few tags in them too.
     is_markup = 3 * sum(line.startswith(b"<") for line in lines) >= len(lines)
-    return is_markup and 4 * len(_TAG.findall(head)) > tags
+    return is_markup and 4 * len(_TAG.findall(head)) > tags and _is_laid_out_by_tags(head)
+
+
+def _is_laid_out_by_tags(head: bytes) -> bool:
+    """Return whether tags such as <p> and <br> separate the texts, and not bare line breaks.
+
+    Posts and labelled texts, one a line, have tags too. A browser would run their lines together.
+    """
+    layout_tags = bare_breaks = depth = 0
+    follows_text = follows_break = False
+    for token in _MARKUP.finditer(head):
+        if token["name"] and _LAYOUT.fullmatch(token["name"]):
+            layout_tags += 1
+            follows_text = follows_break = False
+            if token["name"].lower() not in (b"br", b"hr"):
+                depth = max(depth - 1, 0) if token["closes"] else depth + 1
+        elif token["newline"]:
+            follows_break = follows_text
+        elif token["text"] and not depth:
+            bare_breaks += follows_break
+            follows_text, follows_break = True, False
+    return layout_tags > 20 * bare_breaks
 
 
 def is_workbook(cursor: Cursor) -> bool:

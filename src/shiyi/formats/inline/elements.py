@@ -30,7 +30,7 @@ _STRUCTURE = re.compile(
 _OTHER_WEB_TAG = re.compile(
     r"[a-z]\w*[:-].*|(?i:acronym|aside|bd[io]|blink|caption|details|dfn|fig(caption|ure)|kbd|legend"
     "|marquee|nobr|noscript|q|r[bpt]c?|ruby|samp|strike|summary|textarea|tt|var)"
-    "|address|audio|canvas|g|m[ino]|m(ath|frac|row|su[bp]|text)|object|output|path|picture|svg|time"
+    "|audio|canvas|g|m[ino]|m(ath|frac|row|su[bp]|text)|object|output|path|picture|svg|time"
     "|tspan|use|video|wbr"
 )
 """Web tags that the `HTML` pattern lacks, and custom ones such as a filing's <ix:nonNumeric>."""
