@@ -180,6 +180,26 @@ def test_marks_go_and_names_stay_whole(name, content, expected, tmp_path):
     assert texts(tmp_path / name) == expected
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["08:00 --> 09:00 商陆在雾溪开会", "09:00 --> 10:00 晏如初去青屿"],
+        ["08:00:00 --> 09:00:00", "商陆在雾溪开会"],
+        ["00:01.000 --> 00:02.500 商陆到了", "00:02.500 --> 00:04.000 晏如初也在"],
+        ["WEBVTT 是一种字幕格式", "商陆到了"],
+    ],
+)
+def test_a_timetable_or_a_log_is_not_subtitles(lines, tmp_path):
+    (tmp_path / "a.txt").write_text("\n".join(lines), encoding="utf-8")
+    assert texts(tmp_path / "a.txt") == lines
+
+
+def test_subtitles_keep_text_that_is_out_of_place(tmp_path):
+    content = "落雁\n0:01,000 --> 0:02,000 商陆\n\n2\n0:03 --> 0:04 X1:5\n08:00 --> 09:00 开会"
+    (tmp_path / "a.srt").write_text(content, encoding="utf-8")
+    assert texts(tmp_path / "a.srt") == ["落雁", "商陆", "08:00 --> 09:00 开会"]
+
+
 def test_labels_in_markdown_are_still_read(tmp_path):
     (tmp_path / "a.md").write_text("## intent\n- 找[岑望舒](PER)\n- 去[雾溪镇](LOC)\n", "utf-8")
     labels = [span.label for each in shiyi.read(tmp_path / "a.md") for span in each.entities]

@@ -9,8 +9,12 @@ from shiyi.documents.blocks import Block
 from shiyi.documents.wrapping import FIELD, UNSPACED, join_lines
 from shiyi.io.cursor import Cursor
 
-_TIME = r"(\d+:)?\d+:\d+([,.]\d+)?"
-_TIMES = re.compile(rf"\s*{_TIME} *--> *{_TIME}")
+_TIME = r"(\d+:)?\d+:\d+(?P<fraction>[,.]\d+)?"
+_TIMES = re.compile(
+    rf"\s*[\d:,.]+:[\d,.]+ *--> *{_TIME}"
+    r"(\s+(?i:[xy][12]|align|line|position|region|size|vertical|[adlst]):\S+)*(?P<text>.*)"
+)
+_NOT_A_CUE = re.compile(r"\s*(WEBVTT|NOTE|STYLE|REGION)\b")
 _TAG = re.compile(
     r"(?i)<rt>[^<]*(</rt>)?|</?([bicsuv]|font|lang|ruby|span)([\s.][^<>]*)?>|<[\d:.]{9,}>"
     r"|\{\\[^{}]*\}"
@@ -22,10 +26,22 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 def recognises(cursor: Cursor) -> bool:
+    """Return whether a file has a header of subtitles, or starts with the times of a cue."""
     lines = [line.strip() for line in cursor.source.preview if line.strip()]
-    if lines and re.match(r"WEBVTT(\s|$)|(?i:\[Script Info\]$)", lines[0]):
+    if lines and re.fullmatch(r"WEBVTT|(?i:\[Script Info\])", lines[0]):
         return True
-    return any(map(_TIMES.match, lines[:2]))
+    has_header = bool(lines and re.match(r"WEBVTT\s", lines[0]))
+    times = filter(None, map(_cue_times, lines if has_header else lines[:2]))
+    if has_header or cursor.is_named(".srt", ".vtt"):
+        return any(times)
+    # A timetable or a log has times too, but in whole seconds or with its text beside them.
+    return any(each["fraction"] and not each["text"] for each in times)
+
+
+def _cue_times(line: str) -> re.Match[str] | None:
+    """Match the line that starts a cue, but not a text such as "08:00 --> 09:00 开会"."""
+    times = _TIMES.match(line.rstrip())
+    return times if times and (times["fraction"] or not times["text"]) else None
 
 
 def read(cursor: Cursor) -> Iterator[Block]:
@@ -42,12 +58,15 @@ def _cues(cursor: Cursor) -> Iterator[tuple[int, str, list[str]]]:
     is_vtt = "\n".join(cursor.source.preview).lstrip().startswith("WEBVTT")
     for _, group in groupby(cursor.source.lines(), lambda line: bool(line[1])):
         numbers, lines = zip(*group, strict=True)
-        starts = [index for index, line in enumerate(lines) if _TIMES.match(line)]
-        if not starts and not is_vtt:  # Text after a stray blank line. In WebVTT it is a comment.
-            yield numbers[0], "", [_TAG.sub("", line) for line in lines if not line.isdigit()]
+        starts = {at: times for at, line in enumerate(lines) if (times := _cue_times(line))}
+        # Text after a stray blank line. In WebVTT, what stands before the times is the cue's name.
+        if not (is_vtt and (starts or _NOT_A_CUE.match(lines[0]))):
+            stray = lines[: min(starts, default=len(lines))]
+            stray_text = [line for line in stray if not line.strip("\ufeff \t").isdigit()]
+            yield numbers[0], "", [_TAG.sub("", line) for line in stray_text]
         for start, end in pairwise([*starts, len(lines)]):
-            own = list(lines[start + 1 : end])
-            if end < len(lines) and own and own[-1].strip().isdigit():
+            own = [starts[start]["text"], *lines[start + 1 : end]]
+            if end < len(lines) and own[-1].strip().isdigit():
                 own.pop()  # The next cue's number, where no blank line comes before it.
             speakers = dict.fromkeys(name for line in own for name in _VOICE.findall(line))
             own = [_TAG.sub("", line).replace("\\h", " ") for line in own]
