@@ -24,7 +24,7 @@ def spans(documents):
 def test_version_1_of_the_decisions_file_applies(command, tmp_path):
     status, out, err = command("apply", DATA, DECISIONS, "-o", tmp_path / "out.jsonl")
     assert (status, out) == (0, "")
-    assert "Added 2 entities, changed 1 and kept 1 rejection" in err
+    assert "Added 2 entities, changed 1 and recorded 1 suggestion that you rejected" in err
     assert spans(shiyi.read(tmp_path / "out.jsonl")) == CORRECTED
     assert [file.name for file in tmp_path.iterdir()] == ["out.jsonl"]
 
@@ -106,8 +106,8 @@ def test_overlaps_are_reported(command, tmp_path):
         ("decisions", '"decisions":4', '"decisions":5', "4 decisions of the 5 that were saved"),
         ("decisions", '"reject"', '"maybe"', 'line 4: this line is damaged ("verdict"'),
         ("decisions", '"reject"}', '"rej', "line 4: this line is damaged"),
-        ("decisions", '"document":1', '"document":-1', "line 4: the decision is not about"),
-        ("decisions", '"end":7', '"end":70', "line 2: the decision is not about"),
+        ("decisions", '"document":1', '"document":-1', "line 4: this review decision refers"),
+        ("decisions", '"end":7', '"end":70', "line 2: this review decision refers"),
     ],
 )
 def test_decisions_that_do_not_fit_are_refused(
@@ -143,6 +143,6 @@ def test_an_input_is_never_written(command, tmp_path, monkeypatch, data, output)
 
 def test_version_2_removes_a_rejected_label_and_keeps_an_accepted_one(command, tmp_path):
     _, _, err = command("apply", DATA, STORED / "decisions-v2.jsonl", "-o", tmp_path / "out.jsonl")
-    assert "Added 0 entities, changed 0, removed 1 and kept 0 rejections" in err
+    assert "Added 0 entities, changed 0, removed 1 and recorded 0 suggestions" in err
     expected = [([], [Span(0, 2, "LOC")]), ([], []), ([Span(0, 3, "PER")], [])]
     assert spans(shiyi.read(tmp_path / "out.jsonl")) == expected

@@ -185,5 +185,5 @@ def test_the_other_must_cover_the_labelled_texts_too(compare):
 def test_the_other_may_be_a_model(model_folder, caplog):
     data = [*sentences(10), marked("[图书馆|ORG]")]
     against = shiyi.evaluate(data, data, against=shiyi.load(model_folder))["against"]
-    assert "the other model does not know these types" in caplog.text
+    assert "the other model cannot predict these entity types" in caplog.text
     assert against["f1"] == pytest.approx(shiyi.evaluate(model_folder, data)["f1"])

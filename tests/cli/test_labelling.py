@@ -148,7 +148,7 @@ def test_texts_are_read_only_as_they_are_needed():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("--dict PER.txt texts.txt", "name it before --dict"),
+        ("--dict PER.txt texts.txt", "TEXT_FILE is missing"),
         ("texts.txt --dict PER=nowhere.txt", "nowhere.txt: there is no such file"),
         ("texts.txt --dict PER=", "write it as TYPE=FILE"),
         ("- --dict PER=-", "standard input can be read only once"),

@@ -1,4 +1,4 @@
-"""What `annotate` prints when it stops."""
+"""The advice that `shiyi annotate` prints when it stops."""
 
 from collections.abc import Mapping
 
@@ -10,11 +10,11 @@ from shiyi.io.terminal import command_line, tell
 
 def print_next_steps(folder: Folder, flags: Mapping[str, object]) -> None:
     checked = counted(len(folder.checked), "checked text")
-    tell(f"{folder.path} holds {checked} and {len(folder.test):,} for testing.")
+    tell(f"{folder.path} holds {checked} for training and {len(folder.test):,} for testing.")
     if waiting := len(folder.documents.keys() & folder.state.again):
         tell(
-            f"{counted(waiting, 'text')} must be checked again for new entity types. Until then, "
-            "training uses them only for the earlier types."
+            f"{counted(waiting, 'text')} must be checked again, because entity types were added. "
+            "Until you label the new types in them, training learns only the old types from them."
         )
     if (refit := refit_path(folder.path)).exists():
         tell(f"The model trained while you labelled is in {refit}.")

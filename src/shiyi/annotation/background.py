@@ -37,7 +37,7 @@ _STOP_SIGNALS = [each for each in signal.Signals if each.name in {"SIGINT", "SIG
 def running_learner(
     config: LearnerConfig, folder: Folder, receive_update: Callable[[ModelUpdate | Activity], None]
 ) -> Iterator[None]:
-    """Run the learner in a child process. A thread passes its messages to `receive_update`."""
+    """Train in a child process during the `with` block, sending results to `receive_update`."""
     context = multiprocessing.get_context("spawn")
     (parent_end, child_end), (stopped, stop) = context.Pipe(), context.Pipe(duplex=False)
     process = context.Process(target=_main, args=(folder.path, child_end, stopped), daemon=True)
@@ -52,8 +52,8 @@ def running_learner(
             while not (error := getattr(message := parent_end.recv(), "error", None)):
                 receive_update(message)
         if not stop.closed:
-            error = error or "its process ended, perhaps for lack of memory"
-            log.warning(f"the model has stopped learning, but labelling goes on: {error}")
+            error = error or "the training process ended, perhaps for lack of memory"
+            log.warning(f"the model has stopped learning, but you can keep labelling: {error}")
             receive_update(Activity("failed", error=error))
 
     try:
@@ -76,7 +76,7 @@ class _StoppedError(Exception):
 
 @contextmanager
 def _ignoring_signals() -> Iterator[None]:
-    """Ignore stop signals. Except on Windows, child processes inherit this."""
+    """Ignore SIGINT, SIGTERM and SIGHUP. Child processes inherit this, except on Windows."""
     handlers = {each: signal.signal(each, signal.SIG_IGN) for each in _STOP_SIGNALS}
     try:
         yield
@@ -98,7 +98,7 @@ def _main(folder: Path, child_end: Connection, stopped: Connection) -> None:
 
 
 class _Scheduler:
-    """Runs the learner's loop: cache features, retrain on new labels, report and save."""
+    """The background training loop: cache features, retrain on new labels, report and save."""
 
     def __init__(
         self, config: LearnerConfig, folder: Path, child_end: Connection, stopped: Connection
@@ -149,7 +149,7 @@ class _Scheduler:
                 self._stopped.poll(_POLL_SECONDS)
 
     def _changes(self) -> int:
-        """Reload the folder, and count the checked texts that changed since the last refit."""
+        """Reload the annotation folder, and count the texts changed since the last training."""
         with suppress(ShiyiError):  # A file may be mid-edit. The page reports such errors.
             if self._folder.reload():
                 self._changed_at = time.monotonic()

@@ -1,4 +1,4 @@
-"""The learning curve: test F1 against the number of checked texts."""
+"""The learning curve: test F1 against the number of texts that a person has labelled."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ _MIN_USEFUL_GAIN = 0.03  # In F1, from doubling the checked texts.
 
 
 def milestones(checked: int) -> Iterator[int]:
-    """Yield the training set sizes below `checked` to plot: 10, 14, 20, 28, 40 and so on."""
+    """Yield the learning curve's training set sizes: 10, 14, 20, 28, 40, ... below `checked`."""
     step = 0
     while (count := round(_FIRST_MILESTONE * 2 ** (step / 2))) < checked:
         yield count
@@ -25,9 +25,9 @@ def milestones(checked: int) -> Iterator[int]:
 def learning_curve(
     test: Sequence[Document], predictions: Mapping[int, Sequence[Sequence[Span]]]
 ) -> dict[str, Any] | None:
-    """Return the learning curve for the page, with each F1 as [value, 95% low, 95% high].
+    """Return the learning curve (test F1 by training set size), each F1 as [value, low, high].
 
-    `predictions` maps a training set size to that model's spans in each test text.
+    `predictions` maps each size to the predicted spans of each test text. Intervals are 95%.
     """
     if not (entities := sum(len(document.entities) for document in test)):
         return None
@@ -54,6 +54,6 @@ def learning_curve(
 
 
 def _scorable(document: Document, predictions: Sequence[Span]) -> tuple[Document, list[Span]]:
-    """Return a text and its predictions, limited to the types that it was checked for."""
+    """Return (document, predictions), keeping only the entity types that a person verified."""
     types = checked_for(document)
     return fully_checked(document), [s for s in predictions if types is None or s.label in types]

@@ -26,7 +26,10 @@ def line_of(document: Document) -> bytes:
 
 
 def replace_lines(file: Path, lines: Iterable[bytes], expected: Stamp) -> Stamp:
-    """Rewrite a file and return its new stamp. Fail if its stamp is no longer `expected`."""
+    """Rewrite a file atomically, and return its new stamp: (inode, size, modification time).
+
+    Fail if the file's stamp is not `expected`, which means that another program has changed it.
+    """
     with atomic_output(file, overwrite=True) as draft:
         with draft.open("wb", buffering=2**20) as stream:
             stream.writelines(lines)
@@ -38,7 +41,7 @@ def replace_lines(file: Path, lines: Iterable[bytes], expected: Stamp) -> Stamp:
 
 
 def append_line(file: Path, line: bytes, expected: Stamp) -> Stamp:
-    """Append a line to a file. Return its new stamp, or None if another program also wrote."""
+    """Append a line. Return the file's (inode, size, mtime), or None if it had other writers."""
     with explaining_os_errors("cannot write here", file), file.open("ab", buffering=0) as stream:
         written = stream.write(line)
         if written < len(line):

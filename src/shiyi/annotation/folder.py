@@ -35,7 +35,7 @@ class State(Header):
     Attributes:
         id: Identifies this folder in a browser's storage.
         types: The description of each entity type, in the order of their shortcut keys.
-        again: Texts to check again, because an entity type was added after they were checked.
+        again: Texts that a person must verify again, because an entity type was added since.
     """
 
     id: str = Field(default_factory=lambda: secrets.token_hex(8))
@@ -50,10 +50,10 @@ def text_id(text: str) -> str:
 
 
 class Folder:
-    """Reads and writes the checked texts, the test texts and the state of an annotation.
+    """Reads and writes the folder of `shiyi annotate`: training texts, test texts and settings.
 
     The user may edit the files meanwhile, so a file that changed since `reload` is never replaced.
-    `splits` holds the documents of each file by `text_id`, oldest first.
+    `splits` maps "checked" (for training) and "test" to their documents by id, oldest first.
     """
 
     def __init__(self, path: StrPath) -> None:
@@ -111,13 +111,12 @@ class Folder:
         return self.checked | self.test
 
     def create(self) -> None:
-        """Create empty checked.jsonl and test.jsonl files if they are missing."""
         for split in self.splits:
             if not self.file(split).exists():
                 self._change(split, {})
 
     def keep_sources(self, documents: Sequence[Document], test_pool: Iterable[str]) -> None:
-        """Keep sources.jsonl filled with `documents` (or its old content), minus test texts."""
+        """Store the input files' labels in sources.jsonl, always leaving out the test texts."""
         file = self.path / SOURCES
         if documents or file.exists():
             held_out = {*test_pool, *(document.text for document in self.test.values())}
@@ -149,9 +148,9 @@ class Folder:
         self.state = state
 
     def add_types(self, described: Mapping[str, str], known: Collection[str]) -> list[str]:
-        """Add entity types, and queue the checked texts to be checked again for the new ones.
+        """Add entity types, and queue the finished texts for a person to label the new types.
 
-        Return the types that are not in `known`, or [] if no text was queued.
+        Return the new types, meaning those not in `known`. Return [] if no text was queued.
         """
         labels = {key: {span.label for span in d.entities} for key, d in self.documents.items()}
         types, old = dict(self.state.types), self.state.again
@@ -168,7 +167,7 @@ class Folder:
         return new if due else []
 
     def remove_type(self, name: str) -> None:
-        """Remove an entity type, and unqueue the texts that were waiting only for it."""
+        """Remove an entity type. Texts queued for relabelling only for it leave the queue."""
         types = {other: text for other, text in self.state.types.items() if other != name}
         settled = {
             key: fully_checked(document)
@@ -179,7 +178,7 @@ class Folder:
         self._replace_documents(settled)
 
     def mark_partly_checked(self, keys: Iterable[str], types: Collection[str] = ()) -> None:
-        """Mark texts as checked only for `types` and for the types labelled in them."""
+        """Mark texts as verified only for `types` and for entity types already labelled in them."""
         marked = {
             key: partly_checked(self.splits[split][key], types)
             for key in keys

@@ -1,4 +1,4 @@
-"""The model behind `annotate`: it retrains quickly and chooses the texts to check next."""
+"""The model behind `shiyi annotate`: it retrains quickly and chooses the next texts to label."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -40,7 +40,7 @@ class _Trained:
 
 
 class Learner:
-    """Trains the model in short steps. `read` counts the texts whose features are cached."""
+    """Trains the active learning model. `read` counts the texts whose features are cached."""
 
     def __init__(
         self,
@@ -72,7 +72,7 @@ class Learner:
         return bool(texts)
 
     def fit_sources(self, test: Sequence[Document]) -> bool:
-        """Train on the input files' labels if enough new texts are cached. Return True if so."""
+        """Train on the input files' labels once enough texts are encoded. Return True if it did."""
         due = min(max(_FIRST_DRAFT_TEXTS, 3 * self._drafted_at), len(self._config.shortlist))
         if self.read < due or self.read == self._drafted_at:
             return False
@@ -96,7 +96,7 @@ class Learner:
         self._latest, self._checked = self._trained_on(checked), checked
 
     def fill_curve(self) -> bool:
-        """Train the model for one missing point of the learning curve. Return True if any."""
+        """Train a model for one missing learning curve point. Return False if none is missing."""
         missing = [n for n in milestones(len(self._checked)) if n not in self._milestones]
         if missing:
             trained = self._trained_on(self._checked[: missing[-1]])
@@ -131,7 +131,6 @@ class Learner:
         )
 
     def model(self) -> Pipeline | None:
-        """Return the latest model, ready to save."""
         if self._latest is None:
             return None
         model = assemble(self._fitter, self._latest.corpus, self._latest.fit, self._init)
@@ -139,7 +138,7 @@ class Learner:
 
     @property
     def _initial_network(self) -> Network | None:
-        """The network before any text is checked."""
+        """The network as it was before a person labelled any text, or None if there was none."""
         return self._draft.fit.network if self._draft else self._reader if self._init else None
 
     def _trained_on(self, checked: Sequence[Document]) -> _Trained | None:

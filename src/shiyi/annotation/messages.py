@@ -1,4 +1,4 @@
-"""The messages between the web server's process and the learner's process."""
+"""The messages between the web server's process and the background training process."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,12 +13,12 @@ from shiyi.training.data import Dataset
 
 @dataclass(frozen=True)
 class LearnerConfig:
-    """The settings and data that the learner process starts with.
+    """The settings and data that the background training process starts with.
 
     Attributes:
         model: The path or the hub name of a model to start from.
-        shortlist: The texts to choose among, in reading order.
-        sources: The labels that the input files have for the shortlist.
+        shortlist: The texts that the model may pick for labelling, in the order it encodes them.
+        sources: The labels that the input files have for the texts in `shortlist`.
         test_pool: The texts reserved for testing, in display order.
     """
 
@@ -32,13 +32,13 @@ class LearnerConfig:
 
 @dataclass(frozen=True)
 class ModelUpdate:
-    """The learner's results after retraining. Texts are identified by `text_id`.
+    """The results of retraining the active learning model. Texts are identified by `text_id`.
 
     Attributes:
-        trained_on: The number of checked texts.
+        trained_on: The number of texts verified by a person that the model trained on.
         order: The texts to label next, most useful first.
-        entities: The predictions for those texts and for the next test texts.
-        curve: See `learning_curve`.
+        entities: The predictions for the texts in `order` and for the next test texts.
+        curve: Test F1 by training set size, from `learning_curve`.
     """
 
     trained_on: int = 0
@@ -49,7 +49,7 @@ class ModelUpdate:
 
 @dataclass(frozen=True)
 class Activity:
-    """What the learner is doing: "loading", "reading", "fitting", "ready" or "failed"."""
+    """The background trainer's status: "loading", "reading", "fitting", "ready" or "failed"."""
 
     name: str = "loading"
     read: int = 0

@@ -1,7 +1,7 @@
 """Greedy choice of the texts that are most useful to label for their length.
 
-Each item in a text has a gain, which counts only in the first text chosen with that item. The
-items are word bigrams or, given a model, the entities that it is unsure of.
+A text's gain (its usefulness) is a sum over its word bigrams or, given a model, over its uncertain
+entities. A bigram or entity adds nothing once a text that contains it has been chosen.
 """
 
 import heapq
@@ -29,7 +29,7 @@ _NUMBER = regex.compile(r"\d+")
 
 
 def variety(texts: Sequence[str], known: Iterable[str] = ()) -> list[Gains]:
-    """Return each text's word bigrams that no `known` text has, with log frequency as gain."""
+    """Return {word bigram: log frequency} for each text, without bigrams of `known` texts."""
     pairs = [_word_pairs(text) for text in texts]
     counts = Counter(chain.from_iterable(pairs))
     seen = set(chain.from_iterable(map(_word_pairs, known)))
@@ -39,7 +39,7 @@ def variety(texts: Sequence[str], known: Iterable[str] = ()) -> list[Gains]:
 def uncertainty(
     encoded_texts: Sequence[EncodedText], scores: Sequence[Floats], decoder: Decoder
 ) -> list[Gains]:
-    """Return each text's candidate entities, with the variance p(1 - p) as gain."""
+    """Return {candidate entity: p(1 - p)} for each text, where p is the entity's probability."""
     tracks, tags = decoder.tagset.off_track.shape
     chains = [chain for text in scores for chain in text.reshape(tracks, -1, tags)]
     gains: list[dict[Hashable, float]] = [{} for _ in encoded_texts]
@@ -56,7 +56,11 @@ def uncertainty(
 def most_useful_first(
     texts: Sequence[str], gains: Sequence[Gains], known: Iterable[str] = ()
 ) -> Iterator[int]:
-    """Yield text indices by gain per length, skipping near-duplicates and `known` texts."""
+    """Yield the indices of `texts`, the most useful to label for its length first.
+
+    `gains` maps each text's bigrams or entities to their usefulness, which counts only once across
+    texts. Near-duplicates of `known` texts or of earlier picks are skipped.
+    """
     taken, covered = _NearDuplicates(known), set[Hashable]()
     costs = [len(_ALPHABETIC_WORD.sub("x", text)) + _COST_OF_A_TEXT for text in texts]
 

@@ -28,10 +28,10 @@ _VARIED_TEXTS, _VARIED_CHARACTERS = 100, 100_000
 
 @dataclass(frozen=True)
 class TextPool:
-    """The input texts by `text_id`. Sorting by that hash gives a fixed random order.
+    """The texts to annotate, keyed and sorted by their hash, which gives a fixed random order.
 
     Attributes:
-        annotations: Each source's labelled copy of a text.
+        annotations: For each text, one labelled copy per annotator or file that labelled it.
         test_pool: The texts reserved for testing, whose labels are never trained on.
     """
 
@@ -41,14 +41,14 @@ class TextPool:
 
     @classmethod
     def of(cls, files: Sequence[Dataset], sources: Sequence[Dataset]) -> Self:
-        """Build the pool from the input `files`, and the `sources` of labels among them."""
+        """Build the pool from the texts in `files` and the existing labels in `sources`."""
         documents: dict[str, Document] = {}
         for file in files:
             for number, document in enumerate(file.documents, 1):
                 if len(document.text) > MAX_CHARACTERS:
                     raise ShiyiError(
                         f"document {number:,} has {len(document.text):,} characters, and the limit "
-                        f"is {MAX_CHARACTERS:,}; add --split sentences",
+                        f"is {MAX_CHARACTERS:,}; add --split sentences to divide long documents",
                         path=file.name,
                     )
                 if document.text.strip():
@@ -74,7 +74,7 @@ class TextPool:
 
     @cached_property
     def shortlist(self) -> list[str]:
-        """The ids of the texts that the model reads, starting with a varied selection."""
+        """The ids of the texts that the model may pick for labelling, the most varied first."""
         # Labelled texts come first, since a random sample might have too few of them.
         labelled = [key for key in self.candidates if key in self.annotations][: _SHORTLIST // 2]
         keys = list(dict.fromkeys([*labelled, *self.candidates]))[:_SHORTLIST]
@@ -83,7 +83,7 @@ class TextPool:
         return list(dict.fromkeys([*(keys[index] for index in varied), *keys]))
 
     def labelled(self, key: str) -> list[Span]:
-        """Return the entities that at least half of a text's sources gave."""
+        """Return the entities in text `key` that at least half of its annotators labelled."""
         annotations = [(d.entities, d.unknown_mask()) for d in self.annotations.get(key, ())]
         types = {span.label for entities, _ in annotations for span in entities}
         return vote(annotations, [types] * len(annotations), nested=True)[0]
@@ -97,7 +97,6 @@ def only_texts(texts: set[str], sources: Sequence[Dataset]) -> list[Dataset]:
 
 
 def _blank_or_repeated(file: Dataset) -> int:
-    """Count the texts that are blank, or repeated by the same annotator."""
     annotations = {(d.text, annotator_of(d)) for d in file.documents if d.text.strip()}
     return len(file.documents) - len(annotations)
 

@@ -16,7 +16,7 @@ _CHECKSUMS = ".refits"  # Has the manifest checksum of each model that `annotate
 
 
 def refit_path(folder: Path) -> Path:
-    """Return where to save the model: `model`, or `quick-model` if that name is taken."""
+    """Return `folder`/model, or `folder`/quick-model if saving would overwrite a user's model."""
     names = chain([MODEL, "quick-model"], (f"quick-model-{number}" for number in count(2)))
     return next(folder / name for name in names if _is_replaceable(folder / name))
 
@@ -35,7 +35,7 @@ def save_refit(model: Pipeline, folder: Path) -> None:
 
 
 class _TakenError(Exception):
-    """Another model was put at the destination while ours was being saved."""
+    """Raised if another model appears at the destination path while a model is being saved."""
 
 
 def _is_replaceable(path: Path) -> bool:

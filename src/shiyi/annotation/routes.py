@@ -44,7 +44,7 @@ def create_annotation_app(session: AnnotationSession, token: str | None) -> Fast
 
 
 def _session_routes(session: AnnotationSession) -> APIRouter:
-    """Return the API routes. None awaits, so the session handles one request at a time."""
+    """Return the API routes. They never `await`, so requests are handled one at a time."""
 
     async def reload_files() -> None:
         session.refresh()

@@ -31,7 +31,7 @@ Json = dict[str, Any]
 
 
 class ConflictError(ShiyiError):
-    """A text was saved with different labels after the browser had opened it."""
+    """Raised on saving a text whose stored labels have changed since the browser opened it."""
 
 
 class AnnotationSession:
@@ -80,7 +80,7 @@ class AnnotationSession:
         }
 
     def next(self, browser: str) -> Json | None:
-        """Return the text that a browser has open, or else the best one that is free."""
+        """Return the text to label next: the one `browser` has open, or the best unassigned one."""
         now, state = time.monotonic(), self._folder.state
         current, _ = self._leases.pop(browser, ("", 0))
         self._leases = {who: lease for who, lease in self._leases.items() if lease[1] > now}
@@ -119,9 +119,9 @@ class AnnotationSession:
     def confirm(
         self, key: str, entities: Sequence[Span], revision: str | None, who: str, *, drawn: bool
     ) -> str | None:
-        """Save a text's labels and return their hash. Repeating the call is harmless.
+        """Save an annotator's labels for a text, and return their hash. Repeating it is harmless.
 
-        Only a text that was `drawn` at random, not searched for, can join the test set.
+        `drawn` is True if the text was sampled at random. Only such texts can join the test set.
         """
         folder, source = self._folder, self._folder.get(key) or self._document(key)
         if unknown := sorted({span.label for span in entities} - folder.state.types.keys()):
@@ -141,13 +141,13 @@ class AnnotationSession:
         return _revision(document)
 
     def withdraw(self, key: str, revision: str | None) -> None:
-        """Undo the confirmation of a text."""
+        """Delete a text's saved labels, which undoes `confirm`."""
         if self._folder.get(key):
             self._refuse_if_changed(key, revision)
             self._folder.remove(key)
 
     def skip(self, key: str) -> None:
-        """Take a text out of the queue. Any saved labels are kept."""
+        """Take a text out of the labelling queue. Any saved labels are kept."""
         self._document(key)
         if self._folder.get(key):
             self._remove_from("again", key)
@@ -155,7 +155,7 @@ class AnnotationSession:
             self._folder.update(skipped=(*skipped, key))
 
     def unskip(self, key: str | None) -> None:
-        """Put a skipped text back in the queue, or all of them."""
+        """Put a skipped text back in the labelling queue. If `key` is None, put them all back."""
         if key is None:
             self._folder.update(skipped=())
         else:
@@ -167,7 +167,7 @@ class AnnotationSession:
             self._folder.update(again=(key, *again))
 
     def search(self, query: str) -> Json:
-        """Return the texts that contain `query`, or the latest checked ones if it is empty."""
+        """Return the texts that contain `query`. An empty query gives the latest labelled texts."""
         checked, pattern = self._folder.documents, re.compile(re.escape(query.strip()), re.I)
         if query.strip():
             keys = [key for key, d in self._documents.items() if pattern.search(d.text)]
@@ -184,7 +184,7 @@ class AnnotationSession:
         return {"hits": hits, "total": len(keys)}
 
     def add_type(self, name: str, description: str, *, again: bool) -> None:
-        """Add an entity type. With `again`, queue the checked texts to be checked for it."""
+        """Add an entity type. With `again`, finished texts are shown again to label that type."""
         state, name = self._folder.state, name.strip()
         if not name:
             raise ShiyiError("the entity type's name is empty; enter a name")
@@ -206,7 +206,8 @@ class AnnotationSession:
         return self._documents[key]
 
     def _is_skipped_test_text(self, key: str) -> bool:
-        """Return whether a test text was skipped. It stays one, or hard texts would drop out."""
+        """Return whether an annotator skipped this text and it is reserved for the test set."""
+        # It must stay a test text, or the test set would lose its hard texts.
         return key in self._pool.test_pool and key in self._folder.state.skipped
 
     def _refuse_if_changed(self, key: str, revision: str | None) -> None:
@@ -236,7 +237,7 @@ class AnnotationSession:
         return made_by, spans if state.nested else outermost(spans)
 
     def _known_names(self, text: str) -> list[Span]:
-        """Find already confirmed entity names in a text, each with its latest type."""
+        """Return the spans in `text` that match entity names the annotator has already labelled."""
         spans = (span for d in self._folder.checked.values() for span in d.entities)
         names = {s.text: s.label for s in spans if s.text and len(s.text) > 1 and s.text in text}
         entries = [(name, label) for name, label in names.items() if word_key(name)]

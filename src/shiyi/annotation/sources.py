@@ -10,12 +10,12 @@ from shiyi.core.errors import explaining_os_errors, log
 
 
 class SourcesFile:
-    """Keeps sources.jsonl up to date as texts join or leave the test set."""
+    """Keeps sources.jsonl, a copy of the input files' labels, free of the current test texts."""
 
     def __init__(
         self, path: Path, documents: Iterable[Document], held_out: Collection[str]
     ) -> None:
-        """Back up an edited file. Lines for the `held_out` texts may be absent from it."""
+        """Back up the file if it differs from `documents`. Missing `held_out` texts are fine."""
         self._path = path
         self._lines = [(document.text, line_of(document)) for document in documents]
         self._texts = {text for text, _ in self._lines}
@@ -45,6 +45,6 @@ class SourcesFile:
         with explaining_os_errors("cannot read this file", self._path):
             replace_lines(copy, [self._path.read_bytes()], None)
         log.warning(
-            f"{self._path} differs from the input files' labels, so it is rewritten. The old "
-            f"version is in {copy.name}. To change these labels, edit the input files"
+            f"{self._path} no longer matches the labels in the input files, so it is regenerated. "
+            f"The old version is in {copy.name}. To change labels, edit the input files instead"
         )

@@ -14,7 +14,7 @@ from shiyi.training.data import Dataset
 
 
 def read_file(file: str, reading: ReadSettings, *, on_disk: bool) -> tuple[Dataset, Dataset | None]:
-    """Return all of a file's texts, and its labels as `train` reads them, if it has any."""
+    """Return (all of a file's texts, its labelled training data or None if it has no labels)."""
     notes, texts = Notes(source_name(file)), []
     every_text = read_documents(file, reading, for_prediction=True, with_labels=True, notes=notes)
     for document in every_text:
@@ -34,7 +34,7 @@ def read_file(file: str, reading: ReadSettings, *, on_disk: bool) -> tuple[Datas
 def set_up_folder(
     folder: Folder, described: Mapping[str, str], sources: Sequence[Dataset], *, nested: bool
 ) -> None:
-    """Create the folder's files and add any new entity types after the existing ones."""
+    """Create the annotation folder's files, and register any entity types that are new to it."""
     known = folder.state.types
     labels = sorted({label for source in sources for label in source.labels})
     types = {label: described.get(label, "") for label in [*described, *labels]}
@@ -43,5 +43,5 @@ def set_up_folder(
         raise ShiyiError(f"there are {count:,} entity types, but annotate allows only {MAX_TYPES}")
     folder.update(nested=nested or folder.state.nested)
     if new := folder.add_types(types, known):
-        tell(f"New entity types: {', '.join(new)}. The checked texts will be shown again.")
+        tell(f"New entity types: {', '.join(new)}. Finished texts will be shown again to add them.")
     folder.create()

@@ -1,7 +1,7 @@
-"""Marking a text as checked for only some entity types.
+"""Marking a text as verified by a person for only some entity types.
 
-The whole text becomes `unknown`, so it may hold entities of other types. For each checked type,
-the text between its entities is `rejected`, so it holds no more of them.
+The whole text is marked `unknown`, since it may hold entities of other types. For each verified
+type, the text between its entities is marked `rejected`, which means "not of this type".
 """
 
 from collections.abc import Collection, Iterator
@@ -14,13 +14,13 @@ _CHECKED_FOR = "checked_for"
 
 
 def checked_for(document: Document) -> list[str] | None:
-    """Return the types that a text was checked for, or None if it was checked for all."""
+    """Return the entity types that a person verified in a text. None means all types."""
     types = with_meta(document.meta, {}).get(_CHECKED_FOR)
     return types if isinstance(types, list) else None
 
 
 def partly_checked(document: Document, types: Collection[str]) -> Document:
-    """Mark a text as checked for only `types`, unless it is partly checked already."""
+    """Mark a text as verified by a person for only `types`. An existing mark is left as it is."""
     if checked_for(document) is not None or not document.text:
         return document
     labels = sorted({*types, *(span.label for span in document.entities)})
@@ -31,7 +31,7 @@ def partly_checked(document: Document, types: Collection[str]) -> Document:
 
 
 def fully_checked(document: Document) -> Document:
-    """Undo `partly_checked`."""
+    """Return the document marked as verified by a person for all entity types, not just some."""
     if checked_for(document) is None:
         return document
     meta = {key: value for key, value in document.meta.items() if key != _CHECKED_FOR}

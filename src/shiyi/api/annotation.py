@@ -93,7 +93,7 @@ def annotate(
 
 @guarded
 def _check_output(output: str, *inputs: object) -> None:
-    """Refuse an output that would overwrite an input. This is checked only at the start."""
+    """Raise an error if the output folder would overwrite one of the inputs."""
     add_inputs(*inputs)
     refuse_existing(output, overwrite=True)
 
@@ -110,7 +110,7 @@ def _without_garbage_collection() -> Iterator[None]:
 
 
 def _read(files: Sequence[str], reading: ReadSettings) -> tuple[list[Dataset], list[Dataset]]:
-    """Return each file's texts, and the labels of the files that have any."""
+    """Return (a dataset of texts for every file, a labelled dataset for each file with labels)."""
     reading = reading.overridden(annotators="all")
     pairs = [read_file(file, reading, on_disk=is_on_disk(file)) for file in files]
     return [texts for texts, _ in pairs], [labels for _, labels in pairs if labels]
@@ -119,7 +119,7 @@ def _read(files: Sequence[str], reading: ReadSettings) -> tuple[list[Dataset], l
 def _settings(
     types: str | None, model: str | None, config: str | None, options: ReadOptions, flags: Any
 ) -> tuple[Config, tuple[Step, ...], dict[str, str]]:
-    """Return the config, the steps after the tagger, and each type's description."""
+    """Return the config, the pipeline steps after the tagger, and entity type descriptions."""
     start_model = read_pipeline(model) if model else None
     if start_model and start_model.tagger.is_exported:
         raise ShiyiError("an exported model cannot be trained; pass the original model", path=model)
@@ -127,8 +127,8 @@ def _settings(
     settings = fit_settings(config, options, inherited=inherited, **flags)
     if settings.model.tuned_layers != 0 or settings.model.partner or settings.head == "label-words":
         raise ShiyiError(
-            "annotate needs the fast preset, which retrains in seconds. To start from another kind "
-            "of model, pass its `shiyi predict` output as a FILE"
+            "annotate works only with --preset fast models, which retrain in seconds. To use "
+            "another model, run `shiyi predict` with it and pass that output to annotate"
         )
     tables = read_types(types) if types else {}
     has_rules = any(table.has_rules for table in tables.values())

@@ -1,4 +1,4 @@
-"""Finding errors in labels (`audit`), and combining several sources' labels (`merge`)."""
+"""Finding errors in labels (`audit`), and combining several annotators' labels (`merge`)."""
 
 import os
 from dataclasses import replace
@@ -44,9 +44,9 @@ def audit(
     options are as in `train`.
 
     Returns:
-        "findings", the lines of findings.jsonl, and "missing", the estimated share of each type's
-        entities that have no label, or None if it cannot be estimated. With several data
-        arguments, "documents" are their combined labels, which the findings refer to.
+        A dict. "findings" lists the suggested label changes. "missing" maps each entity type to
+        the estimated share of its entities that have no label (None if unknown). If several inputs
+        are audited, "documents" holds the merged documents that the findings refer to.
     """
     settings = fit_settings(config, options, base=base, seed=seed, device=device, nested=nested)
     given, reading = named_sources(data, complete, distant), settings.read
@@ -62,7 +62,7 @@ def audit(
     ]
     if sources and not audited:
         raise ShiyiError(
-            "there is nothing to audit: --complete labels are taken as correct; name a FILE too"
+            "there is nothing to audit: --complete data is assumed correct; pass a FILE to audit"
         )
     reviewed = audited[0][1] if len(audited) == 1 else None
     if reviewed and _may_hold_several_annotators(formats) and is_on_disk(audited[0][0]):
@@ -102,11 +102,11 @@ def merge(
     verbose: bool = False,
     **options: Unpack[ReadOptions],
 ) -> list[Document]:
-    """Combine several sources' labels, and return each text once with its likeliest entities.
+    """Combine the labels of several annotators or files, and return one document per text.
 
-    Sources that label the same texts take a weighted vote, in which a trained model also votes.
-    With `output`, the documents are also written there; `to` is as in `convert`. The other
-    options are as in `train`. Each source's error rates are printed to standard error.
+    The entities are chosen by a weighted vote of the annotators and a model trained on their work.
+    With `output`, the documents are also written there, in the format `to`. The other options are
+    as in `train`. Each annotator's or file's error rates are printed to standard error.
     """
     settings = fit_settings(config, options, base=base, seed=seed, device=device, nested=nested)
     given = named_sources(data, complete, distant)
@@ -141,7 +141,7 @@ def fit_settings(
 
 
 def _may_hold_several_annotators(formats: set[str]) -> bool:
-    """Return whether a format can hold several annotations of a text. `apply` reads only one."""
+    """Return whether any of the file formats can hold several annotators' labels for a text."""
     return any(name.startswith(("label-studio", "doccano", "csv", "tsv")) for name in formats)
 
 

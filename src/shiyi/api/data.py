@@ -156,9 +156,9 @@ def convert(
     overwrite: bool = False,
     **options: Unpack[ReadOptions],
 ) -> int:
-    """Stream data into another format, and return the number of documents.
+    """Convert data to another format, and return the number of documents.
 
-    `to` and `overwrite` are the `format` and `overwrite` of `write`. The rest are as in `read`.
+    `to` names the output format. By default, the file's name decides. `options` are as in `read`.
     """
     settings = ReadSettings.given(**options)
     add_inputs(data=data)
@@ -169,8 +169,8 @@ def convert(
 def inspect(*data: Data, **options: Unpack[ReadOptions]) -> Inspection:
     """Return the data's statistics, its likely labelling errors, and annotator agreement.
 
-    Each argument is a source of labels, and so is each annotator within it. The options are as
-    in `read`.
+    Agreement is measured between the `data` arguments, and between the annotators within each.
+    `options` are as in `read`.
     """
     if not data:
         raise ShiyiError("there is nothing to inspect; pass a path or a list of Documents")

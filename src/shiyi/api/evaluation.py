@@ -38,10 +38,10 @@ def evaluate(
         report: Where to write a web page about the errors.
 
     Returns:
-        "precision", "recall" and "f1", from 0 to 1, and under "per_label" the same for each type,
-        with its "support". "macro" has their means over the types, and "f1_interval" the ends of a
-        95% bootstrap interval. "against" has the other model's "f1", the "difference" in F1 with
-        its "interval", and as "differences" the texts on which the two models differ.
+        A dict of "precision", "recall" and "f1", from 0 to 1. "per_label" has these and "support"
+        for each type, and "macro" has their averages. "f1_interval" is a 95% bootstrap interval.
+        If two models are compared, "against" has the other model's "f1", the "difference" in F1 and
+        its "interval", and "differences" lists the texts on which the models differ.
     """
     reading = ReadSettings.given(**options)
     return run_evaluation(
@@ -117,7 +117,7 @@ def _predicted(
     _require_entities(labelled, name)
     labels = {span.label for document in labelled for span in document.entities}
     if unknown := sorted(labels - set(pipeline.labels)):
-        log.warning(f"{role} does not know these types, so it misses them: {', '.join(unknown)}")
+        log.warning(f"{role} cannot predict these entity types in the data: {', '.join(unknown)}")
     seen = pipeline.seen
     if repeated := seen and sum(seen.has_text(document.text) for document in labelled):
         log.warning(
@@ -130,4 +130,4 @@ def _predicted(
 
 def _require_entities(labelled: Sequence[Document], name: str) -> None:
     if not any(document.entities for document in labelled):
-        raise ShiyiError("there are no entities to score against; name labelled data", path=name)
+        raise ShiyiError("there are no entities to score against; pass labelled data", path=name)

@@ -44,7 +44,7 @@ MAX_CONCURRENCY = 512
 
 @dataclass(frozen=True)
 class Labelling:
-    """The settings of a labelling run. They are `label`'s arguments, with `lists` for `dict`."""
+    """The arguments of `shiyi.label`, validated. `lists` holds its `dict` argument: word lists."""
 
     lists: WordLists | None = None
     types: Types | None = None
@@ -64,7 +64,7 @@ class Labelling:
         elif not isinstance(self.llm, str) or not self.llm.strip():
             raise ShiyiError("--llm needs a model's name, such as qwen3")
         elif self.types is None:
-            raise ShiyiError("--llm needs --types: names such as 人名,机构, or a types file")
+            raise ShiyiError("--llm needs --types: pass entity types (人名,机构) or a types file")
         if self.limit is not None and self.limit < 1:
             raise ShiyiError(f"--limit must be at least 1, not {self.limit}")
         if not 1 <= self.concurrency <= MAX_CONCURRENCY:
@@ -114,17 +114,17 @@ def label(
 ) -> list[Document]:
     """Label a file or a list of texts with an LLM, word lists or rules, and return the documents.
 
-    With an LLM, or with both lists and rules, a text gets one document from each labeller, whose
+    If several of these methods are used, each makes its own document for every text. The method's
     name is in `meta["annotator"]`. A summary is printed to standard error. The other options are
-    those of `convert`.
+    as in `convert`.
 
     Args:
-        data: A path, or a list of strings or Documents, whose own labels are kept.
+        data: A path, or a list of strings or Documents. Existing labels are kept.
         dict: One "[TYPE=]FILE" or a list of them, or a mapping from each type to its file or to
             a list of its words.
-        types: A types file, its tables as a mapping, or the types' names.
+        types: The entity types: their names, a TOML types file, or that file's content as a dict.
         llm: The model's name at `endpoint`, which defaults to OPENAI_BASE_URL. Its replies are
-            stored, and not asked for again.
+            cached, so the same request is not sent twice.
         examples: Correctly labelled texts. Up to 10 of them go in the prompt.
         limit: Label only this many texts, from the start.
         concurrency: The most requests to send at once.
@@ -150,10 +150,9 @@ def label(
 def stream_labels(
     data: Texts, labelling: Labelling, reading: ReadSettings, *, by_annotator: bool = True
 ) -> Iterator[Document]:
-    """Yield the labelled documents, and then print a summary.
+    """Label texts with an LLM, word lists or rules. Yield the documents, then print a summary.
 
-    Args:
-        by_annotator: Whether a text may get one document from each labeller, or only one in all.
+    With `by_annotator`, each method makes its own document for a text. Otherwise they are merged.
     """
     tables = {} if labelling.types is None else read_tables(labelling.types)
     with naming_types_file(labelling.types):
@@ -187,8 +186,8 @@ def stream_labels(
         labellers.append(llm)
     if len(labellers) > 1 and not separately:
         log.warning(
-            "this format cannot store each labeller's labels separately, so they are merged: rules "
-            "first, then word lists, then the LLM. To keep them separate, write a .jsonl file"
+            "the output format holds one set of labels per text, so labels are merged: rules win "
+            "over word lists, and word lists over the LLM. To keep them apart, write a .jsonl file"
         )
     yield from _labelled(chain(first, texts), labellers, separately, reading.keep_empty)
 
@@ -198,7 +197,7 @@ def holds_annotators(output: StrPath, to: str | None) -> bool:
 
 
 def training_command(output: StrPath, types: Types) -> str:
-    """Return the command that trains on `output`, with --types if that file has rules."""
+    """Return the `shiyi train` command line for `output`, adding --types if `types` has rules."""
     file = types_file(types) or ""
     tables = read_types(file) if os.path.isfile(file) else {}  # noqa: PTH113 - a pipe reads once
     rules = ["--types", file] if any(table.has_rules for table in tables.values()) else []
@@ -260,7 +259,7 @@ def write_labels(
     overwrite: bool,
     llm: str | None = None,
 ) -> int:
-    """Write labelled documents, dropping or masking what the format would store wrongly."""
+    """Write labelled documents, leaving out labels or texts that the format cannot express."""
     holds = output_format(output, to).holds
     ambiguous = unanswered = 0
 
@@ -286,8 +285,8 @@ def write_labels(
         )
     if unanswered:
         log.warning(
-            f"left out {counted(unanswered, 'text')} marked unknown, which this format would show "
-            "as having no entities. To keep every text, write a .jsonl file"
+            f"left out {counted(unanswered, 'text')} marked unknown (as when the LLM fails), which "
+            "this format would show as having no entities. To keep every text, write a .jsonl file"
         )
     return count
 
@@ -300,7 +299,7 @@ def _documents(data: Texts, reading: ReadSettings) -> Iterator[Document]:
 
 
 def _is_blank_line(document: Document) -> bool:
-    """Return whether a document is blank, with nothing but perhaps its file and line number."""
+    """Return whether a document has no text and no other data, except a file and line number."""
     is_in_folder = isinstance(document.meta, dict) and document.meta.keys() == {"file", "line"}
     bare = Document(document.text, meta=document.meta if is_in_folder else None)
     return not document.text.strip() and document == bare
@@ -315,7 +314,7 @@ def _files_and_words(lists: WordLists) -> tuple[list[WordList], list[Entry]]:
     for name, listed in lists.items():
         if not isinstance(name, str) or not name.strip():
             raise ShiyiError(
-                f"{quoted(name)} cannot be a type; the keys of dict must be type names"
+                f"{quoted(name)} cannot be a type; each key of the `dict` argument must name a type"
             )
         if isinstance(listed, str) or not isinstance(listed, Iterable):
             files.append(WordList(os.fspath(_path(listed)), name))

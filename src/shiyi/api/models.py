@@ -25,7 +25,7 @@ from shiyi.runtime.thresholds import MinScore
 def load(path: StrPath, *, device: str | None = "auto") -> Recognizer:
     """Open a model folder, exported or not, or fetch one by its hub name, "owner/name".
 
-    A folder needs neither the network nor its base model.
+    Loading a folder needs no internet connection, and no copy of the pretrained base model.
 
     Raises:
         ShiyiError: The folder is missing, damaged, or from a newer release.
@@ -48,7 +48,7 @@ def predict(
     overwrite: bool = False,
     **options: Unpack[TextOptions],
 ) -> list[Document]:
-    """Find the entities of a file, of a list of texts, or of one `text`, and return them in order.
+    """Find entities in a file, a list of texts or one `text`. Return the Documents in order.
 
     With `output`, they are also written there; `to` and `overwrite` are as in `convert`.
     `device` applies to a model that is given as a path. `ray` spreads the work over a Ray cluster:
@@ -99,10 +99,9 @@ def write_predictions(
 def later_steps(
     types: Types | None, model: Pipeline | None, naming: TypeSettings
 ) -> tuple[Step, ...]:
-    """Return the pipeline steps that follow the tagger: `model`'s, updated from a types file.
+    """Return the pipeline steps, such as rules, that run after the neural tagger.
 
-    Args:
-        naming: The model's renaming of types, which is applied to the names in the types file.
+    They are `model`'s steps, updated from the `types` file. `naming` renames that file's types.
     """
     stored = model.later_steps if model else ()
     if types is None:

@@ -89,7 +89,7 @@ def pick(
 
 
 def _excluded_texts(data: Data | Document, reading: ReadSettings) -> set[str]:
-    """Return a file's texts, read both with the reading options and with the defaults."""
+    """Return the texts of an --exclude file, trying both `reading` and the default settings."""
 
     def texts(settings: ReadSettings, notes: Notes | None = None) -> set[str]:
         documents = [data] if isinstance(data, Document) else data
@@ -108,7 +108,7 @@ def _excluded_texts(data: Data | Document, reading: ReadSettings) -> set[str]:
 
 
 def _format(output: StrPath, to: str | None) -> str | None:
-    """Return the output format. Label Studio gets predictions, so that its tasks stay open."""
+    """Return the output format. For Label Studio, spans are written as predictions to review."""
     is_json = os.fspath(output).lower().endswith(".json")
     is_label_studio = format_name(to) == "label-studio" if to else is_json
     return "label-studio-predictions" if is_label_studio else to

@@ -1,4 +1,4 @@
-"""Correcting data with the decisions saved from an audit's review page."""
+"""Correcting data with the review decisions saved from an audit's web page."""
 
 import os
 from typing import Unpack
@@ -33,13 +33,13 @@ def apply(
     overwrite: bool = False,
     **options: Unpack[ReadOptions],
 ) -> list[Document]:
-    """Correct audited data by the decisions that its review page saved, and return it.
+    """Correct labels with the review decisions saved from review.html. Return the documents.
 
-    With `output`, it is also written there, in the input's format unless `to` or the output's name
-    says otherwise. The other options are as in `convert`.
+    With `output`, they are also written there. The format comes from `to`, the output's name or
+    the input's format, in that order. The other options are as in `convert`.
 
     Raises:
-        ShiyiError: The decisions were made for other data, or the output is the input.
+        ShiyiError: The review decisions belong to other data, or `output` is the input file.
     """
     reading = ReadSettings.given(**options)
     return apply_decisions(data, decisions, output, reading, to=to, overwrite=overwrite).documents

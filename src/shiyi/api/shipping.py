@@ -44,8 +44,8 @@ def export(
         output: The folder to save it in. Without one, it exists only in memory.
         int8: Whether to round the weights to 8 bits, which is smaller and faster.
         check: Texts on which to compare the export with the original, read as in `read`.
-        types: A types file, whose rules are stored in the export. `model` may then be one that
-            is exported already.
+        types: A TOML file of entity types, whose rules are stored in the export. This also works
+            on a model that is already exported.
 
     Raises:
         ShiyiError: The export and the original agree on under 90% of the entities in `check`.
@@ -86,11 +86,11 @@ def distill(
     verbose: bool = False,
     **options: Unpack[TextOptions],
 ) -> Recognizer:
-    """Train a small, fast student model on raw text that `model`, the teacher, labels.
+    """Train a small, fast student model on raw text labelled by the teacher, `model`.
 
     Args:
         data: Paths or lists of texts. Any labels that they have are not used.
-        size: "tiny" has no BERT. "small" keeps its lowest layers: more accurate, but slower.
+        size: "tiny" has no BERT layers. "small" keeps the lowest few: more accurate, but slower.
         base: The base model that initializes the student. By default, the teacher's.
 
     The other options are as in `train`.
@@ -124,7 +124,7 @@ def distill(
     given = [text for one in data for text in _texts(one, reading)]
     texts = [text for text in dict.fromkeys(given) if text.strip()]
     if not texts:
-        raise ShiyiError("there is no text to train the student on; name a TEXT_FILE that has some")
+        raise ShiyiError("there is no text to train the student on; pass a TEXT_FILE with texts")
     if len(texts) < len(given):
         log.warning(f"left out {counted(len(given) - len(texts), 'blank or repeated text')}")
     with needing_packages("distill", FULL_INSTALL):

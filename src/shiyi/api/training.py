@@ -1,5 +1,3 @@
-"""Training a model."""
-
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -138,7 +136,7 @@ def train(
 def named_sources(
     data: Sequence[Labels], complete: Labels, distant: Labels
 ) -> list[tuple[Data, Kind]]:
-    """Return each file or list of Documents with its kind: partial, complete or distant."""
+    """Pair each dataset with its kind of labels: "partial" (`data`), "complete" or "distant"."""
     arguments: list[tuple[Labels, Kind]] = [(value, "partial") for value in data]
     arguments += [(complete, "complete"), (distant, "distant")]
     return [(source, kind) for value, kind in arguments for source in _each_source(value)]
@@ -159,12 +157,12 @@ def _refuse_renaming(initial: Pipeline, types: TypeSettings) -> None:
         if types.rename.get(label, label) != initial.types.rename.get(label, label):
             raise ShiyiError(
                 f"types.rename cannot rename {label}, because the model given to --init keeps its "
-                f"types' names; rename the new data's type to {label} instead"
+                f"types' names; rename the type in the new data to {label} instead"
             )
 
 
 def _each_source(argument: Labels) -> list[Data]:
-    """Return an argument as a list of sources. A list of Documents is one source."""
+    """Return an argument as a list of datasets. A list of Documents counts as one dataset."""
     if argument is None:
         return []
     if isinstance(argument, str | os.PathLike) or not isinstance(argument, Iterable):

@@ -83,7 +83,7 @@ def _unwinding_on_sigterm() -> Iterator[None]:
 
 @contextmanager
 def _explaining_full_output() -> Iterator[None]:
-    """Turn a full disk into a ShiyiError, and a closed pipe into a quiet exit."""
+    """Raise a ShiyiError if the disk is full, and exit quietly if the output pipe is closed."""
     try:
         try:
             yield

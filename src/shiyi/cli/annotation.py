@@ -1,5 +1,3 @@
-"""The commands for labelling by hand."""
-
 from typing import Annotated, Unpack
 
 from typer import Argument, Option

@@ -87,7 +87,7 @@ def _print_agreement(agreement: Agreement, sources: Sequence[SourceSize]) -> Non
     if agreement.texts:
         scores = f"span F1 {f1} and Krippendorff's alpha {alpha}"
         shared = f"{counted(agreement.texts, 'text')}, on which they agree with {scores}"
-    results.print(f"{len(sources):,} sources share {shared}\n", soft_wrap=True)
+    results.print(f"{len(sources):,} annotators or files share {shared}\n", soft_wrap=True)
     if agreement.types:
         show(["Type"], ([label, *_figures(each)] for label, each in agreement.types.items()), 1)
     ranked = sorted(zip(sources, agreement.sources, strict=True), key=lambda row: -(row[1].f1 or 0))
@@ -102,7 +102,8 @@ def _print_agreement(agreement: Agreement, sources: Sequence[SourceSize]) -> Non
         show(["Source", "With", "Shared"], rows, 2)
         if len(pairs) < len(agreement.pairs):
             results.print(
-                f"These pairs share the most texts; --json gives all {len(agreement.pairs):,}.\n"
+                f"Only the pairs that share the most texts are shown; --json lists all "
+                f"{len(agreement.pairs):,}.\n"
             )
 
 

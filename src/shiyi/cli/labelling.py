@@ -24,7 +24,7 @@ from shiyi.io.terminal import tell
 
 
 class SeveralDictsCommand(TyperCommand):
-    """Reads `--dict a b` as `--dict a --dict b`, since no option can take any number of values."""
+    """A command that reads `--dict a b` as `--dict a --dict b`, which Typer cannot do itself."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spelled_out: list[str] = []
@@ -98,7 +98,7 @@ def label(
 ) -> None:
     """Label raw text with an LLM, word lists or patterns, and report what they found."""
     if source is None:
-        raise ShiyiError("TEXT_FILE is missing; name it before --dict, or - for standard input")
+        raise ShiyiError("TEXT_FILE is missing; give its path (or - for stdin) before --dict")
     fields = _request_fields(request) if request else None
     labelling = Labelling(
         word_lists or None, types, llm, endpoint, examples, limit, concurrency, retry, fields
@@ -115,7 +115,7 @@ def label(
 
     tell_written(write_labels(documents(), output, to, overwrite, llm), output)
     if limit:
-        stored = " These replies are stored, and will not be asked for again." if llm else ""
+        stored = " The LLM's replies so far are cached and will be reused." if llm else ""
         replacing = "" if output == "-" else " and with --overwrite"
         tell(f"If the labels look right, run this without --limit{replacing}.{stored}")
     if types and has_entities and output != "-":
@@ -123,7 +123,7 @@ def label(
 
 
 def _request_fields(settings: list[str]) -> dict[str, Any]:
-    """Parse FIELD=VALUE settings. Dots in FIELD make nested objects."""
+    """Parse FIELD=VALUE settings into a dict. For example, "a.b=1" gives {"a": {"b": 1}}."""
     fields: dict[str, Any] = {}
     for setting in settings:
         path, _, value = setting.partition("=")
@@ -139,7 +139,7 @@ def _request_fields(settings: list[str]) -> dict[str, Any]:
 
 
 def _request_value(value: str) -> Any:
-    """Parse JSON, or else keep the string. A server would take the string "False" as true."""
+    """Parse `value` as JSON, also accepting True, False and None. Other text stays a string."""
     try:
         return json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
     except ValueError as error:

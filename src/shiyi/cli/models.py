@@ -1,5 +1,3 @@
-"""The commands that use a model."""
-
 import re
 import sys
 from itertools import pairwise
@@ -71,7 +69,7 @@ def predict(
     overwrite: Overwrite = False,
     **flags: Unpack[TextFlags],
 ) -> None:
-    """Find entities, and write each text with them as a line of JSON.
+    """Find entities, and write each text and its entities as a line of JSON.
 
     In a terminal, --text is shown with its entities highlighted. Pass --to jsonl for the JSON.
     """

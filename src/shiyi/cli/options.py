@@ -70,7 +70,7 @@ else:
 
 
 class RunFlags(TypedDict):
-    """The flags of train, merge, audit and distill."""
+    """The command-line flags shared by `train`, `merge`, `audit` and `distill`."""
 
     config: Config
     seed: Seed
@@ -82,7 +82,7 @@ class RunFlags(TypedDict):
 class _SourceFlags(TypedDict):
     complete: Annotated[
         list[str] | None,
-        Option(metavar="FILE", help="Checked data, with complete and correct labels. Repeatable."),
+        Option(metavar="FILE", help="Gold data, with complete and correct labels. Repeatable."),
     ]
     distant: Annotated[
         list[str] | None, Option(metavar="FILE", help="Data labelled by a word list. Repeatable.")

@@ -1,5 +1,3 @@
-"""The commands `merge`, `audit` and `apply`."""
-
 from pathlib import Path
 from typing import Annotated, Unpack
 
@@ -30,7 +28,7 @@ def merge(
     documents = auditing.merge(files, output=output, to=to, **flags)
     tell_written(len(documents), output)
     if output != "-":
-        tell(f"Next, train on them: {command_line('shiyi', 'train', output, '-o', 'model')}")
+        tell(f"To train, run: {command_line('shiyi', 'train', output, '-o', 'model')}")
 
 
 def audit(
@@ -60,12 +58,12 @@ def apply(
     overwrite: Overwrite = False,
     **flags: Unpack[ReadFlags],
 ) -> None:
-    """Write a copy of audited data, corrected by the decisions from its review page."""
+    """Write a copy of audited data, corrected by the review decisions saved from review.html."""
     reading = ReadSettings.given(**flags)
     revision = apply_decisions(file, decisions, output, reading, to=to, overwrite=overwrite)
     removed = f", removed {revision.removed:,}" if revision.removed else ""
     tell(
         f"Added {counted(revision.added, 'entity', 'entities')}, changed {revision.changed:,}"
-        f"{removed} and kept {counted(revision.rejected, 'rejection')}."
+        f"{removed} and recorded {counted(revision.rejected, 'suggestion')} that you rejected."
     )
     tell_written(len(revision.documents), output)

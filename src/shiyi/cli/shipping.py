@@ -1,5 +1,3 @@
-"""The commands that take a model into production."""
-
 import signal
 from typing import Annotated, Unpack
 

@@ -1,5 +1,3 @@
-"""The command that trains a model."""
-
 from typing import Annotated, TypedDict, Unpack
 
 from typer import Option

@@ -1,4 +1,4 @@
-"""Inter-annotator agreement between sources of labels."""
+"""Inter-annotator agreement. A "source" is one annotator or one file of labels."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -17,7 +17,7 @@ _UNIT = re.compile(r"[0-9A-Za-z\u00c0-\u052f]+|\S")
 
 _Value = TypeVar("_Value")
 _Types = frozenset[str]
-"""The entity types that cover a unit. Nested entities give several."""
+"""The entity types that cover a word or Chinese character. Nested entities give several."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class AgreementScore:
     """Two measures of agreement, each None if there is nothing to compare.
 
     Attributes:
-        f1: Exact-match F1, pooled over all pairs of sources.
+        f1: Exact-match F1, pooled over all pairs of annotators or files.
         alpha: Krippendorff's nominal alpha of the entity type of each word or Chinese character.
     """
 
@@ -42,7 +42,7 @@ class PairAgreement(AgreementScore):
 
 @dataclass(frozen=True)
 class SourceAgreement(AgreementScore):
-    """The agreement of one source with all the others."""
+    """How well one annotator or file agrees with all the others."""
 
     name: str
     texts: int
@@ -50,7 +50,7 @@ class SourceAgreement(AgreementScore):
 
 @dataclass(frozen=True)
 class Agreement(AgreementScore):
-    """Agreement overall and by type, source and pair, on the `texts` that sources share."""
+    """Inter-annotator agreement: overall, by entity type, by annotator or file, and by pair."""
 
     texts: int
     types: dict[str, AgreementScore]
@@ -59,7 +59,7 @@ class Agreement(AgreementScore):
 
 
 class _Annotation(NamedTuple):
-    """One source's labels of a text. `units` is None where the text is marked unknown."""
+    """One annotator's labels for a text. `units` has each word's entity types (None: unknown)."""
 
     source: int
     spans: frozenset[Span]
@@ -68,7 +68,7 @@ class _Annotation(NamedTuple):
 
 @dataclass
 class _Comparison:
-    """Counts summed over pairs of annotations. `matched` and `marked` count both sides' spans."""
+    """Agreement counts for two annotators: they `marked` spans, of which some `matched`."""
 
     texts: int = 0
     matched: Counter[str] = field(default_factory=Counter)
@@ -77,7 +77,7 @@ class _Comparison:
 
 
 def agreement(sources: Sequence[SourceDocuments]) -> Agreement:
-    """Measure how well sources agree. If a source repeats a text, its first copy counts."""
+    """Measure agreement between annotators or files, using each one's first copy of a text."""
     by_text = defaultdict[str, dict[int, Document]](dict)
     for number, source in enumerate(sources):
         for document in source.documents:

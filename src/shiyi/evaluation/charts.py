@@ -10,7 +10,7 @@ from shiyi.evaluation.metrics import Bin
 
 @dataclass(frozen=True)
 class Point:
-    """A chart point, with `x` and `y` scaled from 0 to 1."""
+    """A point on a chart, with `x` and `y` scaled from 0 to 1."""
 
     x: float
     y: float
@@ -20,7 +20,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Chart:
-    """A chart to draw. A tick is (position from 0 to 1, text), and `marker` a dashed line's x."""
+    """A chart. Each tick is (position from 0 to 1, text). A dashed line is at x = `marker`."""
 
     title: str
     x_title: str
@@ -88,6 +88,6 @@ def _curve(
 
 
 def _round_step(least: float) -> float:
-    """Return the smallest of 1, 2 and 5 times a power of ten that is at least `least`."""
+    """Round `least` up to the next number in the series ..., 0.5, 1, 2, 5, 10, 20, 50, ..."""
     power = 10.0 ** floor(log10(least))
     return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least)

@@ -28,7 +28,7 @@ class Case:
     Attributes:
         document: The document's index in the data. Messages count from 1.
         place: The document's file and line, if it came from a file.
-        original: The document that this one repeats.
+        original: For a duplicate, the index of the earlier document with the same text.
     """
 
     detail: str
@@ -42,7 +42,7 @@ class Case:
         return f"{self.place or _numbered(self.document)}: {self.detail}"
 
     def cited(self, places: Sequence[str | None]) -> Self:
-        """Return a copy that names documents by file and line, taken from `places`."""
+        """Return a copy that says "file, line" from `places` instead of a document's number."""
         detail, place = self.detail, None if self.document is None else places[self.document]
         if self.original is not None and (earlier := places[self.original]):
             same_file = f"{(place or '').rpartition(', ')[0]}, "
@@ -66,12 +66,12 @@ def labels_of(documents: Iterable[Document]) -> Counter[str]:
 
 
 def malformed_tags(count: int, first_place: str) -> Flaw:
-    """Return the flaw for the malformed tag sequences that a file's reader counted."""
+    """Return a report of `count` malformed tag sequences, such as I- without B-."""
     return Flaw(
         "malformed_tags",
         count,
         f"{counted(count, 'malformed tag sequence')}, such as I- without B-",
-        "as in conlleval, a tag that cannot continue an entity was taken to start one",
+        "each such tag was read as the start of a new entity, as conlleval does",
         [Case(f"first at {first_place}")],
     )
 
@@ -84,7 +84,7 @@ def similar_types(documents: Sequence[Document]) -> Flaw | None:
         "similar_types",
         [Case(", ".join(group)) for group in spellings.values() if len(group) > 1],
         ("type is", "types are", "spelled in ways that differ only in case or spaces"),
-        "each spelling is learned as a type of its own, so choose one",
+        "each spelling is learned as a separate entity type, so use only one spelling",
     )
 
 
@@ -115,7 +115,7 @@ def overlaps(documents: Sequence[Document]) -> Flaw | None:
         "overlapping_spans",
         examples,
         ("entity overlaps", "entities overlap", "another"),
-        "train with --nested, or only the longer of the two is learned",
+        "pass --nested when training; otherwise only the longer of two such entities is learned",
     )
 
 
@@ -133,7 +133,7 @@ def conflicting_duplicates(documents: Sequence[Document]) -> Flaw | None:
         "conflicting_duplicates",
         _repeats(documents, agree=False),
         ("document repeats", "documents repeat", "an earlier text with different labels"),
-        "keep the right copy",
+        "keep the copy with the correct labels, and remove the others",
     )
 
 
@@ -145,7 +145,7 @@ def unannotated_runs(documents: Sequence[Document]) -> Flaw | None:
     for indices in by_annotator.values():
         empty = [not (documents[index].entities or documents[index].unknown) for index in indices]
         for start, length in _unlikely_runs(empty):
-            examples.append(Case(f"{length:,} in a row from here", indices[start]))
+            examples.append(Case(f"the first of {length:,} in a row", indices[start]))
             count += length
     return _flaw(
         "unannotated_runs",
@@ -166,7 +166,7 @@ def unlabelled_mentions(documents: Sequence[Document]) -> Flaw | None:
         first.setdefault(text, index)
 
     def suspicion(text: str) -> float:
-        """Score a string as a missed entity. One that is seldom labelled scores low."""
+        """Score how likely a string's unlabelled occurrences are to be missed entities."""
         times = labelled[text].total()
         return unlabelled[text] * (times / (times + unlabelled[text] + 1)) ** 3
 
@@ -180,7 +180,7 @@ def unlabelled_mentions(documents: Sequence[Document]) -> Flaw | None:
         "unlabelled_mentions",
         examples,
         ("string is", "strings are", "labelled in one place but not in another"),
-        "some may be missed entities, which training allows for by default",
+        "the unlabelled ones may be missed entities; by default, training expects some of these",
     )
 
 
@@ -205,7 +205,7 @@ ALL = (*BEFORE_TRAINING, overlaps, duplicates, unlabelled_mentions, conflicting_
 def _flaw(
     kind: str, examples: list[Case], words: tuple[str, str, str], advice: str, count: int = 0
 ) -> Flaw | None:
-    """Return a flaw if there are examples. `words` are a singular, a plural and what follows."""
+    """Return a Flaw, or None without examples. `words`: (singular, plural, rest of message)."""
     if not examples:
         return None
     count = count or len(examples)
@@ -226,7 +226,7 @@ def _numbered(document: int) -> str:
 
 
 def _unlikely_runs(empty: Sequence[bool]) -> Iterator[tuple[int, int]]:
-    """Yield (start, length) of each run of entity-free documents too long to be chance."""
+    """Yield (start, length) of each improbably long run of documents that have no entities."""
     total_empty, start = sum(empty), 0
     for is_empty, run in groupby(empty):
         length = len(list(run))
@@ -240,7 +240,7 @@ def _unlikely_runs(empty: Sequence[bool]) -> Iterator[tuple[int, int]]:
 
 
 def _repeats(documents: Sequence[Document], *, agree: bool) -> list[Case]:
-    """Return the texts that one annotator has twice, with equal labels if `agree`, else not."""
+    """Find texts that an annotator labelled twice: identically if `agree`, else differently."""
     first: dict[tuple[str | None, str], int] = {}
     examples = []
     for index, document in enumerate(documents):

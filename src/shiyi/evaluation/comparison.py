@@ -19,8 +19,8 @@ class Difference:
 
     Attributes:
         document: The text's index in the data.
-        right: The entities among them that match a label.
-        lead: How many fewer errors the model makes than the other.
+        right: The spans in `only_model` and `only_other` that match a gold label.
+        lead: The other model's number of errors in this text, minus the first model's.
     """
 
     document: int
@@ -42,12 +42,12 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A comparison of a model with another by micro F1, from 0 to 1.
+    """A comparison of two models by micro F1, which runs from 0 to 1.
 
     Attributes:
-        f1: The other model's F1.
-        difference: The model's F1 minus the other's. `interval` is its 95% confidence interval.
-        differences: The texts on which they differ, largest gap in errors first.
+        f1: The second model's F1.
+        difference: The first model's F1 minus the second's, with its 95% confidence `interval`.
+        differences: The texts on which the models differ, largest gap in errors first.
     """
 
     f1: float
@@ -57,7 +57,6 @@ class Comparison:
 
     @classmethod
     def of(cls, model: Sequence[Pair], other: Sequence[Pair]) -> Self:
-        """Compare two models' predictions for the same documents, in the same order."""
         tallies = [[score([pair]).micro for pair in pairs] for pairs in (model, other)]
         # (2, models, documents) The numerators and denominators of F1.
         terms = np.array(
@@ -85,7 +84,7 @@ class Comparison:
 
     @property
     def figures(self) -> dict[str, str]:
-        """The values that fill `SUMMARY`, in percentage points."""
+        """The other model's F1, the F1 difference and its interval, formatted as percentages."""
         gaps = zip(("difference", "low", "high"), (self.difference, *self.interval), strict=True)
         return {"f1": f"{100 * self.f1:.1f}"} | {name: f"{100 * x:+z.1f}" for name, x in gaps}
 

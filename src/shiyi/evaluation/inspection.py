@@ -41,7 +41,7 @@ class LabelSummary:
 
 @dataclass(frozen=True)
 class SourceSize:
-    """The size of one source of labels. `checked` is True for gold labels."""
+    """How much one annotator or file labelled. `checked` is True for gold labels."""
 
     name: str
     format: str | None
@@ -52,12 +52,12 @@ class SourceSize:
 
 @dataclass(frozen=True)
 class Inspection:
-    """The report of `inspect`.
+    """A dataset's statistics and likely labelling errors, as `shiyi inspect` reports them.
 
     Attributes:
         labels: Statistics by entity type, commonest first.
         format: The file format, or several separated by commas.
-        agreement: None unless there are several sources.
+        agreement: Inter-annotator agreement. None if there is only one annotator or file.
     """
 
     documents: int
@@ -73,7 +73,7 @@ class Inspection:
 
 
 class Inspected(NamedTuple):
-    """One input of `inspect`. `places` has each document's file and line, if known."""
+    """One dataset given to `shiyi inspect`. `places` has each document's file and line."""
 
     name: str
     documents: list[Document]
@@ -126,7 +126,7 @@ def inspect_documents(data: Sequence[Inspected]) -> Inspection:
 
 
 def training_warnings(documents: Sequence[Document], *, complete: bool = False) -> list[str]:
-    """Return a warning for each problem in a source's labels that affects training."""
+    """Return a warning for each problem in the documents' labels that would harm training."""
     return [
         f"{finding.message} ({finding.examples[0]}); {finding.advice}"
         for check in checks.BEFORE_TRAINING
@@ -137,7 +137,7 @@ def training_warnings(documents: Sequence[Document], *, complete: bool = False) 
 def dev_warnings(
     train: Sequence[Document], dev: Sequence[Document], known: Collection[str] = ()
 ) -> list[str]:
-    """Return warnings about a misleading dev set. `known` are the model's existing types."""
+    """Return warnings if `dev` shares texts with `train`, or has types the model cannot learn."""
     warnings = []
     texts = {document.text for document in train}
     if shared := sum(document.text in texts for document in dev):

@@ -103,7 +103,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Intervals:
-    """The lower and upper ends of 95% intervals of F1."""
+    """The 95% bootstrap confidence intervals of F1, each as (low, high)."""
 
     per_label: dict[str, tuple[float, float]]
     micro: tuple[float, float]
@@ -124,9 +124,10 @@ def score(pairs: Iterable[Pair]) -> Scores:
 
 
 def judged(document: Document, predictions: Sequence[Span]) -> list[Span]:
-    """Return the predictions that count towards the scores.
+    """Return the predictions that count towards precision and recall.
 
-    One in an `unknown` range counts only if it overlaps a label or a rejected span of its type.
+    Predictions in text that nobody annotated (`document.unknown`) are dropped, with two exceptions:
+    they overlap a gold label, or they overlap a span of the same type that a reviewer rejected.
     """
     spans = list(dict.fromkeys(predictions))
     if not document.unknown:
@@ -143,7 +144,7 @@ def judged(document: Document, predictions: Sequence[Span]) -> list[Span]:
 
 
 def guesses(pairs: Iterable[Pair]) -> Iterator[Guess]:
-    """Yield the score of each prediction that has one, and whether it matches a label."""
+    """Yield (confidence score, whether it is correct) for each prediction that has a score."""
     for document, predictions in pairs:
         labelled = set(document.entities)
         for span in judged(document, predictions):

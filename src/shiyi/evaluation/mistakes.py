@@ -13,7 +13,7 @@ Verdict = Literal["correct", "missed", "spurious", "type", "boundary"]
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """The result for one gold label or one spurious prediction, in the text at `document`."""
+    """How one gold entity was predicted, or one spurious prediction. `document` is an index."""
 
     kind: Verdict
     document: int
@@ -52,9 +52,9 @@ def _iou(a: Span, b: Span) -> float:
 
 
 def error_shares(pairs: Iterable[Pair]) -> dict[str, float]:
-    """Return a source's error rates, from gold documents paired with the source's spans.
+    """Return an annotator's error rates, from (gold document, annotator's spans) pairs.
 
-    "invented" is a share of the source's spans. The other rates are shares of the gold entities.
+    "invented" is a fraction of the annotator's spans. The rest are fractions of the gold entities.
     """
     pairs = list(pairs)
     counts = Counter[str](outcome.kind for outcome in outcomes(pairs))

@@ -27,9 +27,9 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class _Example:
-    """One error in its context, and how often it occurs.
+    """One prediction error with the text around it, and how often the error occurs.
 
-    `labelled` and `predicted` have one line of text for each layer of overlapping spans.
+    `labelled` and `predicted` are lines of highlighted text. Overlapping spans get separate lines.
     """
 
     document: int
@@ -70,13 +70,12 @@ def report_page(evaluation: Evaluation) -> bytes:
 
 
 def _confusion(results: Sequence[Outcome], labels: Sequence[str]) -> list[list[int]]:
-    """Return the confusion matrix of labelled against predicted entity types."""
     counts = Counter(_cell(result, labels) for result in results)
     return [[counts[row, n] for n in range(len(labels) + 2)] for row in range(len(labels) + 1)]
 
 
 def _cell(result: Outcome, labels: Sequence[str]) -> tuple[int, int]:
-    """Return an outcome's (row, column) in the confusion matrix."""
+    """Return the (row, column) of the confusion matrix in which `result` is counted."""
     # After the types come a row for "no label", and columns for "boundary" and "missed".
     row = labels.index(result.labelled.label) if result.labelled else len(labels)
     other_columns = {"boundary": len(labels), "missed": len(labels) + 1}
@@ -86,7 +85,7 @@ def _cell(result: Outcome, labels: Sequence[str]) -> tuple[int, int]:
 def _familiarity(
     results: Sequence[Outcome], labels: Sequence[str], seen: Container[str]
 ) -> dict[str | None, tuple[Tally, Tally]]:
-    """Count recall on names seen and unseen in training, by type and (key None) overall."""
+    """Count recall on names seen in training and on new names, by type (key None: all types)."""
     tallies = {label: (Tally(), Tally()) for label in [*labels, None]}
     for result in results:
         if span := result.labelled:

@@ -1,5 +1,3 @@
-"""The results of an evaluation."""
-
 from collections import defaultdict, deque
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,7 +19,7 @@ CAVEAT = (
 
 @dataclass(frozen=True)
 class ScoreRow:
-    """A line of the table of scores."""
+    """One row of the results table: precision, recall and F1 for an entity type or a total."""
 
     name: str
     figures: dict[str, float]
@@ -30,7 +28,7 @@ class ScoreRow:
 
     @property
     def has_interval(self) -> bool:
-        """Whether the interval is informative. It is not if all resamples gave the same F1."""
+        """Whether F1's confidence interval is worth showing: False if its two ends are equal."""
         return not isclose(*self.interval)
 
 

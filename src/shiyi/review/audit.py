@@ -41,7 +41,10 @@ def run_audit(
     resume: bool,
     overwrite: bool,
 ) -> tuple[Audit, list[Document]]:
-    """Return an audit and its documents: `reviewed`, or else the sources' majority vote."""
+    """Find wrong and missing labels. Return the findings and the documents they refer to.
+
+    The documents are those of `reviewed`. If it is None, they are a majority vote of `datasets`.
+    """
     refuse_several("audit")
     checkpoints = Checkpoints(output, resume=resume, overwrite=overwrite)
     if output is not None:
@@ -73,13 +76,13 @@ def run_audit(
 
 
 def _score(fitter: Fitter, corpus: Corpus) -> tuple[AuditScores, dict[str, float | None] | None]:
-    """Score the texts, by cross-validation unless there are checked texts or noisy sources.
+    """Return tag scores for all texts, and each entity type's estimated share of missing labels.
 
-    Cross-validation also returns each type's share of missing labels, or None where it is unknown.
+    Gold or noisy datasets use one model, and the shares are None. Other data is cross-validated.
     """
     if any(data.checked or data.kind == "noisy" for data in corpus.datasets):
         if not corpus.split_checked()[1].examples:
-            raise ShiyiError("nothing is left to audit: every text is in the --complete data")
+            raise ShiyiError("there is nothing to audit: every text is in the --complete data")
         consensus = find_consensus(fitter, corpus)
         return AuditScores(consensus.encoded_texts, (consensus.decoder, consensus.scores)), None
     fit = cross_fit(fitter, fitter.stage(corpus))
@@ -97,7 +100,7 @@ def _findings(
     types: TypeSettings,
     sources: Sequence[Dataset],
 ) -> Iterator[Finding]:
-    """Yield the suggestions as findings with character offsets, except those rejected before."""
+    """Yield suggested label changes as Findings, skipping spans that a reviewer has rejected."""
     copies, annotations = defaultdict(list), defaultdict[str, dict[str, set[Span]]](dict)
     for index, encoded in enumerate(scores.encoded_texts):
         copies[encoded.units.text].append(index)
@@ -163,6 +166,6 @@ def _print_summary(audit: Audit, counts: Counter[str], *, cross_validated: bool)
     messages.print("", table(header, rows))
     if cross_validated:
         tell(
-            "Far more may be missing: the audit cannot count names that are never labelled. To "
-            "measure them, correct about 100 texts and pass them with --complete."
+            "Far more may be missing from the labels: the audit cannot count names that are never "
+            "labelled. For a better estimate, correct about 100 texts and pass them to --complete."
         )

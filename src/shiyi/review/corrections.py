@@ -1,5 +1,3 @@
-"""Applying a reviewer's decisions to the labels."""
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,8 +10,8 @@ class Decision:
     """A reviewer's decision on one audit finding.
 
     Attributes:
-        accepted: The suggestion, or what it was edited into. None if it was rejected.
-        current: The existing label in question. If it equals `suggested`, rejecting removes it.
+        accepted: The suggested span, with any edits by the reviewer. None if it was rejected.
+        current: The label to correct. If it equals `suggested`, rejecting removes the label.
     """
 
     suggested: Span
@@ -28,13 +26,13 @@ class Decision:
 
 @dataclass
 class Revision:
-    """Corrected documents, with counts of the changes. Lists hold (document index, span).
+    """The documents after review decisions were applied, with counts of the changes.
 
     Attributes:
-        added: Accepted spans that are new.
-        changed: Accepted spans that replaced an existing label.
-        outranked: Accepted spans that were left out, because they overlap a better one.
-        displaced: Other labels that were removed because an accepted span overlaps them.
+        added: The number of accepted spans that are new.
+        changed: The number of accepted spans that replaced an existing label.
+        outranked: (document index, span) of accepted spans dropped for overlapping a better one.
+        displaced: (document index, span) of old labels removed for overlapping an accepted span.
     """
 
     documents: list[Document]
@@ -49,9 +47,10 @@ class Revision:
 def revise(
     documents: Sequence[Document], decisions: Mapping[int, Sequence[Decision]], nested: bool = False
 ) -> Revision:
-    """Apply decisions: accepted spans replace overlapping labels, and rejections are stored.
+    """Correct the documents with a reviewer's decisions, which are keyed by document index.
 
-    With `nested`, a span replaces only the label that its finding was about.
+    An accepted span replaces the labels that it overlaps. With `nested`, it replaces only the label
+    that it corrects. Spans that the reviewer rejected are stored in `Document.rejected`.
     """
     revision = Revision(list(documents))
     for number, decided in sorted(decisions.items()):
@@ -81,16 +80,16 @@ def revise(
 
 
 def _source_after(replaced: Sequence[Span]) -> str | None:
-    """Return the `source` of an accepted span: that of the label it replaces, or RECOVERED."""
+    """Return the `Span.source` for a new span: copied from a label it replaces, or RECOVERED."""
     return next((label.source for label in replaced if label.source != RECOVERED), RECOVERED)
 
 
 def _resolve_overlaps(
     decisions: Sequence[Decision], nested: bool
 ) -> tuple[dict[Span, Span | None], list[Span]]:
-    """Return the accepted spans to keep, each with the label it corrects, and those to drop.
+    """Choose among overlapping spans that a reviewer accepted: edited ones win, then high scores.
 
-    Among overlapping spans, an edited one wins, and then the higher score.
+    Return ({kept span: the old label that it corrects, or None}, [dropped spans]).
     """
     winners: dict[Span, Span | None] = {}
     taken, outranked = SpanIndex[Span](), []

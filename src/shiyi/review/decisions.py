@@ -1,4 +1,4 @@
-"""The decisions file, which the review page saves and `shiyi apply` reads."""
+"""The file of review decisions, which the review page saves and `shiyi apply` reads."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ FORMAT = Header(format="shiyi-decisions", version=2)
 
 
 class Fingerprint(Stored):
-    """Identifies data by its texts and labels, whatever its format or encoding."""
+    """Hashes of a dataset's texts and labels, to check that it is the data that was audited."""
 
     name: str
     documents: int
@@ -53,7 +53,7 @@ class _DecisionLine(StoredSpan):
 
 
 def digest(values: Iterable[object]) -> str:
-    """Hash JSON values. Saved decisions depend on the result, so it must never change."""
+    """Return a SHA-256 of JSON values. Review files store this hash, so never change it."""
     hashed = hashlib.sha256()
     for value in values:
         hashed.update(json.dumps(value).encode() + b"\n")
@@ -63,25 +63,25 @@ def digest(values: Iterable[object]) -> str:
 def read_decisions(
     path: StrPath, documents: Sequence[Document], name: str
 ) -> tuple[dict[int, list[Decision]], bool]:
-    """Return the decisions by document number, and whether entities may nest."""
+    """Read a file of review decisions. Return ({document index: decisions}, nested NER or not)."""
     decisions = defaultdict(list)
     with open_source(path, encoding="utf-8") as source:
         file = VersionedFile(source, FORMAT, 'use the file from "Save decisions" in review.html')
         header = file.header(_FirstLine)
         if difference := _difference(header.data, Fingerprint.of(documents, name)):
             raise ShiyiError(
-                f"these decisions were made for other data: {difference}; pass the file that was "
-                "audited, with the same reading options",
+                f"these review decisions were made for other data: {difference}; pass the file "
+                "that was audited, with the same reading options",
                 path=source.name,
             )
         for line in file.records(_DecisionLine):
             if not _lies_within(line, documents):
-                raise file.error(f"the decision is not about a span of {name}")
+                raise file.error(f"this review decision refers to a span that is not in {name}")
             decisions[line.document].append(line.decision())
         if (count := sum(map(len, decisions.values()))) != header.decisions:
             raise file.error(
-                f"the file has {counted(count, 'decision')} of the {header.decisions:,} that "
-                "were saved"
+                f"the file is damaged: it has {counted(count, 'decision')} of the "
+                f"{header.decisions:,} that were saved; save it again from review.html"
             )
     return dict(decisions), header.nested
 

@@ -33,7 +33,7 @@ def check_audit_destination(path: StrPath, *, overwrite: bool) -> None:
             raise ShiyiError("cannot write here; check the permissions", path=nearest)
         for file in (folder / name for name in AUDIT_FILES):
             if file.is_dir():
-                raise ShiyiError("the audit must write a file here; move this folder", path=file)
+                raise ShiyiError("an audit output file needs this name; move the folder", path=file)
             refuse_existing(file, overwrite=overwrite)
 
 
@@ -42,8 +42,8 @@ def write_audit(
 ) -> None:
     """Write an audit's files into a folder, leaving its other files alone.
 
-    `documents` must be the whole input, unchanged, and `name` is its file's name. If `name` is
-    None, the documents were combined from several files and are written too.
+    `documents` are all the audited documents, unchanged, and `name` is the name of their file.
+    If they were combined from several files, `name` is None, and they are saved as combined.jsonl.
     """
     check_audit_destination(path, overwrite=overwrite)
     records = (document.to_dict() for document in documents)
@@ -62,7 +62,7 @@ def write_audit(
 
 
 def _pre_annotated(audit: Audit, documents: Sequence[Document]) -> list[Document]:
-    """Return the documents as they would be if every likely finding were accepted."""
+    """Return the documents with all of the audit's likely corrections applied to their labels."""
     decisions = defaultdict(list)
     for finding in audit.findings:
         if finding.score >= LIKELY:

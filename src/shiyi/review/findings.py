@@ -1,5 +1,3 @@
-"""The results of an audit."""
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -20,7 +18,7 @@ class Finding:
             and "spurious" removes `current`.
         document: The text's index in the data.
         score: The probability that the suggestion is right.
-        votes: If several sources labelled the text, those with this span and those without.
+        votes: (annotators or files that gave this span, those that did not). None with only one.
     """
 
     kind: FindingKind
@@ -47,10 +45,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class Audit:
-    """The result of an audit.
+    """The result of an audit, which looks for wrong and missing labels.
 
     Attributes:
-        findings: Missed entities, best first, and then the other kinds, best first.
+        findings: Suggested label changes: missed entities, then the rest, each sorted by score.
         missing: For each type, the estimated share of its entities that have no label, or None
             if it cannot be estimated.
         nested: Whether entities may overlap.

@@ -21,7 +21,7 @@ class CrossFit:
 
     Attributes:
         transitions, mean: The CRF transitions and tag scores, averaged over the folds.
-        sources: Each fold's estimate of the sources' errors.
+        sources: Each fold's estimate of the error rates of each annotator or file.
         held_out: The tag scores from the network that did not train on the example.
     """
 
@@ -33,7 +33,7 @@ class CrossFit:
 
 
 def cross_fit(fitter: Fitter, whole: Stage) -> CrossFit:
-    """Train one network per fold, or a single one on all texts if there are too few."""
+    """Score the texts by cross-validation. With too few texts, train one network on them all."""
     corpus, tagset = whole.corpus, whole.sources.tagset
     # Copies of a text share a fold, so that none is scored by a network that saw another.
     text_numbers: dict[bytes, int] = {}

@@ -1,4 +1,4 @@
-"""Merging the labels of several sources into one set."""
+"""Merging the labels of several annotators or files into one set."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from shiyi.training.summary import announce, make_record, print_sources
 
 
 def run_merge(datasets: Sequence[Dataset], config: Config) -> list[Document]:
-    """Return each distinct text with its likeliest true labels. A checked text keeps its own."""
+    """Merge the datasets' labels into one document per text. Gold labels are kept unchanged."""
     refuse_several("merge")
     fitter, corpus = prepare(datasets, None, config, Checkpoints())
     announce(corpus, ())
@@ -48,7 +48,7 @@ def run_merge(datasets: Sequence[Dataset], config: Config) -> list[Document]:
 
 
 def find_consensus(fitter: Fitter, corpus: Corpus) -> Consensus:
-    """Train as `train` does, print each source's errors, and return the inferred labels."""
+    """Train a model to infer the true labels, and print each annotator's or file's error rates."""
     fit = follow_recipe(fitter, corpus)
     fit = replace(fit, network=replace(fit.network, temperature=USUAL_TEMPERATURE))
     consensus = Consensus(fitter, corpus, fit)
@@ -57,7 +57,7 @@ def find_consensus(fitter: Fitter, corpus: Corpus) -> Consensus:
 
 
 def voted(datasets: Sequence[Dataset], nested: bool = False) -> list[Document]:
-    """Return each distinct text with the labels that at least half of its sources gave."""
+    """Merge datasets by majority vote: keep a span if at least half of a text's copies have it."""
     types = [data.labels for data in datasets]
     annotations = defaultdict(list)
     for number, data in enumerate(datasets):
@@ -77,7 +77,7 @@ def voted(datasets: Sequence[Dataset], nested: bool = False) -> list[Document]:
 def _combined(
     copies: Sequence[Document], entities: Sequence[Span], unknown: Sequence[Range]
 ) -> Document:
-    """Merge copies of a text: the first one's id and meta, no annotator, and all rejections."""
+    """Merge copies of a text into one document with `entities`, keeping all rejected spans."""
     rejected = {span for copy in copies for span in copy.rejected} - {*entities}
     return replace(
         without_annotator(copies[0]), entities=entities, unknown=unknown, rejected=list(rejected)

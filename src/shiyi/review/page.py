@@ -1,5 +1,3 @@
-"""Rendering review.html."""
-
 from collections.abc import Sequence
 
 from shiyi.core.document import Document
@@ -18,7 +16,7 @@ _FINDING_TITLES = {
 
 
 def review_page(audit: Audit, documents: Sequence[Document], name: str) -> bytes:
-    """Return the review page, which includes only the texts that have findings."""
+    """Return the HTML page on which a person accepts or rejects an audit's suggested changes."""
     fingerprint = Fingerprint.of(documents, name)
     labelled = {span.label for document in documents for span in document.entities}
     colours = hues([*labelled, *audit.missing, *(finding.label for finding in audit.findings)])

@@ -22,14 +22,18 @@ from shiyi.training.corpus import Example
 MIN_SCORE = 0.05
 
 _MEAN_TEMPERATURE = 1.4  # A mean of networks is less overconfident than one is.
-# A bonus for starting an entity, since most folds trained on the text with the entity unlabelled.
+# A bias added to B- and S- tag scores, since most folds trained with the missed entity unlabelled.
 _SEEN_UNLABELLED_BONUS = 1.0
 _LABEL_ERROR_RATE = 0.1  # The prior probability that a label is wrong.
 
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
-    """A span to add, or to replace the label `current`. If they are equal, remove the label."""
+    """A suggested change to a text's labels.
+
+    If `current` is None, add `span`. If `current` equals `span`, remove that label. Otherwise,
+    replace the label `current` with `span`.
+    """
 
     span: TagSpan
     current: TagSpan | None = None
@@ -48,8 +52,8 @@ class AuditScores:
 
     Attributes:
         with_labels: Scores conditioned on the text's labels, used to find missed entities.
-        held_out: Scores from a network that never saw those labels, used to find wrong ones. None
-            if `with_labels` already allows for wrong labels.
+        held_out: Scores from a network that did not train on the text, used to find wrong labels.
+            If None, `with_labels` is used for that too.
     """
 
     encoded_texts: Sequence[EncodedText]
@@ -74,9 +78,9 @@ class AuditScores:
     def suggestions(
         self, labels: Sequence[tuple[int, AlignedLabels]]
     ) -> Iterator[tuple[int, Suggestion]]:
-        """Yield (index into `labels`, suggestion) for each suggestion of MIN_SCORE or more.
+        """Yield (index into `labels`, suggested label change), for scores of MIN_SCORE or more.
 
-        `labels` holds (index into `encoded_texts`, that text's labels). Offsets are in units.
+        `labels` holds (index into `encoded_texts`, that text's labels). Offsets count tokens.
         """
         prior = _LABEL_ERROR_RATE if self.held_out else 1 / 2
         first, all_scores = self.with_labels
@@ -109,10 +113,10 @@ def _missed(posterior: Posterior, entities: Sequence[TagSpan]) -> Iterator[Sugge
 def _mislabelled(
     posteriors: Sequence[Posterior], by_track: Sequence[Sequence[TagSpan]], prior: float
 ) -> Iterator[Suggestion]:
-    """Yield corrections of labels, scored by Bayes' rule with the label as evidence.
+    """Yield corrections to existing labels. `prior` is the prior probability of a wrong label.
 
-    In a nested model, if the label is likely on another track, the rival span does not
-    contradict it and is suggested as a missed entity.
+    Scores follow Bayes' rule. A nested model has several layers of tags (tracks). If a label is
+    likely on another layer, a span that overlaps it is suggested as an extra entity instead.
     """
     for track, entities in enumerate(by_track):
         for rival, label in _rivals(posteriors[track], entities):
@@ -130,7 +134,10 @@ def _mislabelled(
 
 
 def _rivals(posterior: Posterior, entities: Sequence[TagSpan]) -> Iterator[tuple[TagSpan, TagSpan]]:
-    """Yield (overlapping likely span, label) pairs. (label, label) stands for "no entity"."""
+    """Yield (predicted span, label) for each likely span that conflicts with a label.
+
+    Also yield (label, label) for each label, scored by the probability that it is no entity.
+    """
     labels = SpanIndex(entities)
     for rival in posterior.likely_spans(MIN_SCORE):
         if (crossed := labels.overlapping(rival)) and rival not in crossed:
