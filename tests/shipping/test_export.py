@@ -53,7 +53,9 @@ def test_int8_has_integer_products_and_reports_its_agreement(command, model_fold
     )
     shared = len(floats & integers)
     agreement = 2 * shared / (len(floats) + len(integers))
-    assert f"is {agreement:.1%}: the export finds {shared} of its {len(floats)}" in errors
+    assert (
+        f"is {agreement:.1%}: the export finds {shared} of the original's {len(floats)}" in errors
+    )
     operations = [node.op_type for node in onnx.load(tmp_path / "int8/model.onnx").graph.node]
     assert operations.count("MatMulInteger") == 3 * 6 + 1  # Three layers, and the projection.
     assert json.loads(command("evaluate", tmp_path / "int8", check, "--json")[1])["f1"] > 0.9

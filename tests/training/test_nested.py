@@ -255,7 +255,7 @@ def test_new_tracks_leave_a_nested_models_predictions_as_they_were():
 
 def test_a_nested_model_cannot_be_made_flat(tmp_path):
     (config := tmp_path / "config.toml").write_text("nested = false")
-    with pytest.raises(ShiyiError, match=r"predicts nested entities; leave nested unset"):
+    with pytest.raises(ShiyiError, match=r"predicts nested entities; remove the setting"):
         shiyi.train(sentences(5), init=STORED / "v3" / "nested", config=config)
 
 

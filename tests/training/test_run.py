@@ -130,11 +130,11 @@ def test_an_unfinished_run_is_neither_lost_nor_mixed_with_another(
         train(DATA, **options)
     with pytest.raises(ShiyiError, match="pass --resume"):
         train(DATA, **options)
-    with pytest.raises(ShiyiError, match="differs from this one in: data;"):
+    with pytest.raises(ShiyiError, match="differ from the unfinished run: data;"):
         train(DATA[1:], resume=True, **options)
-    with pytest.raises(ShiyiError, match="differs from this one in: missing;"):
+    with pytest.raises(ShiyiError, match="differ from the unfinished run: missing;"):
         train(DATA, resume=True, missing="none", **options)
-    with pytest.raises(ShiyiError, match="differs from this one in: base;"):
+    with pytest.raises(ShiyiError, match="differ from the unfinished run: base;"):
         train(DATA, resume=True, base=save_tiny_base(other_base, hidden_size=16), **options)
     (tmp_path / "model.unfinished" / "training.checkpoint").write_bytes(b"torn")
     with pytest.raises(ShiyiError, match="checkpoint is damaged"):
@@ -288,4 +288,4 @@ def test_a_network_that_cannot_hide_tokens_says_so(train, capsys, tmp_path, widt
     data, settings = sentences(100, labelled=0.2), f"model.width = {width}"
     train(data, output=tmp_path / "m", epochs=1, settings=settings)
     assert record(tmp_path / "m")["hid_tokens"] == hides
-    assert ("cannot hide tokens" in capsys.readouterr().err) != hides
+    assert ("has no token dropout" in capsys.readouterr().err) != hides

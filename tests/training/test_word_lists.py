@@ -74,7 +74,7 @@ def test_a_brief_review_leaves_the_labels_distant(learn, capsys, caplog, reviewe
 
 def test_a_file_with_other_labels_is_not_taken_as_distant(learn, tmp_path, caplog):
     learn([*listed(30, PER=PEOPLE), *sentences(1)], output=tmp_path / "m", epochs=1)
-    assert "train on it with --distant" in caplog.text
+    assert "pass the file with --distant" in caplog.text
     assert record(tmp_path / "m")["annotation_rate"] is not None
 
 

@@ -21,7 +21,7 @@ Edit = Callable[[Tensor], Tensor]
 
 
 class Backbone(nn.Module):
-    """Wraps a BERT-family model, whose lowest `frozen_depth` layers can be read from a cache."""
+    """Wraps a BERT-family model, so that the output of its frozen layers can be cached."""
 
     def __init__(self, model: PreTrainedModel, mixed_layers: int) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class Backbone(nn.Module):
         self._all_frozen = False
 
     def forward(self, inputs: Inputs, edits: Mapping[int, Edit] | None = None) -> Tensor:
-        """Return hidden states (batch, tokens, width), applying `edits[n]` after layer n."""
+        """Return hidden states (batch, tokens, width). `edits[n]` changes layer n's output."""
         frozen = inputs.get("frozen_states")
         edits = edits or {}
         frozen = None if frozen is None else frozen.float()  # The cache holds half precision.
@@ -61,7 +61,7 @@ class Backbone(nn.Module):
         return copy
 
     def tune(self, top_layers: int | Literal["all"], edited_depth: int | None = None) -> None:
-        """Freeze all but the top layers. Layers above `edited_depth` are never cached."""
+        """Freeze all but the top layers. Only layers up to `edited_depth` may be cached."""
         self.model.requires_grad_(top_layers == "all")
         self.frozen_depth, self._all_frozen = 0, False
         if top_layers != "all":
@@ -104,11 +104,11 @@ class Backbone(nn.Module):
 
     @torch.no_grad()
     def _splits_exactly(self) -> bool:
-        """Check that cached states give the usual output. With a final layer norm, they do not."""
+        """Return whether running frozen and tuned layers separately gives the usual output."""
         token_ids = torch.arange(5, device=self.model.device)[None]
         probe = {"token_ids": token_ids, "token_mask": token_ids < 4}
         resumed = self(probe | {"frozen_states": self.frozen_states(probe)})
-        return torch.allclose(resumed, self(probe), atol=1e-5)
+        return torch.allclose(resumed, self(probe), atol=1e-5)  # False with a final layer norm.
 
     @property
     def _stack(self) -> tuple[nn.Module, str]:

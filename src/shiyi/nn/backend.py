@@ -35,7 +35,7 @@ _FORKING, _PAUSED = threading.Lock(), ExitStack()
 
 
 def _pause() -> None:
-    """Lock every backend before a fork, so that the child inherits no half-run batch."""
+    """Lock every backend before a fork, so that none is mid-batch in the child process."""
     _FORKING.acquire()
     for lock in _LOCKS:
         _PAUSED.enter_context(lock)
@@ -57,7 +57,7 @@ def to_tensors(arrays: Arrays, device: torch.device) -> dict[str, Tensor]:
 
 
 class TorchBackend:
-    """Computes tag scores for batches of windows, on the device that holds the tagger."""
+    """Runs a PyTorch tagger on batches of text windows, and returns their tag scores."""
 
     def __init__(self, tagger: Tagger, collate: Collate = collate) -> None:
         self.tagger = tagger
@@ -85,7 +85,7 @@ class TorchBackend:
         return self.from_weights, arguments
 
     def in_integers(self) -> "TorchBackend":
-        """Return a faster int8 copy, or self if the network has no base model or is on a GPU."""
+        """Return a faster int8 copy. Return self on a GPU, or without a BERT-family model."""
         backbones = [module for module in self.tagger.modules() if isinstance(module, Backbone)]
         if not backbones or self._device.type != "cpu":
             return self
@@ -107,7 +107,7 @@ class TorchBackend:
         return map(self, batches)
 
     def __call__(self, windows: Sequence[Window]) -> NDArray[np.float32]:
-        """Return the tag scores, shape (batch, units, tags)."""
+        """Return the tag scores of a batch of text windows, shape (batch, tokens, tags)."""
         with self._lock:
             return self._score(self.tagger, windows)
 

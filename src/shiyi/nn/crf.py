@@ -1,4 +1,4 @@
-"""A linear-chain CRF over legal tag paths, with partial labels and gaps."""
+"""A linear-chain CRF that allows only legal tag sequences, and learns from partial labels."""
 
 from typing import Any
 
@@ -26,9 +26,9 @@ class CRF(nn.Module):
             weight.copy_(torch.tensor(values))
 
     def loss(self, scores: Tensor, costs: Tensor, keep: Tensor, cut: Tensor) -> Tensor:
-        """Return the loss log Z(scores) - log Z(scores + cost) for each cost, shape (n, batch).
+        """Return the CRF's negative log-likelihood of n sets of labels, shape (n, batch).
 
-        `costs` is (n, batch, units, tags). See `log_partition` for Z and the other arguments.
+        `costs` (n, batch, tokens, tags) is log P(label | true tag). See also `log_partition`.
         """
         stacked = torch.cat([scores, *(scores + costs)])
         n = len(costs) + 1
@@ -41,8 +41,8 @@ class CRF(nn.Module):
         The forward algorithm runs on rescaled probabilities, in float64 and on the CPU.
 
         Args:
-            scores: (batch, units, tags) May hold minus infinity.
-            keep: (batch, units) False for units to skip. Their neighbours become adjacent.
+            scores: (batch, tokens, tags) Emission scores, which may be minus infinity.
+            keep: (batch, tokens) False for tokens to skip. Their neighbours become adjacent.
             cut: (batch, 2) True where the window starts or ends mid-text, so any tag is legal.
         """
         scores, keep, cut = scores.cpu(), keep.cpu(), cut.cpu()
@@ -59,7 +59,6 @@ class CRF(nn.Module):
         return total
 
     def _potentials(self) -> tuple[Tensor, Tensor, Tensor]:
-        """Return exp(start), exp(transitions) and exp(end), with zeros for what is illegal."""
         return (
             self.start.cpu().double().exp() * torch.from_numpy(~self.tagset.continues),
             self.transitions.cpu().double().exp() * torch.from_numpy(self.tagset.legal),
@@ -68,7 +67,7 @@ class CRF(nn.Module):
 
 
 class _LogPartition(torch.autograd.Function):
-    """Computes log Z and its gradient by forward-backward in NumPy, twice as fast as autograd."""
+    """Computes a CRF's log partition function and gradient in NumPy, twice autograd's speed."""
 
     @staticmethod
     def forward(ctx: Any, *inputs: Tensor) -> Tensor:
@@ -109,7 +108,7 @@ class _LogPartition(torch.autograd.Function):
 
 
 def by_track(scores: Tensor, tagset: TagSet) -> Tensor:
-    """Reshape scores from (batch, units, tracks * tags) to (batch * tracks, units, tags)."""
+    """Split nested NER's tag layers: (batch, n, layers * tags) to (batch * layers, n, tags)."""
     if not tagset.nests:
         return scores
     off_track = torch.as_tensor(tagset.off_track, device=scores.device)
@@ -118,5 +117,5 @@ def by_track(scores: Tensor, tagset: TagSet) -> Tensor:
 
 
 def token_loss(scores: Tensor, costs: Tensor, keep: Tensor) -> Tensor:
-    """Return the loss without a CRF: cross-entropy, summed over the units in `keep`."""
+    """Return the loss without a CRF: cross-entropy, summed over the tokens `keep` selects."""
     return (scores.logsumexp(-1) - (scores + costs).logsumexp(-1)).where(keep, 0).sum(-1)

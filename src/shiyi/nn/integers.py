@@ -1,4 +1,4 @@
-"""Running linear layers in int8, twice as fast on a CPU. PyTorch is retiring its own int8."""
+"""Running linear layers in int8, twice as fast on a CPU. PyTorch's own int8 is deprecated."""
 
 from functools import cached_property
 from typing import Any
@@ -24,7 +24,7 @@ def multiply_in_integers(network: nn.Module) -> None:
 
 
 class _IntegerProduct:
-    """An int8 linear layer in ONNX Runtime. Each token has its own scale, as a few are outliers."""
+    """An int8 linear layer in ONNX Runtime. It scales each token separately, for outliers."""
 
     def __init__(self, layer: nn.Linear) -> None:
         self._weight = layer.weight.detach()
@@ -45,7 +45,7 @@ class _IntegerProduct:
 
     @cached_property
     def _session(self) -> Any:
-        """Build the session on first use. It has one thread, so it survives a fork."""
+        """The layer's ONNX Runtime session. It is single-threaded, so it survives a fork."""
         scales = self._weight.abs().amax(1).clamp(min=_TINY) / _LARGEST_WEIGHT
         constants = {
             "weights": (self._weight / scales[:, None]).round_().to(torch.int8).T.numpy(),

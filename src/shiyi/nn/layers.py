@@ -15,13 +15,13 @@ def take_rows(sequence: Tensor, index: Tensor) -> Tensor:
 
 
 def distinct(values: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the distinct values (n,), and each value's index among them in `values`' shape."""
+    """Return the distinct values and the inverse indices, which have the shape of `values`."""
     unique, index = values.flatten().unique(return_inverse=True)  # ONNX's index is always flat.
     return unique, index.view_as(values)
 
 
 def shape_embedding(width: int) -> nn.Embedding:
-    """Return an embedding of a unit's shape (its place in its token, and any space before it)."""
+    """Return an embedding of a character's place in its token, and of any space before it."""
     embedding = nn.Embedding(SHAPE_COUNT, width, padding_idx=0)
     nn.init.zeros_(embedding.weight)  # So a shape that training never saw has no effect.
     return embedding

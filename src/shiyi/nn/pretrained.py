@@ -51,7 +51,7 @@ class Base:
         with explaining_os_errors("cannot load the base model", name):
             self._is_folder = Path(name).is_dir()
         if not self._is_folder and (Path(name).is_absolute() or name.startswith(".")):
-            raise ShiyiError("there is no such folder; check --base", path=name)
+            raise ShiyiError("cannot load the base model: no such folder; check --base", path=name)
         with self._loading():  # Check the config before downloading the weights.
             self._folder = Path(name) if self._is_folder else self._download(*_SMALL_FILES)
             self.config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
@@ -99,7 +99,7 @@ class Base:
         return vocabulary
 
     def layers(self, count: int) -> PreTrainedModel:
-        """Load the embeddings and the lowest `count` layers."""
+        """Load the pretrained model with only its embeddings and its lowest `count` layers."""
         model, missing = self._weights(AutoModel, count)
         if lacking := sorted(key for key in missing if "pooler" not in key):
             raise ShiyiError(f"{self.name} lacks the weight {lacking[0]}; download it again")
@@ -127,8 +127,8 @@ class Base:
                 if torch.allclose(logits, model(probe).logits, atol=1e-4):
                     return head
         raise ShiyiError(
-            f"the base model {self.name} has no pretrained masked-LM head that label words can "
-            "use; choose another with --base, or use --head linear"
+            f"the base model {self.name} has no pretrained masked-LM head that --head label-words "
+            "can use; choose another model with --base, or use --head linear"
         )
 
     @cached_property
@@ -145,7 +145,7 @@ class Base:
 
     @cached_property
     def _folder_with_weights(self) -> Path:
-        """Download the weights, in one format only, and return their folder."""
+        """The folder that holds the model's weights, which are downloaded on first use."""
         if not self._is_folder:
             is_cached = any(any(self._folder.glob(files)) for files in _WEIGHT_FILES)
             for files in _WEIGHT_FILES:
@@ -198,7 +198,7 @@ class Base:
 
 
 def describe(model: PreTrainedModel) -> dict[str, Any]:
-    """Return the JSON from which `blank_layers` rebuilds a model, without any local path."""
+    """Return a pretrained model's config as a dict, without private keys or local paths."""
     return {key: value for key, value in model.config.to_dict().items() if key[0] != "_"}
 
 
@@ -235,7 +235,7 @@ def _without_pooler(model: PreTrainedModel) -> PreTrainedModel:
 
 @contextmanager
 def _quiet(*, progress_bars: bool = False) -> Iterator[None]:
-    """Silence transformers' warnings about the layers that are left unloaded on purpose."""
+    """Silence transformers inside the block, as it warns of layers left out on purpose."""
     logging = transformers.utils.logging
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

@@ -47,7 +47,7 @@ class Tagger(nn.Module):
 
     @property
     def can_hide(self) -> bool:
-        """Whether the encoder supports token dropout, through the input "hidden_tokens"."""
+        """Whether the encoder supports token dropout (zeroing random tokens in training)."""
         return getattr(self.encoder, "can_hide", False)
 
     def tune_only(self, top_layers: int | Literal["all"]) -> None:
@@ -58,7 +58,7 @@ class Tagger(nn.Module):
             backbone.tune(top_layers, adapter if is_edited else None)
 
     def forward(self, inputs: Inputs) -> Tensor:
-        """Return the tag scores, shape (batch, units, tags)."""
+        """Return the score of every tag for every token, shape (batch, tokens, tags)."""
         scores: Tensor = self.head(self.encoder(inputs))
         if self.partner is not None:
             uncached = {name: tensor for name, tensor in inputs.items() if name != "frozen_states"}

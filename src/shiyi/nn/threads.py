@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 def map_in_threads(
     run: Callable[[Network, Batch], Result], network: Network, batches: Sequence[Batch]
 ) -> Iterator[Result]:
-    """Yield `run(network, batch)` for each batch, in order. Each thread has its own network."""
+    """Yield `run(network, batch)` for each batch in order. Each thread copies the network."""
     threads = torch.get_num_threads()
     workers, idle = min(threads, len(batches)) or 1, SimpleQueue[Network]()
     for _ in range(workers):
@@ -51,7 +51,7 @@ def side_by_side(lstms: Sequence[nn.LSTM], inputs: Sequence[Tensor]) -> Sequence
 
 
 class _SideBySide(torch.autograd.Function):
-    """Runs LSTMs in parallel threads, with a graph for each so that backward is parallel too."""
+    """An autograd function that runs several LSTMs in parallel threads, forward and backward."""
 
     @staticmethod
     def forward(ctx: Any, lstms: Sequence[nn.LSTM], *tensors: Tensor) -> tuple[Tensor, ...]:

@@ -1,1 +1,1 @@
-"""The training loss, and the models of how each source of labels errs."""
+"""The training loss, and models of the labelling errors of each annotator or file."""

@@ -1,4 +1,4 @@
-"""Aligning a document's labels from character offsets to positions (units on CRF tracks)."""
+"""Converting a document's labels from character offsets to token positions."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -27,7 +27,9 @@ class Change(Enum):
 
 @dataclass(frozen=True, slots=True)
 class AlignedLabels:
-    """One source's labels of one text, with offsets in positions (units on CRF tracks).
+    """The labels that one annotator or file gave to one text, with offsets in token positions.
+
+    For nested entities, the positions of all layers of tags are laid end to end.
 
     Attributes:
         entities: They never overlap, except that several types on one span mean "any of these".
@@ -49,7 +51,7 @@ class AlignedLabels:
 
     @property
     def outside(self) -> NDArray[np.bool_]:
-        """A mask (positions,) of the text that was annotated and lies in no entity."""
+        """A mask (positions,) of the tokens that are labelled O (annotated, but no entity)."""
         outside = ~self.unknown
         for span in self.entities:
             outside[span.start : span.end] = False
@@ -60,7 +62,7 @@ class AlignedLabels:
         return entity.source == RECOVERED and not self.unknown[entity.start]
 
     def replaced_by(self, found: Sequence[TagSpan]) -> "AlignedLabels":
-        """Return labels with the predicted entities `found` instead, keeping review decisions."""
+        """Return a copy with `found` as its entities, except where a reviewer has decided."""
         accepted = [span for span in self.entities if span.source == RECOVERED]
         settled = SpanIndex([*accepted, *self.rejected])
         new = [
@@ -90,7 +92,7 @@ Changes = Counter[tuple[Change, str]]
 def align_labels(
     document: Document, units: Units, tracks: Tracks = FLAT, changes: Changes | None = None
 ) -> AlignedLabels:
-    """Convert a document's spans to positions, and count altered or dropped ones in `changes`."""
+    """Convert a document's spans to token positions. `changes` counts altered or lost spans."""
     changes = Counter() if changes is None else changes
     placed, left = tracks.place(_on_units(document, units, changes))
     ranges = [{(span.start, span.end) for span in spans} for spans in placed]
@@ -137,7 +139,7 @@ def count_labels(
     labels: Sequence[str],
     measure: Callable[[AlignedLabels, TagSpan], int] = lambda *_: 1,
 ) -> NDArray[np.float32]:
-    """Count the entities of each type, or sum a `measure` of them. Shape (types,)."""
+    """Count the entities of each type, or sum `measure` over them. Shape (types,)."""
     sums: Counter[str] = Counter()
     for aligned in answers:
         for span in aligned.entities:
@@ -146,7 +148,7 @@ def count_labels(
 
 
 def by_source(texts: Iterable[Answers], count: int) -> list[list[AlignedLabels]]:
-    """Regroup the texts' labels into a list for each of `count` sources."""
+    """Regroup labels by annotator or file, not by text. `count` is the number of groups."""
     answers: list[list[AlignedLabels]] = [[] for _ in range(count)]
     for text in texts:
         for source, aligned in text.items():

@@ -18,7 +18,10 @@ _LARGEST_NUDGE = 0.4  # As a share of the length of a token's vector.
 
 
 class Anchor:
-    """Penalises a network for departing from a frozen `original` on the `kept` (types,) types."""
+    """Prevents forgetting, by penalising changes in a network's scores for old entity types.
+
+    `original` is the network before fine-tuning, and `kept` (types,) selects the old types.
+    """
 
     def __init__(self, original: Tagger, tagset: TagSet, kept: NDArray[np.bool_]) -> None:
         self._original, self._tagset = original.eval().requires_grad_(False), tagset
@@ -27,7 +30,7 @@ class Anchor:
         self.tags = self._of_label.any(0)  # (tags,) True for the tags of the kept types.
 
     def hold_transitions(self, crf: CRF) -> None:
-        """Freeze the CRF's transition scores among O and the tags of the kept types."""
+        """Freeze the CRF's transitions among O and the old entity types that must be kept."""
         free = ~self.tags
         free[OUTSIDE] = False
         for weight in crf.parameters():
@@ -37,9 +40,9 @@ class Anchor:
     def penalty(
         self, tagger: Tagger, inputs: Inputs, scores: Tensor, keep: Tensor, labelled: Tensor
     ) -> Tensor:
-        """Return a batch's penalty for forgetting: the drift of `scores`, plus a rehearsal loss.
+        """Return a batch's loss for forgetting old entity types during fine-tuning.
 
-        `keep` and `labelled` (chains, units) select the units in the loss, and those in entities.
+        Masks (sequences, tokens): `keep` selects tokens in the loss, `labelled` those in entities.
         """
         before, nudge = self._towards_kept_types(inputs, labelled & keep)
         # Drift: the squared change in each kept tag's score, relative to O's.
@@ -56,9 +59,9 @@ class Anchor:
         return _DRIFT_WEIGHT * drift + rehearsal
 
     def _towards_kept_types(self, inputs: Inputs, units: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the original's scores, and a perturbation (batch, tokens, width) of `units`.
+        """Return the original network's scores, and a perturbation (batch, tokens, width).
 
-        In each text, it follows the gradient towards one kept type, drawn at random.
+        The perturbation makes the tokens that `units` selects look like a random old entity type.
         """
         seen: list[Tensor] = []
 

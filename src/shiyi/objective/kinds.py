@@ -1,4 +1,4 @@
-"""The kinds of label source, and detecting a source's kind from its labels."""
+"""Detecting how the labels of an annotator or file may be wrong: partial, noisy, and so on."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -17,21 +17,21 @@ _ENOUGH_SHARED = 30
 
 
 def detect_kind(name: str, documents: Sequence[Document], declared: Kind) -> Kind:
-    """Return "distant" if the spans record that a word list made them, or else `declared`."""
+    """Return "distant" if a word list made the documents' labels, or else the `declared` kind."""
     made_by = Counter(span.source for document in documents for span in document.entities)
     if declared != "partial" or made_by[DICTIONARY] <= made_by.total() / 2:
         return declared
     if made_by[DICTIONARY] + made_by[RECOVERED] < made_by.total():
         log.warning(
-            f"a word list made most labels of {name}; unless the entities that it missed have been "
-            "added, train on it with --distant"
+            f"most labels in {name} come from a word list, so they probably miss entities; pass "
+            "the file with --distant, unless someone has added the missing entities"
         )
         return declared
     return declared if made_by[RECOVERED] >= _ENOUGH_RECOVERED * made_by.total() else "distant"
 
 
 def with_noisy_kinds(kinds: Sequence[Kind], sources: Sequence[Sequence[Document]]) -> list[Kind]:
-    """Return `kinds`, with "noisy" for the sources that label the same types in the same texts."""
+    """Return `kinds`, with "noisy" for annotators who labelled the same texts and types."""
     exempt = [  # Checked labels have no errors, and rules only miss entities.
         kind == "complete" or {span.source for d in documents for span in d.entities} == {RULE}
         for kind, documents in zip(kinds, sources, strict=True)

@@ -23,12 +23,13 @@ _HIDDEN_PER_UNLABELLED = 0.3
 
 @dataclass(frozen=True)
 class Batch:
-    """A training batch: windows of text and their labels, as one CRF chain for each track.
+    """A training batch: windows of text, and their labels as tag sequences (chains) for the CRF.
 
     Attributes:
-        answers: By source index, the chains it labelled (n,) and their `Role`s (n, units, tags).
-        keep: (chains, units) False for the units that the loss leaves out.
-        cut: (chains, 2) Whether the text goes on before and after the window's core.
+        answers: For each annotator or file, the indices (n,) of the chains that it labelled, and
+            its labels encoded as `Role` values (n, tokens, tags).
+        keep: (chains, tokens) False for the tokens that the loss leaves out.
+        cut: (chains, 2) Whether the text continues before and after the window.
     """
 
     inputs: dict[str, Tensor]
@@ -38,7 +39,7 @@ class Batch:
 
 
 class Objective(nn.Module):
-    """Computes the loss, and holds all that is trained: the tagger, the CRF and the sources."""
+    """Computes the training loss. Holds the tagger, the CRF and the models of label errors."""
 
     def __init__(
         self,
@@ -76,11 +77,11 @@ class Objective(nn.Module):
         return loss + self._anchor.penalty(self.tagger, batch.inputs, scores, batch.keep, labelled)
 
     def prior(self) -> Tensor:
-        """Return the negative log prior of the annotation rates. It counts once per epoch."""
+        """Return the negative log prior on the learned share of entities that are labelled."""
         return torch.stack([source.penalty() for source in self.sources]).sum()
 
     def _costs(self, batch: Batch, scores: Tensor, *, trusting: bool = False) -> Tensor:
-        """Return the mean of the sources' costs, shape (chains, units, tags)."""
+        """Return log P(label | true tag), averaged over annotators: (chains, tokens, tags)."""
         total = torch.zeros_like(scores)
         for number, (rows, roles) in batch.answers.items():
             total = total.index_add(0, rows, self.sources[number].costs(roles, trusting=trusting))

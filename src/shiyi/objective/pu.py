@@ -22,9 +22,9 @@ _LARGEST_SHARE = 0.9
 
 
 def o_values(scores: Sequence[Floats], decoder: Decoder, kind: OValue) -> list[Floats]:
-    """Return how likely each unit is to be O, from each text's (positions, tags) scores.
+    """Return how likely each token is to be O, from each text's (positions, tags) scores.
 
-    The PU paper uses O's raw score. O's marginal probability finds missed entities more precisely.
+    `kind` selects O's raw score, or its marginal probability, which finds missed entities better.
     """
     if kind == "score":
         return [text[:, OUTSIDE] for text in scores]
@@ -34,7 +34,7 @@ def o_values(scores: Sequence[Floats], decoder: Decoder, kind: OValue) -> list[F
 def lowest_share(
     values: Sequence[NDArray[np.floating]], candidates: Sequence[Mask], share: float
 ) -> list[Mask]:
-    """Return a mask for each text of the `share` of all candidates that have the lowest values."""
+    """Select the lowest-valued `share` of all candidate tokens. Return a mask for each text."""
     indices = np.flatnonzero(np.concatenate(candidates))
     ranked = indices[np.concatenate(values)[indices].argsort(kind="stable")]
     ends = np.cumsum([len(mask) for mask in candidates])
@@ -46,9 +46,9 @@ def lowest_share(
 def share_to_remove(
     labelled_units: NDArray[np.floating], rates: NDArray[np.floating], outside: int
 ) -> float:
-    """Estimate lambda: the share of the `outside` O units that belong to missed entities.
+    """Estimate the share of the `outside` O-tagged tokens that belong to missed entities.
 
-    At annotation rate c, a labelled unit implies (1 - c) / c missed. Arrays are (sources, types).
+    `rates` (files, types) is the share of entities labelled, and `labelled_units` counts tokens.
     """
     seen = labelled_units > 0
     missed = (labelled_units[seen] * (1 / rates[seen] - 1)).sum()
@@ -58,9 +58,9 @@ def share_to_remove(
 def add_negatives(
     aligned: AlignedLabels, label: str, ratio: float, random: np.random.Generator, tracks: int = 1
 ) -> AlignedLabels:
-    """Return the labels plus ceil(ratio * units) random spans of O units, as non-entities.
+    """Return the labels plus random spans of O tokens as non-entities (negative sampling).
 
-    Spans are drawn uniformly and avoid removed units. One that overlaps an earlier one is skipped.
+    It draws `ratio` spans per token, uniformly, and skips any that overlaps an earlier draw.
     """
     free = aligned.outside & aligned.kept
     starts = np.flatnonzero(free)

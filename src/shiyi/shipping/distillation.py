@@ -120,7 +120,7 @@ def _swapped(examples: Sequence[SoftLabels], dev: Sequence[Document], seed: int)
 def _train_student(
     teacher: TaggerStep, examples: Sequence[SoftLabels], config: Config
 ) -> tuple[Pipeline, list[Epoch]]:
-    """Train a student. It keeps the teacher's tags, transitions, calibration and segmenter."""
+    """Train a student on soft labels. It reuses the teacher's tags and decoding settings."""
     distinct = {example.document.text: example for example in examples}
     documents, tagset = [example.document for example in distinct.values()], teacher.tagset
     initializer = FreshInit(config, documents, like=teacher.featurizer)
@@ -157,7 +157,7 @@ def _compare(
     dev: Sequence[Document],
     trained_on: Sequence[Document],
 ) -> None:
-    """Print the student's agreement and speed, and whether more text would improve it."""
+    """Print the student's speed and agreement with the teacher, and if more text would help."""
     texts = [document.text for document in dev[:: 1 + len(dev) // _TIMED_TEXTS]]
     slow, fast = _speed(teacher, texts), _speed(student, texts)
     rows = [
@@ -165,13 +165,13 @@ def _compare(
         ["Student", f"{agreement.f1:.1%}", f"{fast:,.0f} ({fast / slow:.1f}×)"],
     ]
     messages.print("", table(["", "Agreement (F1)", "Characters a second"], rows))
-    tell("F1 is agreement with the teacher on held-out texts. `shiyi export` adds more speed.")
+    tell("F1 is agreement with the teacher on held-out texts. For more speed, run `shiyi export`.")
     sample = random.Random(0).sample(trained_on, min(len(trained_on), _MOST_DEV_TEXTS))
     if (known := _agreement(student, sample).f1) > agreement.f1 + _OVERFITTING_GAP:
-        tell(f"The student agrees more on its training texts ({known:.1%}): more text would help.")
+        tell(f"The student overfits (F1 {known:.1%} on its training texts). More text would help.")
     elif sum(len(document.text) for document in trained_on) < _ENOUGH_TEXT:
         # A small corpus repeats its names, so its held-out texts are too easy.
-        tell("The student saw few names in so little text. More text would help with new names.")
+        tell("The student was trained on little text. More text would help it find unseen names.")
     else:
         tell("The student does not overfit its training texts, so more text would gain little.")
 

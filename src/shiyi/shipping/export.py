@@ -40,7 +40,7 @@ def export_model(
 
 
 def _compare(original: TaggerStep, exported: TaggerStep, texts: Sequence[str]) -> Tally:
-    """Score the exported tagger's entities against the original's. Rules are not applied."""
+    """Score the exported tagger's predictions, taking the original tagger's as gold."""
     pairs = []
     with progress("Comparing the export with the original", len(texts)) as advance:
         streams = (Pipeline(tagger).run(texts) for tagger in (original, exported))
@@ -58,7 +58,7 @@ def _judge(tally: Tally, int8: bool) -> float:
         )
     tell(
         f"Agreement with the original is {tally.f1:.1%}: the export finds {tally.correct:,} of "
-        f"its {counted(tally.labelled, 'entity', 'entities')}, and "
+        f"the original's {counted(tally.labelled, 'entity', 'entities')}, plus "
         f"{counted(tally.unverified, 'extra one')}."
     )
     if tally.f1 < LOWEST_AGREEMENT:

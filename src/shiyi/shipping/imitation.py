@@ -34,7 +34,7 @@ from shiyi.training.stage import Epoch
 def imitate(
     tagger: Tagger, tagset: TagSet, windows: Sequence[Window], config: Config
 ) -> list[Epoch]:
-    """Train a student tagger in place, on windows whose "targets" are the soft labels."""
+    """Train a student tagger in place, on the teacher's soft labels that the `windows` carry."""
     settings, device = config.training, choose_device(config.device)
     tagger.to(device).tune_only(config.model.tuned_layers)
     cache = FeatureCache()

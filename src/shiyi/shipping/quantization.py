@@ -102,7 +102,8 @@ def balance(model: onnx.ModelProto, sample: Sequence[Window], skipped: Collectio
 
 
 def _scale(state_peaks: Floats, weight_peaks: Floats) -> Floats:
-    """Return SmoothQuant's scales (channels,). Low peaks are raised, as the sample is small."""
+    """Return SmoothQuant's scales (channels,), from the peaks of activations and weights."""
+    # Raise the low peaks, as the sample is small.
     state_peaks = np.maximum(state_peaks, np.median(state_peaks) + _TINY)
     return np.sqrt(state_peaks / (weight_peaks + _TINY)).astype(np.float32)
 
@@ -110,7 +111,7 @@ def _scale(state_peaks: Floats, weight_peaks: Floats) -> Floats:
 def _channel_peaks(
     model: onnx.ModelProto, names: Sequence[str], sample: Sequence[Window]
 ) -> dict[str, Floats]:
-    """Return the largest magnitudes (channels,) that these tensors reach on the sample."""
+    """Run the sample, and return each named tensor's largest absolute value per channel."""
     outputs = model.graph.output
     before = len(outputs)
     outputs.extend(map(helper.make_empty_tensor_value_info, names))

@@ -26,8 +26,7 @@ SOFTENING = 2.0
 class SoftLabels:
     """Holds a text, the teacher's entities in it, and the teacher's tag probabilities.
 
-    Attributes:
-        chances: (tracks, units, tags) The softmax of the teacher's scores, before the CRF.
+    `chances` (layers of tags, tokens, tags) is the softmax of the teacher's scores, before the CRF.
     """
 
     document: Document
@@ -37,9 +36,9 @@ class SoftLabels:
     def windows(
         self, encoded: EncodedText, aligned: AlignedLabels, tagset: TagSet
     ) -> Iterator[Window]:
-        """Yield the student's windows, with "targets" (units, tracks, tags) among their inputs.
+        """Yield the student's inputs, with soft labels as "targets" (tokens, tag layers, tags).
 
-        A unit that the teacher's tokeniser does not share gets a one-hot target from `aligned`.
+        Where the student and the teacher tokenise differently, the target is one-hot instead.
         """
         student, (tracks, _, tags) = encoded.units, self.chances.shape
         path = aligned.path(tagset).reshape(tracks, -1)
@@ -53,7 +52,7 @@ class SoftLabels:
 
 
 def soft_label(teacher: TaggerStep, texts: Sequence[str], title: str) -> list[SoftLabels]:
-    """Return the teacher's soft labels of the texts, without applying its rules."""
+    """Return the teacher network's entities and tag probabilities for each text."""
     tagset, labelled = teacher.tagset, []
     with progress(title, sum(map(len, texts))) as advance:
         for chunk in in_chunks(texts):

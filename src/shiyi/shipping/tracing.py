@@ -1,4 +1,4 @@
-"""Turning a Tagger into an ONNX graph, from a window's inputs to its tag scores."""
+"""Tracing a PyTorch tagger into an ONNX graph that computes its tag scores."""
 
 import io
 import random
@@ -39,7 +39,7 @@ def trace(backend: TorchBackend, featurizer: Featurizer) -> bytes:
             real = collate(windows)["unit_mask"]
             expected, found = backend(windows)[real], exported(windows)[real]
             if not np.allclose(found, expected, rtol=1e-3, atol=1e-3):
-                raise ValueError("the graph's scores differ from PyTorch's")
+                raise ValueError("the ONNX model's tag scores differ from the PyTorch model's")
     except Exception as error:  # The exporter and ONNX Runtime raise many kinds.
         cause = brief_cause(error)
         raise ShiyiError(
@@ -82,7 +82,7 @@ def _record(tagger: Tagger, windows: list[Window]) -> bytes:
 
 
 def probe(featurizer: Featurizer, lengths: list[int]) -> list[Window]:
-    """Return a window of random words for each of the `lengths`, as sample input."""
+    """Return sample network inputs: one encoded text of random words for each of `lengths`."""
     words = sorted(filter(str.isalnum, featurizer.tokenizer.vocabulary.get_vocab())) or ["a"]
     rng = random.Random(0)
     if featurizer.lexicon:

@@ -1,4 +1,4 @@
-"""The feature cache: the frozen layers' output for each window, kept on disk between runs."""
+"""The feature cache: the output of BERT's frozen layers for each text, kept on disk."""
 
 import hashlib
 import shutil
@@ -39,7 +39,7 @@ class FeatureCache:
         *,
         int8: bool = False,
     ) -> Collate:
-        """Cache these windows, and return a `collate` function that adds their "frozen_states"."""
+        """Cache the frozen layers' output, and return a batching function that includes it."""
         if backbone is None or not backbone.frozen_depth:
             return collate
         # Copies of a backbone share their frozen weights, which the file keeps alive.

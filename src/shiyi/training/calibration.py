@@ -1,7 +1,7 @@
-"""Choices made on the dev set: the epoch, and the decoder's bonus, temperature and threshold.
+"""Choices made on the dev set: the epoch, the bias for entities, the temperature and the threshold.
 
 Dev labels may miss entities, and F1 would punish a model for finding those. So models are compared
-by `pu_score`, which holds at any annotation rate.
+by `pu_score`, which ranks them fairly however many labels are missing.
 """
 
 from collections.abc import Callable, Sequence
@@ -40,24 +40,27 @@ def dev_tally(dev: Sequence[Document], found: Sequence[Sequence[Span]]) -> Tally
 
 
 def pu_score(dev: Tally) -> float:
-    """Return recall² / predictions, proportional to true precision * recall (Lee and Liu, 2003)."""
+    """Return recall² / predictions: a stand-in for F1 when dev labels miss entities.
+
+    It is proportional to true precision times true recall (Lee and Liu, 2003).
+    """
     return dev.recall**2 / max(dev.predicted, 1)
 
 
 def is_near_best(dev: Tally, rivals: Sequence[Tally]) -> bool:
-    """Return whether a dev result's `pu_score` is within one standard error of the best rival's."""
+    """Return whether the `dev` result is within one standard error of the best of `rivals`."""
     best = max(rivals, key=pu_score)
     relative_error = sqrt((1 - best.recall) / max(best.correct, 1))
     return pu_score(dev) >= pu_score(best) * (1 - relative_error)
 
 
 def keep_latest(epochs: Sequence[Tally]) -> bool:
-    """Return True unless an earlier epoch's 95% interval of `pu_score` lies above the latest's."""
+    """Return True unless an earlier epoch scored significantly better on dev than the last."""
     return all(_pu_score_bound(epochs[-1], 1) >= _pu_score_bound(earlier, -1) for earlier in epochs)
 
 
 def _pu_score_bound(dev: Tally, side: int) -> float:
-    """Return the upper (1) or lower (-1) 95% bound of `pu_score`, by the Agresti-Coull interval."""
+    """Return the upper (side 1) or lower (-1) 95% Agresti-Coull bound of the dev `pu_score`."""
     labelled = dev.labelled + 4
     recall = (dev.correct + 2) / labelled
     bound = recall + side * 2 * sqrt(recall * (1 - recall) / labelled)
@@ -67,7 +70,7 @@ def _pu_score_bound(dev: Tally, side: int) -> float:
 def calibrate(
     network: Network, sources: Sources, corpus: Corpus, scores: Sequence[Floats], *, tune: bool
 ) -> tuple[Network, Tally | None]:
-    """Tune the decoder on the network's dev `scores`. Return the new network and its dev result."""
+    """Tune a network's decoding on the dev set. Return the tuned network and its dev result."""
     dev, texts, sample = corpus.dev, corpus.dev_encoded, slice(_MOST_TEXTS)
     if not dev:
         return network, None
@@ -89,9 +92,9 @@ def calibrate(
 
 
 def with_rate_bonus(network: Network, sources: Sources) -> Network:
-    """Return the network with a bonus of -log c for starting an entity, at a learned rate c.
+    """Return the network with a bias added to its B- and S- tags, to offset missing labels.
 
-    It offsets the low confidence of a network that has memorised some unlabelled mentions as O.
+    The bias is -log c, where c is the estimated share of entities that are labelled.
     """
     bonus = np.zeros(len(network.tagset.labels), dtype=np.float32)
     for label in np.flatnonzero(sources.learned.any(0)):
@@ -100,7 +103,7 @@ def with_rate_bonus(network: Network, sources: Sources) -> Network:
 
 
 def choose_bonus(network: Network, types: set[str], judge: Callable[[Network], Tally]) -> Network:
-    """Add the smallest bonus for starting an entity of these types that is near the best on dev."""
+    """Add a bias to these types' B- and S- tags: the smallest with a near-best dev score."""
     chosen = np.array([label in types for label in network.tagset.labels], np.float32)
     networks = [network.with_bonus(bonus * chosen) for bonus in _BONUSES]
     tallies = [judge(network) for network in networks]
@@ -115,8 +118,7 @@ def fit_temperature(
 ) -> float:
     """Fit the temperature that calibrates the entities' probabilities (temperature scaling).
 
-    Labels may be incomplete, so a prediction with score p is labelled with probability c * p, and
-    the annotation rate c is fitted too. The prior is centred on the network's temperature.
+    Labels may be incomplete, so the share of entities that are labelled is fitted too.
     """
     pairs = zip(documents, texts, strict=True)
     aligned = [align_labels(d, text.units, network.tagset.tracks) for d, text in pairs]
@@ -142,8 +144,8 @@ def fit_temperature(
 def choose_cutoff(dev: Sequence[Document], found: Sequence[Sequence[Span]], rate: float) -> float:
     """Return the score threshold for keeping an entity, or 0 if it makes the dev result worse.
 
-    The best threshold is half the F1 (Lipton et al., 2014). Recall stands in for F1, and is scaled
-    by the annotation `rate`, since a network trained on few labels is less confident.
+    The best threshold is half the F1 (Lipton et al., 2014), here estimated by recall. It is scaled
+    by `rate`, the share of entities labelled in training, as missing labels lower confidence.
     """
 
     def tally(cutoff: float) -> Tally:

@@ -30,7 +30,7 @@ _START_AGAIN = "pass --overwrite without --resume to start again"
 
 
 class Checkpoints:
-    """Saves a checkpoint for each stage in `OUTPUT.unfinished`, or none if there is no output."""
+    """Saves and loads training checkpoints, in the folder `OUTPUT.unfinished`."""
 
     def __init__(
         self, output: StrPath | None = None, *, resume: bool = False, overwrite: bool = False
@@ -39,7 +39,7 @@ class Checkpoints:
         self._resume = resume
         if self._folder is None:
             if resume:
-                raise ShiyiError("cannot resume without an output; pass the same one as before")
+                raise ShiyiError("cannot resume: give the interrupted run's output folder")
         elif self.exist and not (resume or overwrite):
             raise ShiyiError(
                 "an unfinished run exists; pass --resume to continue or --overwrite to restart",
@@ -65,7 +65,7 @@ class Checkpoints:
         self.clear()
 
     def expect(self, model: Pipeline) -> None:
-        """Record which model is about to be saved, so that `wrote` can recognise it later."""
+        """Note which model is about to be saved, so that a resumed run can recognise it."""
         self._write(_RESULT, shareable_record(model.record))
 
     def wrote(self, output: StrPath) -> bool:
@@ -77,7 +77,7 @@ class Checkpoints:
         return False
 
     def _begin(self, identity: dict[str, Any]) -> None:
-        """Resume the unfinished run, whose `identity` must match, or else start a new one."""
+        """Resume the unfinished run or start a new one. To resume, `identity` must be equal."""
         if self._folder is None:
             return
         if self._resume and self.exist:
@@ -126,8 +126,8 @@ class Checkpoints:
             stored = json.loads(file.read_bytes())
         if changed := [key for key, value in identity.items() if stored.get(key) != value]:
             raise ShiyiError(
-                f"the unfinished run differs from this one in: {', '.join(changed)}; repeat its "
-                f"command, or {_START_AGAIN}",
+                f"cannot resume, because these differ from the unfinished run: {', '.join(changed)}"
+                f"; repeat the original command, or {_START_AGAIN}",
                 path=self._folder,
             )
 

@@ -1,4 +1,4 @@
-"""Estimating the true entities of the training texts, and each source's error rates."""
+"""Estimating the true entities of the training texts, and each annotator's error rates."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ _ENOUGH_CHECKED = 50  # With this many checked entities, errors are counted on t
 
 
 class Consensus:
-    """Estimates the true entities of unchecked texts, from a trained network and their labels."""
+    """Estimates the true entities of texts, by combining a network with their noisy labels."""
 
     def __init__(self, fitter: Fitter, corpus: Corpus, fit: Fit) -> None:
         self._fitter, self._datasets, self._fit = fitter, corpus.datasets, fit
@@ -44,7 +44,7 @@ class Consensus:
 
     @cached_property
     def scores(self) -> list[Floats]:
-        """Each text's (positions, tags) scores: the network's, plus its labels' log-likelihood."""
+        """Each text's tag scores (tokens, tags): the network's plus the labels' likelihood."""
         network, texts = self._fit.network, [encoded.units.text for encoded in self.encoded_texts]
         scores = dict(zip(texts, self._fitter.scores(network, self.encoded_texts), strict=True))
         sources = self._recounted(scores) if any(self._noisy) else list(self._fit.sources)
@@ -59,7 +59,7 @@ class Consensus:
 
     @cached_property
     def entities(self) -> dict[str, list[Span]]:
-        """Each text's entities, by a weighted vote among the network and the noisy sources."""
+        """Each text's entities, by a weighted vote among the network and the annotators."""
         answers = defaultdict(list)
         for example in self._examples:
             units = example.encoded.units
@@ -76,9 +76,9 @@ class Consensus:
         return {p.units.text: spans for p, spans in zip(self.encoded_texts, found, strict=True)}
 
     def errors(self) -> list[dict[str, Any] | None]:
-        """Return each source's `error_shares` and their "basis", or None if they are unknown.
+        """Return the error rates (missed, mistyped, etc.) of each annotator or file.
 
-        Measuring a source's errors takes checked texts, or a second source of the same texts.
+        An entry is None if there are neither gold texts nor a second annotator to compare with.
         """
         errors: list[dict[str, Any] | None] = []
         for data, is_noisy in zip(self._datasets, self._noisy, strict=True):
@@ -96,7 +96,7 @@ class Consensus:
         return errors
 
     def _recounted(self, scores: dict[str, Floats]) -> list[Source]:
-        """Return the sources, with confusion matrices recounted against the network's entities."""
+        """Return each annotator's error model, recounted against the network's predictions."""
         decoded = decode_segments(self.encoded_texts, list(scores.values()), self.decoder)
         found, tagset = dict(zip(scores, decoded, strict=True)), self._fit.network.tagset
         truths = [e.aligned.replaced_by(found[e.encoded.units.text]) for e in self._examples]
@@ -109,7 +109,7 @@ class Consensus:
 
 
 def _without_tracks(aligned: AlignedLabels, units: int) -> AlignedLabels:
-    """Move labels from their positions on the tracks to the text's units."""
+    """Merge the layers of tags for nested entities, so that offsets are plain token indices."""
     return AlignedLabels(
         [span.in_units(units) for span in aligned.entities],
         aligned.unknown[:units],
@@ -118,7 +118,7 @@ def _without_tracks(aligned: AlignedLabels, units: int) -> AlignedLabels:
 
 
 def _as_seen(truth: Sequence[Span], answer: Document, types: set[str]) -> Pair:
-    """Pair the true entities with a source's, leaving out types and text it did not annotate."""
+    """Pair true entities with an annotator's, omitting the types and text that they skipped."""
     labels = SpanIndex(answer.entities)
     unseen = SpanIndex(Span(*part, "?") for part in answer.unknown)
     true = set(truth)

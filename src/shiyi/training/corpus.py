@@ -29,7 +29,7 @@ from shiyi.training.data import Dataset
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A training text with its labels by source. `source` and `marks` are those of the first."""
+    """An encoded training text, with the labels that each annotator or file gave to it."""
 
     encoded: EncodedText
     answers: Answers
@@ -50,9 +50,7 @@ class Example:
 class Corpus:
     """Holds the encoded training examples and the dev set.
 
-    Attributes:
-        datasets: One for each source of labels.
-        labels: All entity types, including those that only the --init model knows.
+    `labels` lists all entity types, including those that only the --init model knows.
     """
 
     datasets: Sequence[Dataset]
@@ -76,7 +74,7 @@ class Corpus:
         inherited, tracks = (known.visible_labels, known.tracks) if known else ((), FLAT)
         if tracks != FLAT and not nested:
             raise ShiyiError(
-                "nested is false, but the --init model predicts nested entities; leave nested unset"
+                "the --init model predicts nested entities; remove the setting `nested = false`"
             )
         if nested:
             labellings = [[d.entities for d in data.documents] for data in datasets]
@@ -105,11 +103,10 @@ class Corpus:
         return cls(datasets, examples, dev, [featurizer(d.text) for d in dev], labels, tracks)
 
     def on(self, examples: Iterable[Example]) -> "Corpus":
-        """Return a copy of the corpus with these examples instead."""
         return replace(self, examples=list(examples))
 
     def split_checked(self) -> tuple["Corpus", "Corpus"]:
-        """Split the corpus into the checked (gold) texts and the unchecked ones."""
+        """Split the corpus into the texts with gold labels and all other texts."""
         checked = [self.datasets[example.source].checked for example in self.examples]
         others = (not is_checked for is_checked in checked)
         return self.on(compress(self.examples, checked)), self.on(compress(self.examples, others))
@@ -120,17 +117,17 @@ class Corpus:
 
     @cached_property
     def windows(self) -> list[tuple[int, Window]]:
-        """Every training window, with the index of its example."""
+        """Every window (piece of text that fits the network), with its example's index."""
         return [(i, w) for i, encoded in enumerate(self.encoded_texts) for w in encoded.windows]
 
     @cached_property
     def answers(self) -> list[list[AlignedLabels]]:
-        """The aligned labels of all examples, grouped by source."""
+        """The token-level labels of all examples, grouped by annotator or file."""
         return by_source((example.answers for example in self.examples), len(self.datasets))
 
     @cached_property
     def labelled(self) -> Floats:
-        """The number of labelled entities, shape (sources, types)."""
+        """The number of labelled entities, shape (annotators or files, types)."""
         return np.array([count_labels(aligned, self.labels) for aligned in self.answers])
 
     def fingerprint(self) -> str:
@@ -150,7 +147,7 @@ def _warn_of(changes: Changes, name: str, nested: bool) -> None:
         if change in (Change.OVERLAPPING, Change.SHARED):
             message += f" ({', '.join(f'{n:,} {label}' for label, n in types.most_common())}); "
             message += (
-                f"such overlaps are too rare to learn, or need over {MAX_TRACKS} CRF tracks"
+                f"such overlaps are too rare to learn, or need over {MAX_TRACKS} layers of tags"
                 if nested
                 else "--nested would learn them"
             )

@@ -22,10 +22,9 @@ _FEWEST_DEV_TEXTS = 10
 
 @dataclass(frozen=True)
 class Dataset:
-    """Holds the documents that one source (a file or an annotator) labelled.
+    """Holds the documents that one annotator or file labelled.
 
-    Attributes:
-        overruled: (checked document, this source's document) for each text that was also checked.
+    If a text also has gold labels, `overruled` holds it instead: (gold document, own document).
     """
 
     name: str
@@ -43,7 +42,7 @@ class Dataset:
 
 
 def check_usable(sources: Sequence[Dataset], dev: Dataset | None) -> None:
-    """Raise if the training data or the dev set has no text or no entities."""
+    """Raise an error unless the training data and any dev set each have text and entities."""
     if not sources:
         raise ShiyiError("there is no training data; name a FILE, or pass --complete or --distant")
     for source in [*sources, *([dev] if dev else [])]:
@@ -63,13 +62,13 @@ def warn_of_absent_types(
 ) -> None:
     present = {*inherited}.union(*(source.labels for source in sources))
     if absent := sorted({*types.rename, *types.ignore} - present):
-        log.warning(f"the config's [types] table names {', '.join(absent)}, which the data lacks")
+        log.warning(f"the data has no type {', '.join(absent)}; check [types] in the config")
 
 
 def prepare_data(
     sources: Sequence[Dataset], dev: Dataset | None, config: Config, inherited: Collection[str] = ()
 ) -> tuple[list[Dataset], list[Document]]:
-    """Return the sources to train on and the dev documents, and warn of what looks wrong."""
+    """Return the training datasets and the dev documents, and warn of likely data problems."""
     sources = [_relabel(source, config) for source in sources]
     dev = dev and _relabel(dev, config)
     check_usable(sources, dev)
@@ -92,7 +91,7 @@ def prepare_data(
         if not (source.labels or source.checked) and config.missing == "auto":
             log.warning(
                 f"{source.name} labels nothing, so the model learns nothing from it; if its texts "
-                "have no entities, pass it with --complete"
+                "really have no entities, pass it with --complete"
             )
     sources = _ensure_outside_text(_overruled(sources) if config.missing == "auto" else sources)
     if dev is not None:
@@ -102,9 +101,9 @@ def prepare_data(
         tell(f"Holding out {counted(len(held), 'text')} as the dev set.")
     elif config.training.dev_share:
         tell(
-            f"No dev set is held out: {config.training.dev_share:.0%} of the reliably labelled "
-            f"texts is under {_FEWEST_DEV_TEXTS} texts or {_FEWEST_DEV_ENTITIES} entities. Labels "
-            "from word lists or disagreeing annotators do not count. To give one, pass --dev."
+            f"No dev set is held out: {config.training.dev_share:.0%} of the data is too little "
+            f"(a dev set needs {_FEWEST_DEV_TEXTS} texts and {_FEWEST_DEV_ENTITIES} entities, not "
+            "labelled by a word list or by several annotators). To give a dev set, pass --dev."
         )
     return sources, held
 
@@ -121,12 +120,12 @@ def _with_detected_kinds(sources: Sequence[Dataset]) -> list[Dataset]:
     kinds = with_noisy_kinds(kinds, [source.documents for source in sources])
     for source, kind in zip(sources, kinds, strict=True):
         if kind == "distant" != source.kind:
-            tell(f"A word list made the labels of {source.name}, so --distant is assumed for it.")
+            tell(f"{source.name} was labelled from a word list, so --distant is assumed for it.")
     return [replace(source, kind=kind) for source, kind in zip(sources, kinds, strict=True)]
 
 
 def _overruled(sources: list[Dataset]) -> list[Dataset]:
-    """Drop the other sources' labels of each checked text, and record them in `overruled`."""
+    """Where a text has gold labels, move its other labels out of training, to `overruled`."""
     truth = {d.text: d for source in sources if source.checked for d in source.documents}
     return [
         source
@@ -141,7 +140,7 @@ def _overruled(sources: list[Dataset]) -> list[Dataset]:
 
 
 def _ensure_outside_text(sources: list[Dataset]) -> list[Dataset]:
-    """Clear the `unknown` ranges if they cover all unlabelled text, as nothing would teach O."""
+    """Clear the ranges marked as not annotated, if they would leave no text tagged O."""
 
     def has_outside_text(document: Document) -> bool:
         rest = list(document.text)
@@ -153,8 +152,8 @@ def _ensure_outside_text(sources: list[Dataset]) -> list[Dataset]:
     if not any(d.unknown for d in documents) or any(map(has_outside_text, documents)):
         return sources
     log.warning(
-        "all text outside entities is marked unknown, so the model would see no non-entities; "
-        "the unknown ranges are ignored"
+        "all text outside entities is marked unknown (not annotated), so the model would see no "
+        "non-entities; training treats that text as ordinary unlabelled text instead"
     )
     return [replace(s, documents=[replace(d, unknown=()) for d in s.documents]) for s in sources]
 
@@ -162,10 +161,10 @@ def _ensure_outside_text(sources: list[Dataset]) -> list[Dataset]:
 def hold_out(
     sources: list[Dataset], share: float, seed: int
 ) -> tuple[list[Dataset], list[Document]]:
-    """Split off a dev set of whole texts, leaving each source at least half of each type.
+    """Split off a dev set of whole texts. Each dataset keeps at least half of each entity type.
 
-    It comes from the checked texts if there are any, and never from a word list or a noisy source,
-    whose errors would favour the epoch that has learned them.
+    Gold texts are preferred. Texts labelled by a word list or by noisy annotators are never used,
+    because their errors would favour the epoch that has learned those errors.
     """
     trusted = [source for source in sources if source.checked and source.labels]
     trusted = trusted or [source for source in sources if source.kind == "partial"]

@@ -32,10 +32,9 @@ from shiyi.training.stage import Fit, Stage
 
 @dataclass(frozen=True)
 class Fitter:
-    """Trains one network for each stage. Its copies share the base model and the feature cache.
+    """Trains networks, reusing one loaded base model and one feature cache for all of them.
 
-    Attributes:
-        suffix: Added to the stages' names, where a run trains two networks.
+    `suffix` is added to the name of each training stage, if a run trains two networks.
     """
 
     config: Config
@@ -47,7 +46,7 @@ class Fitter:
     suffix: str = ""
 
     def after(self, fit: Fit) -> "Fitter":
-        """Return a fitter whose networks start from the trained network of `fit`."""
+        """Return a copy of this trainer that starts from the trained weights in `fit`."""
         old = self.initializer
         return replace(self, initializer=WarmStart(fit.network, old.featurizer, old.label_words))
 
@@ -63,9 +62,9 @@ class Fitter:
         updates: int | None = None,
         share: float | None = None,
     ) -> Stage:
-        """Return the default training stage for a corpus.
+        """Return the default training stage (data and number of epochs) for a corpus.
 
-        `kinds` overrides the sources' kinds, and `negatives` names the type of sampled
+        `kinds` overrides how each file's labels may be wrong. `negatives` names the type of sampled
         non-entities. `updates` lowers `training.min_updates`, and `share` scales the epochs.
         """
         known, settings = self.initializer.known_tags, self.config.training
@@ -101,7 +100,7 @@ class Fitter:
             return loop.run(advance)
 
     def untrained(self, tagset: TagSet) -> Network:
-        """Return the network that a stage would start from, built without any labels."""
+        """Return the network with the weights that training would start from."""
         with seeded(self.config.seed):
             network = self.initializer.new_network(self.config, tagset, [])
         network.tagger.tune_only(self.config.model.tuned_layers)
@@ -123,7 +122,7 @@ class Fitter:
         return score_texts(texts, backend, network.tagset)
 
     def entities(self, network: Network, texts: Sequence[EncodedText]) -> list[list[TagSpan]]:
-        """Return the entities that a trained network predicts in each text, as positions."""
+        """Return the entities that a network predicts in each text, with token offsets."""
         return decode_segments(texts, self.scores(network, texts), network.decoder)
 
     def _collate(self, network: Network, texts: Sequence[EncodedText]) -> Collate:
@@ -133,5 +132,5 @@ class Fitter:
 
 
 def hidden_label(corpus: Corpus) -> str:
-    """Return a type name for sampled non-entities, longer than any real one and so distinct."""
+    """Return an unused entity type name, for the non-entity spans of negative sampling."""
     return "_" * (1 + max(map(len, corpus.labels)))

@@ -47,7 +47,7 @@ _SECONDS_BETWEEN_CHECKPOINTS = 180
 
 
 class Loop:
-    """Runs the epochs of one stage. Each step is seeded, so checkpoints need no random state."""
+    """The training loop of one network. Each step is seeded, so checkpoints need no RNG state."""
 
     def __init__(
         self,
@@ -131,9 +131,9 @@ class Loop:
         return True
 
     def _is_over(self) -> bool:
-        """Return True after the last epoch, or early if a low annotation rate starts to rise.
+        """Return True after the last epoch, or earlier if the network starts to overfit.
 
-        The rise shows that the network is memorising which mentions are labelled.
+        The sign of overfitting is a rise in the estimated share of entities that are labelled.
         """
         done, epochs = len(self.history), self.stage.epochs
         rates = [epoch.rate for epoch in self.history if epoch.rate]
@@ -177,7 +177,7 @@ class Loop:
             return torch.as_tensor(array, device=self.device)
 
         def in_cores(rows: Sequence[int], texts: Sequence[np.ndarray]) -> torch.Tensor:
-            """Slice each window out of its text's (positions, ...) array: (chains, units, ...)."""
+            """Slice windows out of per-text arrays, and pad them to (chains, tokens, ...)."""
             rest = texts[0].shape[1:]
             shape = len(rows), tracks, inputs["unit_mask"].shape[1], *rest
             padded = np.zeros(shape, texts[0].dtype)
@@ -240,7 +240,7 @@ class Loop:
         return dev_tally(self.corpus.dev, found)
 
     def _network(self) -> Network:
-        """Return the network ready to predict. A type that no source labels keeps its bonus."""
+        """Return the network with its current CRF transitions and biases, ready to predict."""
         crf = self.objective.crf
         start, matrix, end = (w.detach().cpu().numpy().copy() for w in crf.parameters())
         unlabelled = self.sources.unlabelled[self.sources.tagset.label_of]

@@ -20,7 +20,7 @@ _LENGTH_JITTER = 0.1
 def new_optimizer(
     weights: dict[str, Tensor], settings: TrainingSettings, total_steps: int
 ) -> torch.optim.AdamW:
-    """Return AdamW for an `Objective`'s named weights, with a learning rate for each part."""
+    """Return AdamW, with separate learning rates for the base model, encoder, head and CRF."""
     rates = {  # The first prefix that fits decides.
         "tagger.encoder.backbone.": settings.base_learning_rate,
         "tagger.encoder.": settings.learning_rate,
@@ -44,7 +44,7 @@ def new_optimizer(
 
 
 def epochs_for(settings: TrainingSettings, steps: int, updates: int | None = None) -> int:
-    """Return the number of epochs, of `steps` updates each, that reaches the minimum of updates."""
+    """Return how many epochs reach the minimum number of updates, at `steps` updates each."""
     enough = ceil(min(updates or inf, settings.min_updates) / steps)
     return max(settings.min_epochs, min(enough, _MOST_DEFAULT_EPOCHS))
 
@@ -52,14 +52,13 @@ def epochs_for(settings: TrainingSettings, steps: int, updates: int | None = Non
 def epoch_batches(
     lengths: Sequence[int], size: int, random: np.random.Generator
 ) -> list[NDArray[np.intp]]:
-    """Group windows by length, with enough noise that each epoch's groups differ."""
+    """Return shuffled batches of indices of similar length. Noise makes each epoch differ."""
     noise = random.uniform(1 - _LENGTH_JITTER, 1 + _LENGTH_JITTER, len(lengths))
     order = np.argsort(lengths * noise)
     return [order[at : at + size] for at in random.permutation(np.arange(0, len(order), size))]
 
 
 def set_lr_scale(optimizer: torch.optim.Optimizer, scale: float) -> None:
-    """Set every learning rate to `scale` times its peak."""
     for group in optimizer.param_groups:
         group["lr"] = group["peak_lr"] * scale
 
@@ -71,7 +70,7 @@ def schedule(step: int, total_steps: int, warmup: float) -> float:
 
 
 class WeightAverage:
-    """A running average of the weights, in which step t has weight t³. It overfits later."""
+    """A running average of a network's weights, favouring recent steps, to limit overfitting."""
 
     def __init__(self, weights: dict[str, Tensor]) -> None:
         self._weights = weights

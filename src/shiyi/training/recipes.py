@@ -43,8 +43,8 @@ def follow_recipe(fitter: Fitter, corpus: Corpus) -> Fit:
     is_complete = np.array([data.checked for data in corpus.datasets])
     if missing != "auto" and (has_labels != has_labels.any(0))[~is_complete].any():
         log.warning(
-            f"the files label different types, so with --missing {missing} the types that a file "
-            "does not label are learned as non-entities there; use --missing auto"
+            f"the training files label different entity types. With --missing {missing}, entities "
+            "of a type that their file omits are learned as non-entities; use --missing auto"
         )
     recipe = {"auto": model_sources, "none": trust_labels, "pu": pu_learning}[missing]
     if fitter.config.model.partner:
@@ -62,11 +62,11 @@ def trusting_stage(fitter: Fitter, corpus: Corpus, negatives: str | None = None)
 
 
 def model_sources(fitter: Fitter, corpus: Corpus) -> Fit:
-    """Train with a model of each source's errors (--missing auto).
+    """Train a network while modelling each annotator's or file's errors (--missing auto).
 
-    If checked texts show wrong labels in the rest: train on the unchecked labels, fine-tune on the
-    checked texts, self-train a new network, and fine-tune again. Otherwise train once on all. The
-    checked texts come last because a few of them, mixed among thousands, change nothing.
+    Usually it trains once on all the data. If gold texts show that the other labels are wrong, it
+    trains on those labels, fine-tunes on the gold texts, self-trains a new network, and fine-tunes
+    again. The gold texts come last because a few, mixed among thousands, change nothing.
     """
     checked, others = corpus.split_checked()
     only_misses = _only_misses(corpus)
@@ -83,13 +83,13 @@ def model_sources(fitter: Fitter, corpus: Corpus) -> Fit:
 
 
 def train_on_unchecked(fitter: Fitter, noisy: Corpus) -> Fit:
-    """Train on the unchecked labels, and stop before the network learns many of their errors."""
+    """Train briefly on labels that nobody verified, stopping before their errors are learned."""
     stage = fitter.stage(noisy, share=_DRAFT_LENGTH)
     return fitter.fit(replace(stage, name="training on the unchecked labels", select=False))
 
 
 def _student(fitter: Fitter, teacher: Network, corpus: Corpus) -> Fit:
-    """Self-train a new network on the checked texts and the teacher's pseudo-labels of the rest."""
+    """Self-train a new network on the gold texts and the teacher's labels of all other texts."""
     checked, others = corpus.split_checked()
     types = set(compress(corpus.labels, corpus.labelled.sum(0)))
     found = fitter.entities(teacher, others.encoded_texts)
@@ -105,7 +105,7 @@ def _student(fitter: Fitter, teacher: Network, corpus: Corpus) -> Fit:
 def fine_tune_on_checked(
     fitter: Fitter, fit: Fit, checked: Corpus, name: str = _FINE_TUNING, lr_scale: float = 1
 ) -> Fit:
-    """Fine-tune on the checked texts, then interpolate towards the starting weights (WiSE-FT)."""
+    """Fine-tune on the gold texts, then interpolate towards the starting weights (WiSE-FT)."""
     fitter = fitter.after(fit)
     stage = fitter.stage(checked, updates=_CORRECTING_UPDATES)
     fit = fitter.fit(replace(stage, name=name, lr_scale=lr_scale))
@@ -114,7 +114,7 @@ def fine_tune_on_checked(
 
 
 def _only_misses(corpus: Corpus) -> bool | None:
-    """Return whether the unchecked labels' only errors are missed entities, or None if unknown."""
+    """Return whether the non-gold labels' only errors are missed entities. None if unknown."""
     if any(data.kind not in ("partial", "complete") for data in corpus.datasets):
         return False
     tally = score(
@@ -124,7 +124,7 @@ def _only_misses(corpus: Corpus) -> bool | None:
 
 
 def _correcting_helps(fitter: Fitter, draft: Fit, checked: Corpus) -> bool:
-    """Return whether fine-tuning on the checked texts clearly raises F1, by cross-validation."""
+    """Return whether fine-tuning on the gold texts clearly raises F1, by cross-validation."""
     if checked.labelled.sum() < _ENOUGH_LABELS or len(checked.examples) < _FOLDS:
         return False
 
@@ -167,7 +167,7 @@ def pu_learning(fitter: Fitter, corpus: Corpus) -> Fit:
 
 
 def removable_units(corpus: Corpus) -> list[pu.Mask]:
-    """Return a mask for each example of the O units that may belong to a missed entity."""
+    """Return a mask for each example of the O-tagged tokens that may be in a missed entity."""
     return [e.aligned.outside & (not corpus.datasets[e.source].checked) for e in corpus.examples]
 
 
@@ -179,7 +179,7 @@ def warm_up(fitter: Fitter, corpus: Corpus) -> Network:
 
 
 def _estimate_share(fitter: Fitter, corpus: Corpus, outside: int) -> tuple[float, float]:
-    """Return the share of O units to remove, and the annotation rate that a short run learns."""
+    """Estimate the share of O tags to ignore, and the share of entities that are labelled."""
     # The fast network learns the rate sooner, and memorises less.
     fitter = fitter.configured(with_fast_network(fitter.config))
     kinds: list[Kind] = ["complete" if d.checked else "partial" for d in corpus.datasets]
@@ -212,7 +212,7 @@ def _stage_with_negatives(fitter: Fitter, corpus: Corpus, removed: Sequence[pu.M
 
 
 def with_partner(recipe: Recipe, fitter: Fitter, corpus: Corpus) -> Fit:
-    """Train an ensemble (model.partner) of the fast network and the configured one."""
+    """Train an ensemble of two networks: the `fast` preset's and the configured one."""
     fast = replace(fitter.configured(with_fast_network(fitter.config)), suffix=" (network 1 of 2)")
     if isinstance(fitter.initializer, WarmStart):
         main, partners = fitter.initializer.split_ensemble()

@@ -67,7 +67,7 @@ def run_training(
                 save_model(model, output, overwrite=overwrite)
                 tell(f"Saved the model to {output} after {duration(time.monotonic() - started)}.")
                 command = command_line("shiyi", "evaluate", output, "TEST_FILE")
-                tell(f"Next, score it on checked texts that it has not seen: {command}")
+                tell(f"Next, score the model on gold texts it has not seen: {command}")
         processes.wait_for_all()  # So that every process can go on to use the saved folder.
     return model
 
@@ -79,7 +79,7 @@ def prepare(
     checkpoints: Checkpoints,
     init: Pipeline | None = None,
 ) -> tuple[Fitter, Corpus]:
-    """Load the base model and encode the data. Return a Fitter that prints its progress."""
+    """Load the base model and encode the data. Return the trainer and the encoded corpus."""
     choose_device(config.device)
     inherited = init.tagger.labels if init else ()
     datasets, dev_documents = prepare_data(datasets, dev, config, inherited)
@@ -141,8 +141,7 @@ def assemble(fitter: Fitter, corpus: Corpus, fit: Fit, init: Pipeline | None) ->
 def identity(fitter: Fitter, corpus: Corpus) -> dict[str, Any]:
     """Return the settings and input hashes that determine the trained model.
 
-    Raises:
-        ShiyiError: The processes of a distributed run have different settings or inputs.
+    Raises ShiyiError if they differ between the processes of a distributed run.
     """
     settings = fitter.config.model_dump(exclude={"device", "read"})
     inputs = {"data": corpus.fingerprint(), **fitter.initializer.fingerprints()}

@@ -36,12 +36,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Epoch:
-    """The metrics of one epoch.
-
-    Attributes:
-        loss: The mean loss per window.
-        rate: The estimated share of entities that are labelled, if the stage learns it.
-    """
+    """One epoch's mean loss, estimated share of entities labelled (`rate`) and dev result."""
 
     loss: float
     rate: float | None
@@ -58,13 +53,13 @@ class Epoch:
 
 @dataclass(frozen=True)
 class Fit:
-    """A trained network, with what was learned about each source's labelling errors.
+    """A trained network, with what it learned about each annotator's or file's label errors.
 
     Attributes:
         kept_epoch: The epoch whose weights the network has, counted from 1.
-        rates: (sources, types) The estimated share of entities that are labelled, for reports.
-        corrected: Whether the network was fine-tuned on checked texts after the unchecked ones.
-        notes: What a recipe adds to the training record.
+        rates: (annotators or files, types) The estimated share of entities that are labelled.
+        corrected: Whether the network was trained on noisy labels, then fine-tuned on gold ones.
+        notes: Extra entries for the summary of training that the model stores.
     """
 
     network: Network

@@ -30,7 +30,7 @@ _LOW_ANNOTATION_RATE = 0.75
 
 
 def announce(corpus: Corpus, inherited: Sequence[str]) -> None:
-    """Print what the training data holds, and what becomes of the types of an --init model."""
+    """Print a summary of the training data. `inherited` are the entity types of --init."""
     count, sources = len(corpus.examples), ""
     if len(corpus.datasets) > 1:
         count = len({encoded.units.text for encoded in corpus.encoded_texts})
@@ -42,26 +42,26 @@ def announce(corpus: Corpus, inherited: Sequence[str]) -> None:
         groups = listed([f"({listed(types)})" for types in corpus.tracks.types])
         tell(f"Entities may overlap if their types are in different groups: {groups}.")
     if overruled := sum(len(data.overruled) for data in corpus.datasets):
-        tell(f"Checked labels replace {counted(overruled, 'unchecked annotation')} of their texts.")
+        tell(f"Skipping {counted(overruled, 'annotation')} of texts that also have gold labels.")
     answers = (labels for source in corpus.answers for labels in source)
     if recovered := sum(labels.was_missed(span) for labels in answers for span in labels.entities):
-        tell(f"{recovered:,} of the training entities were added in the review of an audit.")
+        tell(f"{recovered:,} of the training entities were first missed, then added by a reviewer.")
     if not inherited:
         return
     counts = dict(zip(corpus.labels, map(int, corpus.labelled.sum(0)), strict=True))
     retrained = [label for label in inherited if counts[label]]
     for heading, labels in (
-        ("Types kept as they are", [label for label in inherited if not counts[label]]),
-        ("Types trained further", retrained),
-        ("New types", [label for label in counts if label not in inherited]),
+        ("Old entity types, unchanged", [label for label in inherited if not counts[label]]),
+        ("Old entity types, trained further", retrained),
+        ("New entity types", [label for label in counts if label not in inherited]),
     ):
         if labels:
             tell(f"{heading}: {listed(labels)}.")
     if rare := [label for label in retrained if counts[label] < _FEW_LABELS]:
         log.warning(
             f"the new data has fewer than {_FEW_LABELS} labels of {listed(rare)}. If it leaves "
-            "such entities unlabelled, the model may forget the type; to prevent that, add the "
-            "type to types.ignore in the config"
+            "such entities unlabelled, the model may forget the type. To keep what the model "
+            "already knows, add the type to types.ignore in the config"
         )
 
 
@@ -73,7 +73,7 @@ def make_record(
     dev: Tally | None,
     label_words: LabelWords,
 ) -> dict[str, Any]:
-    """Return the training record. Models get published, so it has no text and no local path."""
+    """Return the summary of training that a model stores. It has no text and no local path."""
 
     def by_type(values: Any) -> dict[str, Any]:
         return dict(zip(corpus.labels, values.tolist(), strict=True))
@@ -113,7 +113,7 @@ def recorded_settings(config: Config) -> dict[str, Any]:
 
 
 def print_summary(model: Pipeline) -> None:
-    """Print how good the training labels and the trained model seem."""
+    """Print the estimated quality of the training labels, and the model's dev scores."""
     record = model.record
     if is_verbose():
         _print_details(record)
@@ -140,14 +140,14 @@ def _print_details(record: dict[str, Any]) -> None:
         ]
         messages.print("", table(["Tag", "Label words and their weights"], rows, text_columns=2))
     if pu := record.get("pu"):
-        tell(f"--missing pu ignored {pu['removal_share']:.2%} of the characters tagged O.")
+        tell(f"Training ignored {pu['removal_share']:.2%} of the O tags as likely missed entities.")
         if rate := pu["estimated_rate"]:
-            tell(f"That share assumes that {rate:.0%} of the entities are labelled, an estimate.")
+            tell(f"An estimated {rate:.0%} of the entities in the training data are labelled.")
     tell(f"The model has the weights from epoch {record['kept_epoch']} of {len(record['epochs'])}.")
 
 
 def print_sources(record: dict[str, Any]) -> None:
-    """Print each unchecked source's error rates, or else the share of entities that it labels."""
+    """Print the estimated quality of each annotator's or file's labels, except gold ones."""
     unchecked = [source for source in record["sources"] if not source["checked"]]
     if measured := [source for source in unchecked if source["errors"]]:
         _print_errors(measured)
@@ -173,11 +173,11 @@ def _print_errors(sources: list[dict[str, Any]]) -> None:
         star = " *" if errors["basis"] == "estimate" else ""
         rows.append([name + star, f"{errors['entities']:,}", *shares])
     tell("")
-    tell("Quality of the unchecked labels, worst source first:")
+    tell("Label quality of each annotator or file, worst first:")
     messages.print(table([file or "Source", "Entities", *map(str.capitalize, kinds)], rows))
-    tell("Misplaced: wrong boundaries. Invented: the share of labels that are no entity.")
+    tell('"Misplaced" labels have wrong boundaries. "Invented" labels mark no real entity.')
     if any(source["errors"]["basis"] == "estimate" for source in sources):
-        tell("* Estimated by the model. Rows without * are counted on checked texts.")
+        tell("* Error rates estimated by the model. Other rows are measured against gold labels.")
 
 
 def _print_rates(record: dict[str, Any]) -> None:
@@ -193,13 +193,13 @@ def _print_rates(record: dict[str, Any]) -> None:
         messages.print(table(["Source", "Type", "Labels", "Seems labelled"], rows, text_columns=2))
     elif len(rates) > 1 and min(rate for *_, rate in rates) < _LOW_ANNOTATION_RATE:
         source, label, rate = min(rates, key=lambda row: row[2])
-        tell(f"The lowest share is {rate:.0%}, for {label} in {source['name']} (see --verbose).")
+        tell(f"The least complete type is {label} in {source['name']}: {rate:.0%} seem labelled.")
     if any(source["kind"] == "distant" and not source["errors"] for source in record["sources"]):
-        tell("For a word list, the share of labelled entities is assumed, not estimated.")
+        tell("The share of entities that a word list labels is a fixed guess, not measured.")
     if not record["hid_tokens"] and record["annotation_rate"] < _LOW_ANNOTATION_RATE:
         tell(
-            "This network cannot hide tokens during training, so the default network copes better "
-            "with this many unlabelled entities."
+            "Many entities seem unlabelled. The default preset handles that better, because the "
+            "chosen network has no token dropout."
         )
 
 
@@ -210,7 +210,7 @@ def describe_removal(
     file: str | None,
     say: Callable[[str], None],
 ) -> int:
-    """Report the O tags that --missing pu ignores, list them in `file`, and return their count."""
+    """Report the O tags that PU learning ignores, list them in `file`, and return their count."""
     runs = sorted(_runs(corpus, removed, values), key=lambda run: run["o_value"])
     count = sum(int(mask.sum()) for mask in removed)
     say(f"Ignoring {counted(count, 'unlabelled character')} that may belong to missed entities.")
@@ -227,7 +227,7 @@ def describe_removal(
 def _runs(
     corpus: Corpus, removed: Sequence[Mask], values: Sequence[Floats]
 ) -> Iterator[dict[str, Any]]:
-    """Yield each run of consecutive removed units, with its context and its mean O value."""
+    """Yield each run of tokens whose O tags are ignored, with its context and mean O score."""
     for example, mask, unit_values in zip(corpus.examples, removed, values, strict=True):
         units = example.encoded.units
         by_track = mask.reshape(len(corpus.tracks), len(units))

@@ -1,4 +1,4 @@
-"""A weighted vote on spans among noisy sources and a network, which make different errors."""
+"""A weighted vote on spans among noisy annotators and a network."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -14,11 +14,9 @@ _MIN_SHARE = 0.4
 
 @dataclass(frozen=True)
 class Ballot:
-    """Holds the network's and the sources' spans for one text, with offsets in units.
+    """Holds the spans that the network and the annotators found in one text, in token offsets.
 
-    Attributes:
-        predicted: The network's entities, with their probabilities.
-        answers: Pairs of a source's index and its labels.
+    `predicted` are the network's entities. `answers` are (annotator's index, their labels).
     """
 
     predicted: Sequence[TagSpan]
@@ -26,7 +24,7 @@ class Ballot:
 
 
 class WeightedVote:
-    """Votes on spans, weighting each source in `voters` by its agreement with the network."""
+    """Merges annotators' spans by a vote, weighting each by their agreement with a network."""
 
     def __init__(self, ballots: Sequence[Ballot], voters: Collection[int], nested: bool) -> None:
         self._voters, self._nested = voters, nested

@@ -1,4 +1,4 @@
-"""Encoders turn a batch of windows into one vector per unit: (batch, units, `width`)."""
+"""Encoders turn a batch of text into a vector per token or character: (batch, n, `width`)."""
 
 from pkgutil import resolve_name
 
@@ -13,7 +13,7 @@ def build_encoder(architecture: Architecture, backbone: Backbone | None) -> tupl
     """Build the architecture's encoder, and return it with the size of its output vectors."""
     entry = ENCODERS[architecture.encoder]
     if entry.has_base_layers != (backbone is not None):
-        raise ValueError(f"the {architecture.encoder} encoder does not match its base model")
+        raise ValueError(f"the {architecture.encoder} encoder has a missing or needless base model")
     build = resolve_name(f"{__name__}.{entry.code}")
     encoder = build(architecture, backbone) if backbone else build(architecture)
     return encoder, encoder.width

@@ -11,9 +11,9 @@ _MOST_INNER_DROPOUT = 0.2
 
 
 class BertEncoder(nn.Module):
-    """Encodes with the base model and, if `width` is set, a projection and a residual BiLSTM.
+    """Encodes text with BERT. If `width` is set, a projection and a residual BiLSTM follow.
 
-    In training, the tokens that "hidden_tokens" (batch, tokens) selects are zeroed.
+    The input "hidden_tokens" (batch, tokens) selects tokens to zero in training (token dropout).
     """
 
     def __init__(self, architecture: Architecture, backbone: Backbone) -> None:

@@ -12,7 +12,7 @@ from shiyi.nn.layers import BiLstm, Dropout, shape_embedding, take_rows
 class BertWordEncoder(nn.Module):
     """Runs a BiLSTM over BERT's output and the vectors of matching lexicon words.
 
-    With a `width` of 0, its output is added to BERT's vectors through a gate that starts at zero.
+    If `width` is 0, the BiLSTM's output is added to BERT's, through a gate that starts at zero.
     """
 
     def __init__(self, architecture: Architecture, backbone: Backbone) -> None:

@@ -56,9 +56,7 @@ class FlatEncoder(nn.Module):
 class LatticeAttention(nn.Module):
     """FLAT's relative-position attention, from characters to lattice items (characters and words).
 
-    A pair's relative vector depends only on the distance to the item's start and on its length, so
-    it is computed once for each of those. That avoids the paper's (batch, items, items, width)
-    tensor.
+    To save memory, a position vector is computed once for each (distance to item, item length).
     """
 
     def __init__(self, width: int, heads: int) -> None:
@@ -101,7 +99,7 @@ class LatticeAttention(nn.Module):
         starts: Tensor,
         lengths: Tensor,
     ) -> Tensor:
-        """Attend. Queries, keys, values and the result are (batch, heads, n, width / heads)."""
+        """Return the attention output. Queries, keys, values: (batch, heads, n, head size)."""
         distances = positions[:, :, None] - starts[:, None, :]  # (batch, queries, items)
         # The bounds stay tensors, because a trace for export would keep numbers as constants.
         nearest, farthest = distances.min(), distances.max()

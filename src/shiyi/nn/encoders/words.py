@@ -7,7 +7,7 @@ from shiyi.nn.layers import Dropout, distinct
 
 
 class WordTable(nn.Module):
-    """Holds the lexicon's word vectors, frozen so that words unseen in training work as well."""
+    """Holds the lexicon's word vectors. They are frozen, so that unseen words stay useful."""
 
     vectors: Tensor
 
@@ -32,7 +32,10 @@ class WordAttention(nn.Module):
         self.bilinear = nn.Parameter(torch.randn(width, width) * 0.02)
 
     def forward(self, states: Tensor, word_ids: Tensor) -> Tensor:
-        """Return the weighted sum (batch, tokens, width) of `word_ids` (batch, tokens, slots)."""
+        """Return each token's attention-weighted sum of word vectors: (batch, tokens, width).
+
+        `word_ids` (batch, tokens, slots) lists the lexicon words that cover each token.
+        """
         present = word_ids > 0  # 0 is an empty slot. A token without words gets zeros.
         # Words repeat and most slots are empty, so each distinct word is projected once.
         each_id, index = distinct(word_ids)

@@ -1,4 +1,4 @@
-"""Heads turn an encoder's vectors (batch, units, width) into tag scores (batch, units, tags)."""
+"""Heads are output layers: they turn vectors (batch, n, width) into scores (batch, n, tags)."""
 
 import numpy as np
 import torch
@@ -22,7 +22,7 @@ def build_head(architecture: Architecture, width: int, tag_count: int) -> nn.Mod
 
 @torch.no_grad()
 def retag(head: nn.Module, rows: NDArray[np.int64], shifts: NDArray[np.floating]) -> nn.Module:
-    """Return a head for a new tag set: tag t scores as the old tag rows[t], plus shifts[t]."""
+    """Return an output layer for new tags: tag t's score is old tag rows[t]'s plus shifts[t]."""
     if isinstance(head, LabelWordHead):
         head.decoder = retag(head.decoder, rows, shifts)  # type: ignore[assignment]
         return head

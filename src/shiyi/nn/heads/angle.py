@@ -1,4 +1,4 @@
-"""The angle-based output layer (section 3.2 of the PU paper; see docs/methods.md)."""
+"""The angle-based output layer, from the paper on PU learning cited in docs/methods.md."""
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +13,7 @@ def simplex(k: int) -> Tensor:
 
 
 class AngleHead(nn.Module):
-    """Scores tags against the vertices of a regular simplex, so a unit's scores sum to zero."""
+    """An output layer that scores each tag by a dot product with a vertex of a simplex."""
 
     vertices: Tensor
 

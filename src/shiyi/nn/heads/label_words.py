@@ -26,7 +26,10 @@ class LabelWordHead(nn.Module):
 
     @torch.no_grad()
     def adopt(self, pretrained: MaskedLmHead, words: Sequence[Mapping[int, float]]) -> None:
-        """Copy a pretrained head, pooling its decoder's rows by each tag's {token id: weight}."""
+        """Copy a masked-LM head's weights, and average its output rows for each tag.
+
+        `words` has one {token id: weight} for each tag: the words that stand for that tag.
+        """
         pooling = torch.zeros(len(words), pretrained.decoder.out_features)  # (tags, vocabulary)
         for row, weights in zip(pooling, words, strict=True):
             row[list(weights)] = torch.tensor(list(weights.values()))

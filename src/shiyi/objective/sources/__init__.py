@@ -26,7 +26,7 @@ _MODELS: dict[Kind, type[Source]] = {
 
 
 class Sources(nn.Module):
-    """Holds the error model of each source of labels, by index. Arrays are (sources, types)."""
+    """Holds a model of each annotator's or file's label errors. Arrays are (sources, types)."""
 
     def __init__(
         self,
@@ -36,7 +36,10 @@ class Sources(nn.Module):
         known: TagSet | None,
         truths: Sequence[AlignedLabels] | None = None,
     ) -> None:
-        """Build the models. `known` are the tags already learned; `truths` default to a vote."""
+        """Build an error model for each annotator or file.
+
+        `known` are the tags already learned. `truths` (true labels) default to a majority vote.
+        """
         super().__init__()
         answers = by_source(texts, len(kinds))
         present = sum(count_labels(aligned, tagset.labels) for aligned in answers) > np.zeros(1)
@@ -68,7 +71,7 @@ class Sources(nn.Module):
         return overall_rate(self.labelled[:, label], self.rates[:, label])
 
     def annotation_rate(self, label: int) -> float:
-        """Return a type's annotation rate c over all sources, ignoring noisy sources' errors."""
+        """Return the share of a type's entities that are labelled, ignoring noisy labels."""
         return overall_rate(
             self.labelled[:, label], np.array([s.annotation_rates[label] for s in self])
         )

@@ -11,9 +11,9 @@ _EXACT_TEXTS, _LARGEST_EXACT_SHARE = 100, 0.2
 
 
 class Distant(Source):
-    """Models a word list, whose matches may be part of a longer entity.
+    """Models the errors of labels from a word list, which may match only part of an entity.
 
-    Its annotation rate is fixed, because a network can memorise which names the list lacks.
+    The list's recall is fixed, not learned, as a network can memorise which names the list lacks.
     """
 
     known_rate, epoch_fraction = 0.4, 0.5

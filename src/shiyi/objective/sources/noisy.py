@@ -22,18 +22,19 @@ _FIRST_CLASS_ROW = 2
 
 
 class Noisy(Source):
-    """Models a source that misses, mistypes, misplaces and invents entities, by a confusion matrix.
+    """Models an annotator who misses, mistypes, misplaces and invents entities.
 
-    The source's class at a unit (O, or the start or inside of a type) depends on the true tag, and
-    on whether it labelled the unit before, so a long error counts once. The matrix is counted: if
-    learned by gradient, it would only agree with a network that has learned the errors.
+    A confusion matrix gives the probability of a token's label (O, or the start or inside of a
+    type). It depends on the true tag and on the previous token's label, so a long error counts
+    once. The matrix is counted, because a learned one would only agree with the network's own
+    mistakes.
     """
 
     known_rate, looks_for_all, epoch_fraction = 1.0, True, 0.3
     table: Tensor  # (roles, tags) The probability of the source's label, given the true tag.
 
     def count(self, answers: Sequence[AlignedLabels], truths: Sequence[AlignedLabels]) -> Floats:
-        """Return confusion counts, shape (previous unit labelled?, given class, true class)."""
+        """Count an annotator's labels against true ones: (follows an entity?, given, true)."""
         classes = self._classes
         counts = np.zeros((2, classes.max() + 1, classes.max() + 1))
         for aligned, truth in zip(answers, truths, strict=True):
@@ -43,7 +44,7 @@ class Noisy(Source):
         return counts
 
     def adopt(self, counted: Floats, pooled: Floats, coverage: float) -> None:
-        """Set the confusion matrix from this source's counts, smoothed towards all sources'.
+        """Set an annotator's confusion matrix from `counted`, smoothed towards everyone's counts.
 
         `coverage` is the share of true entities that the counts include. The rest count as missed.
         """
@@ -77,12 +78,12 @@ class Noisy(Source):
 
     @cached_property
     def _classes(self) -> NDArray[np.int64]:
-        """Each tag's class (tags,): 0 for O, then the start and the inside of each type."""
+        """Each tag's confusion-matrix index (tags,): O is 0, then each type's start, inside."""
         label_of = self.tagset.label_of
         return np.where(label_of < 0, 0, 1 + 2 * label_of + self.tagset.continues)
 
     def _given_classes(self, aligned: AlignedLabels) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Return each position's labelled class, and 1 where the one before is in an entity."""
+        """Return each token's label as a confusion-matrix index, and if it follows an entity."""
         given = self._classes[aligned.path(self.tagset).clip(0)]
         within = (given > 0).reshape(len(self.tagset.tracks), -1).astype(np.int64)
         return given, np.pad(within, [(0, 0), (1, 0)])[:, :-1].ravel()
@@ -92,9 +93,9 @@ class Noisy(Source):
 
 
 def estimate_coverage(texts: Sequence[Answers]) -> float:
-    """Estimate the share of entities that at least one source labelled, by capture-recapture.
+    """Estimate the share of entities that at least one annotator labelled, by capture-recapture.
 
-    A source's recall is the share of the other sources' spans that its own spans overlap.
+    Each annotator's recall is measured against the spans of the other annotators.
     """
     offered, found = Counter[int](), Counter[int]()
     for answers in texts:

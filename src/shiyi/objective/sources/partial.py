@@ -29,8 +29,9 @@ _STRETCH_ODDS = 0.3
 
 
 class Role(IntEnum):
-    """How a tag relates to the labels of a source that labels an entity with probability c."""
+    """How a candidate tag relates to an annotator's labels, such as "starts a missed entity"."""
 
+    # Each comment gives the log probability, if an entity is labelled with probability c.
     FREE = 0  # Costs nothing.
     FORBIDDEN = 1  # Contradicts the labels.
     BEGINS_LABELLED = 2  # Starts a labelled entity: log c.
@@ -41,12 +42,10 @@ class Role(IntEnum):
 
 
 class Source(nn.Module):
-    """Models a source that labels each entity with probability c, and makes no other error.
+    """Models an annotator or file that labels each entity with probability c, and only misses.
 
     c is the annotation rate. Unless it is fixed, it is learned as sigmoid(shared + offset[type]).
-
-    Attributes:
-        labelled: (types,) How many entities of each type it labelled.
+    `labelled` (types,) counts the labelled entities of each type.
     """
 
     known_rate: ClassVar[float] = nan
@@ -68,10 +67,10 @@ class Source(nn.Module):
         present: NDArray[np.bool_],
         untaught: NDArray[np.bool_],
     ) -> None:
-        """Set up the annotation rates.
+        """Set up, for each entity type, the probability that this annotator labels an entity.
 
-        `present` (types,) selects the types that some source labels. `untaught` selects the others
-        that the network has not learned either. Those get rate 1, so that they are not predicted.
+        The mask `present` (types,) selects the types that any training file labels. `untaught`
+        selects types that are neither labelled nor learned earlier, and must not be predicted.
         """
         super().__init__()
         self.tagset, self.texts = tagset, len(answers)
@@ -88,7 +87,7 @@ class Source(nn.Module):
         self.register_buffer("label_of", torch.from_numpy(tagset.label_of))
 
     def roles(self, aligned: AlignedLabels, random: np.random.Generator | None = None) -> Roles:
-        """Return the role of every tag at every position. `random` is given only in training."""
+        """Return whether each tag at each token is labelled, missed, forbidden, etc."""
         tagset = self.tagset
         roles = np.full((len(aligned), len(tagset)), Role.FREE, dtype=np.int16)
         roles[:, tagset.begins] = Role.BEGINS_MISSED
@@ -109,16 +108,16 @@ class Source(nn.Module):
         return roles
 
     def costs(self, roles: Tensor, *, trusting: bool = False) -> Tensor:
-        """Return the costs of `roles` (..., tags). `trusting` takes every learned rate as 1."""
+        """Return log P(label | true tag), shape (..., tags). `trusting` assumes no misses."""
         return self._cost_table(trusting).gather(0, roles.flatten(0, -2).long()).view(roles.shape)
 
     @torch.no_grad()
     def cost_of(self, aligned: AlignedLabels) -> Floats:
-        """Return the log probability of a text's labels given each tag: (positions, tags)."""
+        """Return the log probability of each token's label given each tag: (tokens, tags)."""
         return self.costs(torch.from_numpy(self.roles(aligned))).numpy()
 
     def penalty(self) -> Tensor:
-        """Return the negative log-density of the Gaussian prior on the types' rate offsets."""
+        """Return the L2 penalty that keeps each type's annotation rate near the overall one."""
         return (self.offsets / _OFFSET_SPREAD).square().sum() / 2
 
     @property
@@ -128,19 +127,19 @@ class Source(nn.Module):
 
     @property
     def annotation_rates(self) -> Floats:
-        """The annotation rates c (types,), raised by the entities that a review added."""
+        """The share (types,) of entities that are labelled, counting those a reviewer added."""
         rates: Floats = self._logits(False).detach().sigmoid().cpu().numpy() * self._growth
         return rates.clip(max=1)
 
     @property
     def missing_share(self) -> float:
-        """The current estimate of the share of entities that the source misses, over all types."""
+        """The estimated share of entities that this annotator or file misses, over all types."""
         if self.learned.any():
             return float(1 - self.shared.detach().sigmoid())
         return 0.0 if isnan(self.known_rate) else 1 - self.known_rate
 
     def _forbid_rejected(self, roles: Roles, aligned: AlignedLabels) -> None:
-        """Forbid a rejected span's type at all its units, so that no part of it is predicted."""
+        """Forbid the type of each span that a reviewer rejected, on all of the span's tokens."""
         tagset = self.tagset
         for span in aligned.rejected:
             if span.label in tagset.labels:
@@ -152,7 +151,7 @@ class Source(nn.Module):
         return self.fixed_logits.where(~self.fixed_logits.isnan(), learned)
 
     def _cost_table(self, trusting: bool) -> Tensor:
-        """Return the cost of each role for each tag, shape (roles, tags)."""
+        """Return log P(label | true tag) for each `Role` and tag, shape (roles, tags)."""
         logits = self._logits(trusting)[self.label_of]  # O's entry is never used.
         free = torch.zeros_like(logits)
         costs = {
@@ -168,13 +167,13 @@ class Source(nn.Module):
 
 
 class Trusted(Source):
-    """Models a source whose labels are complete and correct, which gives the ordinary CRF loss."""
+    """Models labels that are complete and correct, which gives the ordinary CRF loss."""
 
     known_rate, looks_for_all = 1.0, True
 
 
 class Teacher(Trusted):
-    """Models a network's pseudo-labels: trusted, but trained on with token dropout."""
+    """Models a network's pseudo-labels: taken as correct, but learned with token dropout."""
 
     @property
     def missing_share(self) -> float:

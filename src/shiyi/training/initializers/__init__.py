@@ -30,20 +30,20 @@ class Network:
         return Decoder(self.tagset, self.transitions, self.temperature, self.cutoff)
 
     def with_bonus(self, bonus: Floats) -> "Network":
-        """Return a copy that adds `bonus` (types,) to the score of starting an entity."""
+        """Return a copy with `bonus` (types,) added to the scores of the B- and S- tags."""
         starts = bonus[self.tagset.label_of] * self.tagset.begins
         return replace(self, transitions=self.transitions.with_bonus(starts))
 
 
 class Initializer(Protocol):
-    """Builds a stage's starting network: untrained (`FreshInit`) or a copy (`WarmStart`)."""
+    """Builds the network that training starts from: a new one, or a copy of a trained one."""
 
     @property
     def featurizer(self) -> Featurizer: ...
 
     @property
     def label_words(self) -> LabelWords:
-        """The words that stand for each tag in a label-word head, with their weights."""
+        """The words whose masked-LM logits score each tag, with their weights."""
 
     @property
     def known_tags(self) -> TagSet | None:
@@ -52,4 +52,4 @@ class Initializer(Protocol):
     def new_network(self, config: Config, tagset: TagSet, labelled: Labelled) -> Network: ...
 
     def fingerprints(self) -> dict[str, str]:
-        """Return hashes of the starting weights, to check that a resumed run uses the same."""
+        """Return hashes of the starting weights, to detect a change when a run is resumed."""

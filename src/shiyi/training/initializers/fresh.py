@@ -44,7 +44,7 @@ class FreshInit:
     def __init__(
         self, config: Config, documents: Sequence[Document], like: Featurizer | None = None
     ) -> None:
-        """Load the parts. `like` is a teacher's featurizer, whose segmenter and tokens to reuse."""
+        """Load the base model and lexicon. `like` is a teacher's text preprocessing to reuse."""
         self._config = config
         self.label_words: LabelWords = {}
         self._layers: dict[int, PreTrainedModel] = {}
@@ -72,7 +72,7 @@ class FreshInit:
             )
 
     def new_network(self, config: Config, tagset: TagSet, labelled: Labelled) -> Network:
-        """Build an untrained network for `self.featurizer`, with its pretrained parts loaded."""
+        """Build a network that is ready to train, with its pretrained parts loaded."""
         backbone = self._new_backbone(config) if config.has_base_layers else None
         tagger = Tagger(self._architecture(config, backbone), tagset.outputs, backbone)
         for module in tagger.modules():
@@ -85,7 +85,6 @@ class FreshInit:
         return Network(tagger, tagset, Transitions.neutral(len(tagset)))
 
     def fingerprints(self) -> dict[str, str]:
-        """Return hashes of the base model's embeddings and of the lexicon."""
         has_base_layers, words = self._config.has_base_layers, self._word_vectors
         starting = self._base.embeddings() if has_base_layers else self._pieces.vectors
         matched = self.featurizer.lexicon.words if self.featurizer.lexicon else []
@@ -109,7 +108,7 @@ class FreshInit:
         return self._given_pieces or Pieces.of_base(self._base)
 
     def _base_tokenizer(self, documents: Sequence[Document]) -> Tokenizer:
-        """Return the base's tokeniser, set to tag characters if an entity ends inside a token."""
+        """Return the base model's tokeniser. It splits tokens if an entity ends inside one."""
         whole = Tokenizer.suited_to(self._base.vocabulary(), split_tokens=False)
         unknown_id = self._base.unknown_id
         tokens = unknown = 0
@@ -121,8 +120,8 @@ class FreshInit:
             cut = cut or any(units.cuts(s.start) or units.cuts(s.end) for s in document.entities)
         if unknown > tokens / 5:
             log.warning(
-                f"{unknown / tokens:.0%} of the training text is unknown to {self._config.base}; "
-                "choose a base model for this language with --base"
+                f"{unknown / tokens:.0%} of the training tokens are not in the vocabulary of "
+                f"{self._config.base}; choose a base model for this language with --base"
             )
         return Tokenizer.suited_to(whole.vocabulary, split_tokens=cut)
 
@@ -133,7 +132,7 @@ class FreshInit:
             self._given_pieces = Pieces.of_file(file.words, file.vectors)
         if not self._config.matches_words:
             if path and not self._given_pieces:
-                log.warning(f"{path} is ignored: bilstm uses character vectors, and it has none")
+                log.warning(f"ignoring {path}: it has no character vectors for the bilstm encoder")
             return None
         # A file of only character vectors supplies the vectors for the default lexicon.
         is_default = not path or bool(self._given_pieces and max(map(len, file.words)) == 1)

@@ -36,9 +36,9 @@ def count_words(
 def choose_label_words(
     counts: list[Counter[int]], tagset: TagSet, *, k: int, threshold: int
 ) -> WordWeights:
-    """Choose up to `k` label words for each tag, weighted by their normalised frequencies.
+    """Choose up to `k` words to stand for each tag, weighted by their relative frequencies.
 
-    Each tag nominates `k * threshold` words. A contested word goes to the tag that has it most.
+    A tag's candidates are its `k * threshold` commonest words. A word goes to its commonest tag.
     """
     nominees = [dict(count.most_common(k * threshold)) for count in counts]
 
@@ -57,7 +57,7 @@ def choose_label_words(
 def _words_for_rare_tag(
     tag: int, counts: list[Counter[int]], tagset: TagSet, taken: set[int]
 ) -> Counter[int]:
-    """Return label words for a tag that got none: its own, else its type's, else the corpus's."""
+    """Return fallback words to stand for a rare tag: from the tag, its type or the corpus."""
     same_type = (
         c for other, c in enumerate(counts) if tagset.label_of[other] == tagset.label_of[tag]
     )
@@ -65,6 +65,6 @@ def _words_for_rare_tag(
         if pool:
             return Counter({word: n for word, n in pool.items() if word not in taken}) or pool
     raise ShiyiError(
-        "no word of the training text is a single token of the base model, so there are no label "
-        "words to choose; use a base model for this language, or --head linear"
+        "no word of the training text is a single token of the base model, which --head "
+        "label-words needs; use a base model for this language, or --head linear"
     )

@@ -22,9 +22,9 @@ class Pieces:
     """Holds vectors of subwords or characters, from which any word's vector can be derived.
 
     Attributes:
-        rows: Each piece's row.
-        vectors: (pieces, size) Of unit length.
-        split: Returns each word's rows; none for a word with no known piece.
+        rows: The row of `vectors` for each subword.
+        vectors: (subwords, size) Each has length 1.
+        split: Splits words into their known subwords, and returns those subwords' rows.
     """
 
     rows: dict[str, int]
@@ -56,7 +56,7 @@ class Pieces:
         return cls(characters, _unit_length(vectors[chosen]), split)
 
     def derive(self, words: Sequence[str]) -> NDArray[np.float32]:
-        """Return word vectors (words, 2 * size): the mean of the pieces, then the last piece."""
+        """Return vectors (words, 2 * size): a word's mean subword vector, then its last one."""
         table = np.vstack([self.vectors, np.zeros_like(self.vectors[:1])])
         rows = [pieces or [len(table) - 1] for pieces in self.split(words)]
         lengths = np.array([len(pieces) for pieces in rows])
@@ -89,8 +89,8 @@ def word_table(
 def report_unusable(name: str, file: WordFile, usable: int) -> None:
     if usable < len(file.words):
         log.warning(
-            f"{name}: left out {counted(len(file.words) - usable, 'word')}: blank, longer than "
-            f"{MAX_WORD_LENGTH} characters, or a duplicate if case and character width are ignored"
+            f"{name}: left out {counted(len(file.words) - usable, 'word')} for being blank, longer "
+            f"than {MAX_WORD_LENGTH} characters, or a duplicate (ignoring case and character width)"
         )
 
 

@@ -25,7 +25,7 @@ _NEW_TAG_HANDICAP = 3.0
 
 @dataclass(frozen=True)
 class WarmStart:
-    """The `Initializer` whose networks start as copies of a trained one."""
+    """Builds networks that start training as copies of an already trained network."""
 
     network: Network
     featurizer: Featurizer
@@ -35,7 +35,7 @@ class WarmStart:
     def of_model(
         cls, model: TaggerStep, config: Config, documents: Sequence[Document]
     ) -> "WarmStart":
-        """Start from a stored model, and extend its segmenter to suit `documents` too."""
+        """Start from a stored model, extending its rules for splitting text to `documents`."""
         known, segmenter = model.featurizer.segmenter, Segmenter.of(documents)
         featurizer = replace(model.featurizer, segmenter=known | segmenter if known else segmenter)
         architecture = model.architecture.model_copy(update={"dropout": config.model.dropout})
@@ -48,7 +48,7 @@ class WarmStart:
         return self.network.tagset
 
     def split_ensemble(self) -> tuple["WarmStart", "WarmStart"]:
-        """Split an ensemble into initializers for its main network and its partner network."""
+        """Split a two-network ensemble into one `WarmStart` for each network."""
         main = deepcopy(self.network.tagger)
         partner = main.partner
         assert partner is not None
@@ -76,7 +76,7 @@ class WarmStart:
 
 
 def _old_tags(new: TagSet, old: TagSet) -> NDArray[np.int64]:
-    """Return the old tag (tags,) that initialises each new tag. A new type's tags copy O."""
+    """Return, for each new tag, the id of the old tag to copy. Tags of a new type copy O."""
     rows = np.full(len(new), OUTSIDE)
     for index, label in enumerate(old.labels):
         new_label = new.hidden if label == old.hidden else label
@@ -90,7 +90,7 @@ def _old_tags(new: TagSet, old: TagSet) -> NDArray[np.int64]:
 def _inherited_outputs(
     old_tags: NDArray[np.int64], new: TagSet, old: TagSet
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    """Return the old head output (tracks * tags,) that each new one copies, and which are new."""
+    """Return the old row that each row of the new output layer copies, and a mask of new rows."""
     outputs = np.full((len(new.tracks), len(new)), OUTSIDE)
     for track, off_track in enumerate(old.off_track):
         outputs[track] = track * len(old) + np.where(off_track[old_tags], OUTSIDE, old_tags)
