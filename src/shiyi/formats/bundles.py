@@ -44,7 +44,7 @@ def is_zip(head: bytes) -> bool:
 
 
 def folder_bundle(folder: Path, encoding: str | None, notes: Notes) -> Bundle:
-    """Return the files in a folder and below it, and count in `notes` what is left out."""
+    """Map each file under a folder to a function that opens it. Warn about skipped files."""
 
     def refuse(error: OSError) -> None:
         raise ShiyiError("cannot list this folder; check its permissions", path=error.filename)
@@ -73,7 +73,7 @@ def folder_bundle(folder: Path, encoding: str | None, notes: Notes) -> Bundle:
 
 @contextmanager
 def zip_bundle(source: Input, encoding: str | None, notes: Notes) -> Iterator[Bundle]:
-    """Yield the files in a zip archive, and count in `notes` what is left out."""
+    """Yield a dict from each file in a zip to a function that opens it. Warn about skips."""
     with source.seekable() as file:
         try:
             archive = ZipFile(file)
@@ -101,7 +101,7 @@ def zip_bundle(source: Input, encoding: str | None, notes: Notes) -> Iterator[Bu
 
 
 def data_files(bundle: Bundle, notes: Notes) -> list[str]:
-    """Return the files that may hold data, in natural order, and list the others in `notes`."""
+    """Return the sorted names of the data files in a folder or zip, without READMEs or such."""
 
     def naturally(name: str) -> list[str]:
         return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
@@ -121,7 +121,7 @@ def data_files(bundle: Bundle, notes: Notes) -> list[str]:
 
 
 def _saved_datasets(bundle: Bundle) -> Iterator[tuple[PurePosixPath, set[str]]]:
-    """Yield each folder saved by Hugging Face `datasets`, with its data files but no caches."""
+    """Yield (folder, names of its data files) for each saved Hugging Face data set."""
     for path in map(PurePosixPath, bundle):
         if path.name != "state.json" or str(path.with_name("dataset_info.json")) not in bundle:
             continue
@@ -149,13 +149,13 @@ def _is_companion(path: PurePosixPath, bundle: Bundle) -> bool:
 
 
 def _is_part_of_saved_page(name: str, bundle: Bundle) -> bool:
-    """Return whether a file is a saved web page's picture or script, as in a_files/ for a.html."""
+    """Return whether a file is an image or script of a saved page, as in a_files/ for a.html."""
     page = re.match(r"(.+)[_.]files/(?!.*\.html?$)", name)
     return page is not None and (f"{page[1]}.html" in bundle or f"{page[1]}.htm" in bundle)
 
 
 def _member_name(member: ZipInfo) -> str:
-    """Return a member's name. macOS writes it in unmarked UTF-8, and Chinese Windows in GBK."""
+    """Decode the name of a file in a zip. macOS uses UTF-8, and Chinese Windows uses GBK."""
     if not member.flag_bits & _NAME_IS_UTF8:
         for codec in "utf-8", "gb18030":
             with suppress(UnicodeError):

@@ -22,7 +22,7 @@ Neighbour = Callable[[str], AbstractContextManager[Input] | None]
 
 @dataclass(frozen=True)
 class Dialect:
-    """One way to store a text and its entities in a record (a JSON object or a table's row).
+    """A JSON record format, such as CLUENER: functions that detect and parse its records.
 
     Attributes:
         is_certain: Whether a record is surely of this dialect, even if another recognises it.
@@ -37,7 +37,7 @@ class Dialect:
 
 @dataclass(kw_only=True)
 class Reading(Cursor):
-    """One input file while it is read: the position in it, its warnings, and the read options.
+    """The state of reading one input file: the current line, the warnings, and the options.
 
     Attributes:
         neighbour: Opens a file by its name in the same folder or archive, if there is one.
@@ -69,19 +69,19 @@ class Reading(Cursor):
         return replace(document, meta=location | with_meta(document.meta, {}))
 
     def keeps(self, skipped: str) -> bool:
-        """Return whether to keep an unannotated record. If not, warn with the message `skipped`."""
+        """Return whether to keep unannotated records, which only prediction does. Else warn."""
         if not self.for_prediction:
             self.note(skipped)
         return self.for_prediction
 
     def file_error(self, message: str) -> ShiyiError:
-        """Return an error that names the file but no line in it."""
+        """Return an error that names the file, without a line number."""
         return ShiyiError(message, path=self.source.name)
 
     def report_unread_labels(
         self, found: str, example: str, advice: str, *, refuses: bool = True
     ) -> None:
-        """Raise an error for labels that cannot be parsed, or warn if only the text is wanted."""
+        """Raise an error about labels that cannot be parsed. In prediction, only warn."""
         if refuses and not (self.for_prediction or self.settings.format):
             raise self.error(
                 f"found {found}: {example}; {advice}, or pass --from {self.format} to read the "

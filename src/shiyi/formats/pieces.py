@@ -28,9 +28,9 @@ def runs_of_sentences(text: str, length: int) -> list[Range]:
 
 
 def cut(document: Document, pieces: Iterable[Range]) -> Iterator[Document]:
-    """Yield a document for each range in `pieces`, with its start in the text as `meta.offset`.
+    """Split a document into one document for each (start, end) character range in `pieces`.
 
-    Ranges that an entity crosses are merged. A blank document stays as it is.
+    Ranges are merged where an entity would be cut. `meta.offset` records each piece's start.
     """
     text = document.text
     spans = ((span.start, span.end) for span in (*document.entities, *document.rejected))
@@ -46,7 +46,7 @@ def cut(document: Document, pieces: Iterable[Range]) -> Iterator[Document]:
 
 
 def _merged(ranges: Iterable[Range]) -> list[Range]:
-    """Join the ranges that overlap, but not those that only touch."""
+    """Merge overlapping (start, end) ranges. Ranges that only touch stay apart."""
     merged: list[Range] = []
     for start, end in sorted(ranges):
         if merged and start < merged[-1][1]:

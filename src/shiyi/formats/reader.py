@@ -157,7 +157,7 @@ class _PathReader:
         self.formats.add(name)
 
     def _attachment(self, reading: Reading, name: str, content: bytes) -> Iterator[Block]:
-        """Yield the text of a file that is attached to a mail, or name the file in a warning."""
+        """Yield the text of an e-mail attachment. Warn if it cannot be read."""
         depth = self.mail_depth + 1
         reader = _PathReader(ReadSettings(), self.notes, for_prediction=True, mail_depth=depth)
         number, reason = 0, "it has no text"
@@ -197,7 +197,7 @@ class _PathReader:
         return self._copies(bundle, names)
 
     def _copies(self, bundle: Bundle, names: list[str]) -> Iterator[Document]:
-        """Read JSON Lines files that may be a doccano export, which has one for each annotator."""
+        """Read JSON Lines files that may repeat texts, as doccano writes a file per annotator."""
         folder = posixpath.commonpath([PurePosixPath(name).parent for name in names])
         copies = (
             doccano.Copy(_stem(name.removeprefix(f"{folder}/")), document, self.place)
@@ -225,13 +225,13 @@ class _PathReader:
 
 
 def _is_archive(source: Input, settings: ReadSettings) -> bool:
-    """Return whether a file is a zip archive of data, unlike a zipped format such as .docx."""
+    """Return whether a file is a zip archive of data files. A .docx or .epub file is not."""
     is_book = settings.format == "epub" or source.name.lower().endswith(".epub")
     return bundles.is_zip(source.head) and not (is_book or signed_as(source.head))
 
 
 def _location(document: Document, attachment: str, number: int) -> Location:
-    """Return where in an attachment its nth document is."""
+    """Return a document's location (page, row and so on) within an e-mail attachment."""
     meta = document.meta if isinstance(document.meta, dict) else {}
     location = {key: value for key, value in meta.items() if key in _LOCATION_KEYS}
     inner = [meta["file"]] if meta.get("file") not in (None, PurePath(attachment).name) else []
@@ -267,7 +267,7 @@ def _in_bundle(bundle: Bundle, member: str, name: str) -> AbstractContextManager
 
 
 def _repaired(document: Document, notes: Notes, number: int) -> Document:
-    """Return the document without unpaired surrogates and repeated entities."""
+    """Replace unpaired Unicode surrogates in the text, and drop duplicate entities."""
     if _SURROGATE.search(document.text):
         text, count = _SURROGATE.subn("\ufffd", document.text)
         notes.add("put U+FFFD for {unpaired surrogate}", f"document {number}", count=count)

@@ -37,13 +37,12 @@ class _Line(Stored):
 
 
 def found_beside(path: str) -> Path | None:
-    """Return the path of the .shiyi-review file of a data file or folder, if it exists."""
     beside = _path_beside(path)
     return beside if os.path.isfile(beside) else None  # noqa: PTH113 - it never raises.
 
 
 def opened_beside(name: str, reading: Reading) -> AbstractContextManager[Input] | None:
-    """Open a data file's .shiyi-review file, also under its name with or without ".gz"."""
+    """Open the .shiyi-review file beside the data file `name`, or return None if there is none."""
     twin = _gz_twin(name)
     if exact := reading.neighbour(name + SUFFIX):
         return exact
@@ -78,7 +77,7 @@ def _path_beside(path: str) -> Path:
 
 
 class _Compact:
-    """Hashes a text without its whitespace, and converts offsets to and from that form."""
+    """Hashes a text with its whitespace removed, and maps offsets between the two versions."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -100,9 +99,9 @@ class _Compact:
 
 @dataclass
 class _Decisions:
-    """The review decisions for one text, with offsets that do not count whitespace.
+    """The spans that a reviewer rejected in one text, and the missed entities that they added.
 
-    `recovered` counts the copies of the text to which a review added each entity.
+    Offsets ignore whitespace. `recovered` counts how many copies of the text got each entity.
     """
 
     rejected: set[Span] = field(default_factory=set)
@@ -119,7 +118,7 @@ class _Decisions:
         )
 
     def give_to(self, document: Document, compact: _Compact) -> Document:
-        """Return the document with the decisions applied. Each recovered entity is used once."""
+        """Return the document with its rejected spans and reviewer-added entities marked."""
         marked = {compact.in_text(span): span for span in +self.recovered}
         self.recovered.subtract(marked[span] for span in marked.keys() & document.entities)
         entities = [replace(s, source=RECOVERED) if s in marked else s for s in document.entities]
@@ -128,7 +127,7 @@ class _Decisions:
 
 
 class Sidecar:
-    """Collects review decisions while data is written. `spell` gives a type's written name."""
+    """Collects review decisions that the output format cannot hold, for a .shiyi-review file."""
 
     def __init__(self, spell: Callable[[str], str]) -> None:
         self._spell = spell
@@ -157,7 +156,10 @@ class Sidecar:
 
     @contextmanager
     def saving_beside(self, output: str, notes: Notes) -> Iterator[ExitStack]:
-        """Yield a stack for temporary outputs, and save the decisions before those are renamed."""
+        """Yield an ExitStack for writing `output`, then save the .shiyi-review file beside it.
+
+        The review file is saved before the stack closes and moves `output` into place.
+        """
         with ExitStack() as drafts:
             yield drafts
             # Even an empty review file keeps a.conll from using the decisions of a.conll.gz.
@@ -184,7 +186,7 @@ class Sidecar:
 def restored(
     documents: Iterable[Document], opened: AbstractContextManager[Input] | None, notes: Notes
 ) -> Iterator[Document]:
-    """Yield the documents with the review decisions in `opened`, a .shiyi-review file or None."""
+    """Yield the documents with their review decisions restored from a .shiyi-review file."""
     if opened is None:
         yield from documents
         return

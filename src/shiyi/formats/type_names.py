@@ -10,5 +10,4 @@ _USUAL_TYPE = re.compile(
 
 
 def is_usual_type(name: str) -> bool:
-    """Return whether a name is a common entity type, such as PER, location or 人名."""
     return bool(_USUAL_TYPE.fullmatch(name))

@@ -52,7 +52,7 @@ def write_documents(
     format: str | None = None,
     overwrite: bool = False,
 ) -> int:
-    """Stream documents to a file, or to standard output for "-", and return how many there were.
+    """Write documents to a file, or to standard output for "-", and return their number.
 
     Without `format`, the file's name chooses one. What the format cannot hold is reported,
     except that review decisions go into a file beside the output.
@@ -99,7 +99,7 @@ def write_documents(
 
 
 def check_output(path: StrPath, format: str | None, *, overwrite: bool) -> Format:
-    """Return the format to write, or raise the error that writing would. Call before slow work."""
+    """Check early that `path` can be written, and return the output format."""
     name, chosen = os.fspath(path), output_format(path, format)
     refuse_existing_output(name, overwrite=overwrite)
     is_folder = name != "-" and os.path.isdir(name or ".")  # noqa: PTH112 - it never raises.
@@ -109,7 +109,7 @@ def check_output(path: StrPath, format: str | None, *, overwrite: bool) -> Forma
 
 
 def output_format(path: StrPath, format: str | None) -> Format:
-    """Return the format that was named, or else the one that the output's name chooses."""
+    """Return the output format that `format` names, or else the one for the path's suffix."""
     chosen = FORMATS[format_name(format)] if format else _format_for(os.fspath(path))
     if not chosen.is_writable:
         raise ShiyiError(f"{format} is only read; write one of {', '.join(WRITABLE)}")
@@ -127,7 +127,10 @@ def refuse_existing_output(path: StrPath, *, overwrite: bool) -> None:
 
 
 def format_like(found: Collection[str], source: str, output: str) -> str | None:
-    """Return the input's format (the one in `found`), unless the output's name chooses another."""
+    """Return the input file's format, to write the output in the same one.
+
+    Return None if that format cannot be written, or the output's suffix implies another.
+    """
     if len(found) != 1 or "text" in found or not set(found) <= set(WRITABLE):
         return None
     [name] = found

@@ -29,7 +29,7 @@ _REQUOTED = {'""""': '"', '","': ","}
 
 @dataclass(frozen=True)
 class _Columns:
-    """The number of columns, and the indices of the token, the tag and any id column (`key`)."""
+    """A CoNLL file's column count, and the indices of its token, tag and id (`key`) columns."""
 
     width: int
     token: int
@@ -136,7 +136,7 @@ def _find_columns(rows: Sequence[Sequence[str]]) -> _Columns:
 
 
 def _is_inner_layer(tags: Sequence[str], before: Sequence[str]) -> bool:
-    """Return whether `tags` holds only entities nested in those of `before`, as in GermEval."""
+    """Return whether the column `tags` holds only entities nested in the column `before`."""
     types, outer_types = ({tag[2:] for tag in column if tag != "O"} for column in (tags, before))
     nested = all(outer != "O" for tag, outer in zip(tags, before, strict=True) if tag != "O")
     return nested and bool(types & outer_types) and tags.count("O") > before.count("O")
@@ -168,7 +168,7 @@ def _rows(reading: Reading, indices: _Columns) -> Iterator[Row | None]:
 
 
 def _fitted(fields: list[str], indices: _Columns, reading: Reading) -> list[str]:
-    """Join a line's extra fields into one token with spaces. Refuse it if they include a tag."""
+    """Repair a line with too many columns by joining the extra fields into its token."""
     stop = indices.token + len(fields) - indices.width + 1
     if len(fields) < indices.width or any(map(is_tag, fields[indices.token + 1 : stop])):
         raise reading.error(
@@ -179,7 +179,7 @@ def _fitted(fields: list[str], indices: _Columns, reading: Reading) -> list[str]
 
 
 def _title_lines(preview: Sequence[str]) -> int:
-    """Count the lines at the top, down to a header or to a blank line, that have no tags."""
+    """Return how many title or header lines come before a CoNLL file's first token."""
     for index, line in enumerate(preview[:_MAX_TITLE_LINES]):
         if _HEADER_LINE.fullmatch(line[:200]):
             return index + 1

@@ -12,7 +12,10 @@ TypeOf = Callable[[str], str]
 
 
 def entity_types(tags: Collection[str]) -> TypeOf | None:
-    """Return a function from tag to entity type, or None if the tags are not parts of speech."""
+    """Return a function that maps a part-of-speech tag to an entity type, or to "" if it has none.
+
+    Return None if `tags` is not a set of part-of-speech tags.
+    """
     distinct = set(tags)
     common = len(distinct & _COMMON)
     if "O" in distinct or not common or common < min(2, len(distinct) - 1):

@@ -16,7 +16,7 @@ MAX_TOKENS = 1_000_000
 
 
 class Row(NamedTuple):
-    """A token, its tag and its line number. `key` is a sentence id, a token number or empty."""
+    """One line of a CoNLL file. `key` is its sentence id or token number, if it has one."""
 
     line: int
     token: str
@@ -31,7 +31,7 @@ _POSITIONED = re.compile(r"\A(\ufffd+|.)([0-9]{1,3})\Z")
 def read_sentences(
     rows: Iterable[Row | None], reading: Reading, *, keys_are_ids: bool = False
 ) -> Iterator[Document]:
-    """Yield a document for each sentence of token rows. None stands for a blank row."""
+    """Group (token, tag) rows into sentences, and yield each as a Document. None is a blank row."""
     rows = iter(rows)
     head = list(islice(rows, _SAMPLE_ROWS))
     sample = [row for row in head if row]
@@ -57,7 +57,7 @@ def as_id(cell: str) -> int | str | None:
 
 
 def _sentences(rows: Iterable[Row | None], has_ids: bool, reading: Reading) -> Iterator[list[Row]]:
-    """Group rows into sentences: by id, or else at blank rows and where token numbers restart."""
+    """Group rows into sentences, by their sentence id if they have one, or else at blank rows."""
     sentence: list[Row] = []
     for row in rows:
         if row is None:
@@ -86,7 +86,7 @@ def _tag(row: Row, reader: TagReader, reading: Reading) -> Tag:
 
 
 def _has_positions(tokens: Sequence[str]) -> bool:
-    """Return whether each token ends in its position in the word, as in the Weibo corpus's 岑0."""
+    """Return whether each token is a character plus its index in its word, as in 北0 京1."""
     expected = 0
     for token in tokens:
         match = _POSITIONED.fullmatch(token)

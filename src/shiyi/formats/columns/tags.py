@@ -41,12 +41,12 @@ _FORMAT_BY_LETTER = {"M": "bmes", "L": "bilou", "U": "bilou"}
 
 
 def is_tag(text: str) -> bool:
-    """Return whether a string is clearly a tag, like O or B-PER. A bare type or number is not."""
+    """Return whether a string is clearly a tag: O and B-PER are, but PER and 3 are not."""
     return text.upper() in ("O", "UNK") or _has_letter(text)
 
 
 def tag_list(text: str) -> list[str] | None:
-    """Return the tags in a string of several, or None. PaddleNLP separates them with U+0002."""
+    """Split a string like "B-PER I-PER O" into its tags. Return None for any other string."""
     tags = text.replace("\x02", " ").split()
     return tags if len(tags) > 1 and all(map(is_tag, tags)) else None
 
@@ -56,7 +56,7 @@ def _has_letter(text: str) -> bool:
 
 
 class TagReader:
-    """Parses the tags of one file into entities. `sample` shows how the file spells its tags."""
+    """Turns a file's tags into entities. `sample` is some of its tags, to detect their style."""
 
     def __init__(
         self, reading: Reading, sample: Iterable[str], names: Sequence[str] | None = None
@@ -82,7 +82,7 @@ class TagReader:
         return self._parsed[text]
 
     def chunks(self, tags: Sequence[Tag], lines: Sequence[int] = ()) -> list[Chunk]:
-        """Return one sentence's entities. `lines` has the line of each tag, if each has one."""
+        """Return one sentence's entities as (start, end, type). `lines` is for warnings."""
         chunks: list[Chunk] = []
         start, label, faults = None, "", set[str]()
         for index, (letter, name) in enumerate([*tags, _OUTSIDE_TAG]):
@@ -112,7 +112,7 @@ class TagReader:
         return self._well_formed(chunks, tags) if self._reading.strict_tags else chunks
 
     def finish(self) -> None:
-        """Record the file's tag scheme, and warn about tag sequences that are malformed in it."""
+        """Record which tag scheme the file used, and warn about malformed tag sequences."""
         self._reading.variants["conll"] = self._format_name()
         if self._reading.strict_tags:
             return
@@ -188,7 +188,7 @@ class TagReader:
 
 
 def spell(chunks: Iterable[Chunk], tags: list[str], scheme: FileScheme) -> list[str]:
-    """Write the tags of sorted, non-overlapping entities into `tags`, and return that list."""
+    """Write B-, I- and similar tags for the entities `chunks` into `tags`, and return it."""
     first, middle, last, only = tuple(_SPELLINGS[scheme])
     previous = None
     for start, end, label in chunks:

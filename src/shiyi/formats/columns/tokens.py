@@ -22,10 +22,10 @@ _WORD = re.compile(r"\S+")
 
 
 class Spacing:
-    """Decides where spaces go between the tokens of one file, sentence by sentence.
+    """Restores the spaces between tokens when they are joined into a text, and splits texts.
 
-    Words get spaces and Chinese gets none. Single letters could be either, as in "o k" or "1 .",
-    so a sentence with nothing else follows the sentence before it.
+    English words get spaces and Chinese gets none. A sentence of single letters, such as "o k",
+    could be either, so it is spaced like the previous sentence of the file.
     """
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class Spacing:
         return list(pairwise(range(len(text) + 1)))
 
     def _gaps(self, tokens: Sequence[str]) -> list[str] | None:
-        """Return what goes before each token, or None if nothing does."""
+        """Return the separator (" " or "") to put before each token, or None if all are ""."""
         whole = "".join(tokens)
         words = sum(map(_is_word, tokens)) if len(whole) > len(tokens) else 0
         if words:
@@ -74,7 +74,6 @@ class Spacing:
 
 
 def has_unspaced_script(text: str) -> bool:
-    """Return whether the text has any Chinese, or another script that is written without spaces."""
     return _UNSPACED.search(text) is not None
 
 
@@ -83,7 +82,7 @@ def _is_word(token: str) -> bool:
 
 
 def _words(document: Document) -> Bounds:
-    """Split at whitespace, and wherever a span starts or ends, so that no span has to move."""
+    """Return the offsets of the words, splitting at whitespace and at entity boundaries."""
     text = document.text
     ranges = [*((span.start, span.end) for span in document.entities), *document.unknown]
     cuts = {edge for pair in ranges for edge in pair}
@@ -126,7 +125,7 @@ def marked_ranges(bounds: Bounds, marked: Sequence[bool]) -> Bounds:
 
 
 def tags_of(document: Document, bounds: Bounds, scheme: FileScheme, notes: Notes) -> list[str]:
-    """Tag the tokens of a document whose entities do not overlap."""
+    """Return a tag in `scheme` for each token. `bounds` has the tokens' character offsets."""
     first = {start: index for index, (start, _) in enumerate(bounds)}
     stop = {end: index + 1 for index, (_, end) in enumerate(bounds)}
     tags = ["O"] * len(bounds)

@@ -22,7 +22,7 @@ _PAIR = re.compile(r"[(（]([^()（）\n]{1,80})[,，]([^()（）,，\n]{1,30})[
 
 
 def parse_answer(answer: object, text: str, label: str | None = None) -> list[RawSpan] | None:
-    """Return the entities that an answer lists, or None if it is not a list of entities.
+    """Return the entities that an LLM's answer lists, or None if it is no list of entities.
 
     `label` is the entity type that the question asked about, if any.
     """
@@ -58,7 +58,7 @@ def _data_in(answer: str) -> object:
 
 
 def _prose(answer: str, text: str, label: str | None) -> list[RawSpan] | None:
-    """Parse "TYPE: a, b", "a: TYPE", "a (TYPE)" or "(a, TYPE)", whichever best fits the text."""
+    """Parse the entities in an LLM's plain-text answer, such as "PER: Ann" or "Ann (PER)"."""
     if answer.startswith(("{", "[", "`")):
         return None  # JSON that was cut off.
     lines = [_BULLET.sub("", line).strip() for line in _NEXT_HEADING.split(answer)]

@@ -32,7 +32,7 @@ _SAMPLE_RECORDS = 200
 
 
 class _Turn(NamedTuple):
-    """A prompt and its answer. `text` is set if the record stores it apart from the prompt."""
+    """A prompt and its answer. `text` is the text to label, if stored outside the prompt."""
 
     prompt: str
     answer: Any
@@ -42,7 +42,7 @@ class _Turn(NamedTuple):
 
 @dataclass
 class _Exchange:
-    """One text of a record, the entities in its answers (or None), and the types asked about."""
+    """A text from a chat record, the entities answered for it, and the entity types asked for."""
 
     located: Located
     text: str
@@ -83,7 +83,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
 
 
 def _spans(text: str, raws: list[RawSpan], reader: SpanReader, reading: Reading) -> list[Span]:
-    """Return spans from an answer's offsets if they fit, or else by searching for its strings."""
+    """Return spans for an LLM's entities, by offset if valid, or else by searching the text."""
     if raws and all(raw.start is not None for raw in raws):
         with suppress(ShiyiError):
             return reader.spans(text, raws)
@@ -121,7 +121,7 @@ def _examples(records: Iterable[Located], reading: Reading) -> Iterator[_Exchang
 def _conversation(
     located: Located, turns: list[_Turn], template: Template, reading: Reading
 ) -> list[_Exchange]:
-    """Group turns by text. A turn starts a new text if its answer's strings are only there."""
+    """Group the turns of a chat by the text that they ask about, and collect its entities."""
     examples: list[_Exchange] = []
     for prompt, answer, text, types in turns:
         label, earlier = type_asked(prompt), examples[-1].text if examples else ""

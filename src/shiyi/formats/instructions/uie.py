@@ -54,7 +54,7 @@ def _results(row: Located, reading: Reading) -> list[Record]:
 
 
 def _is_relation(prompt: str, text: str, names: Collection[str]) -> bool:
-    """Return whether a prompt is a relation ("X的Y", "Y of X"), and not a type such as 目的地."""
+    """Return whether a UIE prompt asks for a relation ("Y of X", "X的Y"), not an entity type."""
     subjects = (prompt[: match.start()] for match in re.finditer("的(?=.)", prompt))
     return prompt.partition(" of ")[2] in names or any(
         subject in names or (len(subject) > 1 and subject in text) for subject in subjects

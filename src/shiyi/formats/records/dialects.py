@@ -50,7 +50,7 @@ def read_python(reading: Reading) -> Iterator[Document]:
 
 
 def read_records(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
-    """Parse records whose text is under a usual key, or under those that `--text-column` names."""
+    """Parse JSON records into documents, taking the text from `--text-column` if it is given."""
     if _has_several_texts(reading):
         return text_columns.parse(records, reading)
     return parse(_with_chosen_text(records, reading), reading)
@@ -77,9 +77,9 @@ def read_as(dialect: Dialect, reading: Reading) -> Iterator[Document]:
 
 
 def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
-    """Detect and parse each record separately, since concatenated files can mix formats.
+    """Parse JSON records into documents, detecting each record's format separately.
 
-    A record without labels is read in the format of the one before it.
+    Concatenated files can mix formats. An unlabelled record takes the previous record's format.
     """
     if reading.records_as:
         yield from reading.records_as(records, reading)
@@ -116,7 +116,7 @@ def _with_chosen_text(records: Iterable[Located], reading: Reading) -> Iterator[
 
 
 def _routed(located: Located, reading: Reading) -> tuple[str | None, Located]:
-    """Return the name of a record's format, or None, and the record prepared for parsing."""
+    """Detect a record's format. Return (format name or None, the record ready to parse)."""
     line, number, record = located
     if name := _recognised(record, reading):
         return name, located
@@ -131,7 +131,7 @@ def _routed(located: Located, reading: Reading) -> tuple[str | None, Located]:
 
 
 def _decoded(key: str, value: object, record: Record) -> object:
-    """Parse a list of entities or tags that was saved as one string. Return other values as is."""
+    """Decode entities or tags that were saved as one string. Other values pass unchanged."""
     if not (isinstance(value, str) and (names_entities(key) or names_labels(key))):
         return value
     for decode in (parse_json, literals.literal) if value.lstrip()[:1] in ("[", "{") else ():
@@ -170,13 +170,12 @@ def _json_records(reading: Reading) -> Iterator[Located]:
 
 
 def _is_json_lines(preview: list[str]) -> bool:
-    """Return whether a file is JSON Lines, and not an array or pretty-printed JSON."""
     first = next((line.strip() for line in preview if line.strip()), "")
     return has_a_record_a_line(preview) and first[:1] != "[" and first[-1:] not in "{["
 
 
 def _paired(values: Iterable[_Value]) -> Iterator[_Value]:
-    """Rejoin a top-level [text, labels] pair, which the JSON reader yields as two values."""
+    """Rejoin a JSON file that is one [text, labels] array, which is streamed as two values."""
     held = None
     for line, number, value in values:
         if held and number == 2 and _from_pair([held[2], value]):
@@ -192,7 +191,7 @@ def _paired(values: Iterable[_Value]) -> Iterator[_Value]:
 
 
 def _from_pair(value: object) -> Record | None:
-    """Return a record for a pair like spaCy 2's (text, {"entities": ...}), or else None."""
+    """Turn a pair like spaCy's (text, {"entities": ...}) into a dict. Return None otherwise."""
     match value:
         case [str(text), list(entities)]:
             return {"text": text, "labels" if _are_strings(entities) else "ents": entities}
@@ -224,7 +223,7 @@ def _records_of(
 
 
 def _wrapped_records(value: Record) -> list[object]:
-    """Return the records inside a wrapper such as {"documents": [...]}, or [] if it is none."""
+    """Return the records inside a wrapper like {"documents": [...]}, or [] for any other dict."""
     match value:
         case {"classes": _, "annotations": list(pairs)} if len(value) == 2:  # ner-annotator's.
             return [pair for pair in pairs if pair is not None]
@@ -237,7 +236,7 @@ def _wrapped_records(value: Record) -> list[object]:
 
 
 def with_usual_keys(record: Record) -> Record:
-    """Return the record with known keys lowercased and stripped, as in "Text " to "text"."""
+    """Normalise the spelling of a record's well-known keys, such as "Text " to "text"."""
     if record.keys() <= _USUAL_KEYS:
         return record
     for key in list(record):

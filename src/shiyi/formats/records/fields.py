@@ -18,7 +18,7 @@ def one_by_one(
     to_document: Callable[[Record, SpanReader, Reading], Document | None],
     counting: Counting = CODE_POINTS,
 ) -> Parse:
-    """Return a parser that calls `to_document` on each record, and skips any None."""
+    """Return a parser that yields `to_document(record)` for each record, unless it is None."""
 
     def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
         reader = SpanReader(reading, counting)
@@ -45,7 +45,6 @@ def optional(record: Record, key: str, kind: type[_T]) -> _T:
 
 
 def objects(record: Record, key: str) -> list[Record]:
-    """Return the list of JSON objects under a key, or [] if the key is absent."""
     items = optional(record, key, list)
     for item in items:
         if not isinstance(item, dict):
@@ -60,7 +59,6 @@ def first_object(record: Record, key: str) -> Record:
 
 
 def text_of(record: Record) -> tuple[str, str]:
-    """Return the key that holds a record's text, and the text."""
     if "text" in record:
         return "text", required(record, "text", str)
     if key := text_key(record):
@@ -89,7 +87,7 @@ def meta_of(
 def entity_objects(
     record: Record, key: str, known: Collection[str], reading: Reading
 ) -> list[Record]:
-    """Return the entity objects under a key, and warn that keys not in `known` are dropped."""
+    """Return the list of entities at `record[key]`. Warn about their keys not in `known`."""
     items = objects(record, key)
     for item in items:
         if others := item.keys() - known:
@@ -98,5 +96,5 @@ def entity_objects(
 
 
 def present(**values: object) -> Record:
-    """Return the keyword arguments that are not None."""
+    """Return a dict of the keyword arguments that are not None."""
     return {key: value for key, value in values.items() if value is not None}

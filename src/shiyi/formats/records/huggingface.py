@@ -65,7 +65,7 @@ def to_record(document: Document, spacing: Spacing, notes: Notes) -> Record:
 
 
 def class_names(info: object, column: str) -> list[str] | None:
-    """Return the names of a column's integer tags from a data set's description, if it has any."""
+    """Return the tag names of an integer column from Hugging Face's dataset info, or None."""
     match info:
         case {"features": dict(features)}:
             match features.get(column):
@@ -91,7 +91,6 @@ def _token_key(record: Record) -> str | None:
 
 
 def _tag_key(record: Record) -> str | None:
-    """Return the key that holds a record's NER tags, judging by its name or its values."""
     for key in _TAG_KEYS:
         if _is_flat_list(record.get(key)):
             return key

@@ -34,7 +34,7 @@ def recognises(reading: Reading) -> bool:
 
 
 def values(reading: Reading) -> Iterator[tuple[int, int | None, object]]:
-    """Yield each record's line, number and value. Records are parsed one by one to save memory."""
+    """Yield (line number, record number, value) for each Python literal in the file."""
     text = reading.source.whole_text().lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     line, number, start, end = 1, 0, 0, 0
     while (between := _BETWEEN.match(text, end)) and between.end() < len(text):

@@ -45,7 +45,7 @@ def _entity_key(record: Record) -> str | None:
 
 
 def _spans(record: Record, key: str, text: str, reader: SpanReader) -> list[Span]:
-    """Return the spans under a key. Their other keys are kept as `extra`."""
+    """Return the spans listed at `record[key]`. Unknown keys of a span go into `Span.extra`."""
     items = objects(record, key)
     labelled = ({"label": item.get("type")} | item for item in items)
     spans = reader.spans(text, [RawSpan(*map(item.get, _SPAN_KEYS)) for item in labelled])

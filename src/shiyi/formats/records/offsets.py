@@ -18,9 +18,9 @@ _WHOLE_NUMBER = re.compile(r"\s*-?\d{1,18}(\.0*)?\s*")
 
 
 class RawSpan(NamedTuple):
-    """An entity as a file gives it, before its values are checked and its offsets converted.
+    """An entity as read from a file, before it is validated and its offsets are converted.
 
-    `quote` is the entity's text, if the file has it. An entity without offsets has None for both.
+    `quote` is the entity's text, if the file has it. `start` and `end` may be None.
     """
 
     start: Any
@@ -33,7 +33,7 @@ class RawSpan(NamedTuple):
 
 @dataclass(frozen=True)
 class Counting:
-    """A convention for offsets: their unit, and whether the end offset is inclusive.
+    """How a file counts offsets: in code points, UTF-16 or graphemes, and if ends are inclusive.
 
     Attributes:
         line_end: How many units a line end counts, if the line ends were converted after labelling.
@@ -52,7 +52,7 @@ class Counting:
         return f"{unit} with the end {'included' if self.inclusive else 'excluded'}{line_end}"
 
     def positions(self, text: str) -> Sequence[int | None]:
-        """Return the string index for each offset, or None where one falls inside a character."""
+        """Map each file offset to an index into `text`, or to None if it splits a character."""
         positions: list[int | None] = [None] * self.base
         if self.unit == "graphemes":
             import regex  # Only here, so that a slim install can do without it.
@@ -87,7 +87,7 @@ _ALTERNATIVES = (
 
 
 class SpanReader:
-    """Turns the raw spans of one file into Spans with character offsets.
+    """Converts the entities of one file to Spans whose offsets are Python string indices.
 
     If the entities' text does not match the expected offset convention, but another convention
     fits the whole record, that one is used with a warning. `others` are more conventions to try.
@@ -124,7 +124,7 @@ class SpanReader:
         return spans
 
     def spans_by_line(self, text: str, raws: Mapping[int, Sequence[RawSpan]]) -> list[Span]:
-        """Return the Spans for raw spans grouped by line number. An error names the faulty line."""
+        """Convert `raws`, a dict from line number to entities, to Spans. Errors name the line."""
 
         def fails_by(last: int) -> bool:
             with suppress(ShiyiError):
@@ -169,14 +169,13 @@ class SpanReader:
 
 
 def utf16_offsets(text: str) -> Sequence[int]:
-    """Return the UTF-16 offset of each code point, and of the end."""
     if not _ASTRAL.search(text):
         return range(len(text) + 1)
     return [offset for offset, index in enumerate(UTF16.positions(text)) if index is not None]
 
 
 def whole_number(value: object, name: str) -> int:
-    """Return an int for 3, 3.0 or "3", or raise an error that names the entity's field `name`."""
+    """Convert 3, 3.0 or "3" to an int. `name` is the field to name in the error otherwise."""
     if type(value) is int:
         return value
     if isinstance(value, float | str) and _WHOLE_NUMBER.fullmatch(str(value)):
@@ -237,6 +236,6 @@ def _place(
 
 
 def _same_but_for_blanks(quote: str, covered: str) -> bool:
-    """Compare strings, ignoring the trimming and escaped line breaks of annotation tools."""
+    """Return whether two strings are equal, ignoring whitespace and escaped line breaks."""
     unescaped = quote.replace("\\r", "\r").replace("\\n", "\n")
     return quote == covered or unescaped.split() == covered.split()

@@ -62,7 +62,7 @@ def save(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
 
 
 def save_spans(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
-    """Write Parquet with a row for each document, with its entities, and `meta` as JSON text."""
+    """Write a Parquet file with one row per document: its text, entities and metadata."""
     arrow = import_extra("pyarrow", "parquet")
     number, string = arrow.int64(), arrow.string()
     span = {"start": number, "end": number, "label": string, "text": string}

@@ -18,7 +18,7 @@ _WRAPPER = re.compile("(named)?entit(y|ies)(list)?|ner|results?|spans|实体(列
 
 
 class EntityParser:
-    """Extracts raw spans from the JSON value that lists the entities of one text.
+    """Parses the entities of one text from JSON: a list of objects or tuples, or a dict by type.
 
     Args:
         reading: Where to report what is left out. None during format detection.
@@ -59,7 +59,7 @@ class EntityParser:
         return bool(has_start or (is_typed and (keys.quote or _numbers_in(item, keys.position))))
 
     def _groups(self, groups: Record, label: str | None) -> Iterator[RawSpan]:
-        """Parse {type: entities}, {string: type}, {string: positions}, or parallel lists."""
+        """Parse entities from a dict, such as {"PER": ["Ann"]} or {"Ann": "PER"}."""
         inner = next((key for key in groups if _WRAPPER.fullmatch(plain_key(key))), None)
         if inner and isinstance(groups[inner], list | dict):
             yield from self.parse(groups[inner], label)
@@ -85,7 +85,7 @@ class EntityParser:
         return string in self._text and not any(s in self._text for s in listed(beside, self._text))
 
     def _tuple(self, item: list[Any], label: str | None) -> RawSpan:
-        """Parse an entity given as a list of offsets, a type and perhaps its text, in any order."""
+        """Parse an entity given as a list, such as [0, 3, "PER"] or ["Ann", "PER", 0, 3]."""
         fields = list(chain(*(field if isinstance(field, list) else [field] for field in item)))
         if len(fields) == 5 and re.fullmatch(r"T\d+", str(fields[0])):  # An id, as in brat.
             del fields[0]

@@ -23,7 +23,7 @@ _SAMPLE_RECORDS = 200
 
 
 class _Text(NamedTuple):
-    """A record's text, its key (None if it was joined from tokens), and its tokens' offsets."""
+    """A record's text, the JSON key that held it (if any), and its tokens' character offsets."""
 
     text: str
     key: str | None
@@ -37,7 +37,7 @@ def recognises(record: Record) -> bool:
 
 
 def entity_key(record: Record) -> str | None:
-    """Return the key that holds a record's entities in a readable form, or None."""
+    """Return the key of a JSON record that holds its entities, or None."""
     keys = ["entities"] if isinstance(record.get("entities"), list) else list(record)
     lists = [key for key in keys if isinstance(record[key], list | dict)]
     sure = list(filter(names_entities, lists))
@@ -129,7 +129,7 @@ class _RecordReader:
         return spans
 
     def finish(self) -> None:
-        """Warn if entities often end one character before a space or punctuation."""
+        """Warn if the file's end offsets seem to be inclusive but were read as exclusive."""
         if self._breaks[1] >= max(3, 10 * self._breaks[0]):
             self._reading.notes.add(
                 "found {entity|entities} ending one character before a space or punctuation; if "
@@ -138,7 +138,7 @@ class _RecordReader:
             )
 
     def _usual_end(self, record: Record, key: str) -> bool:
-        """Return whether token offsets include the end token, as in GLiNER's and DyGIE's tuples."""
+        """Guess whether a record's end offsets are inclusive, as in GLiNER and DyGIE data."""
         if self._includes_end is not None or first_object(record, key):
             return bool(self._includes_end)
         if "tokenized_text" in record:
@@ -179,7 +179,7 @@ def _text(record: Record, spacing: Spacing) -> _Text:
 
 
 def _counts_tokens(sample: Iterable[Record]) -> bool | None:
-    """Return whether the records' offsets count tokens or characters (False). None if both fit."""
+    """Return True if entity offsets count tokens, False if characters, and None if unclear."""
     offsets = at_edges = 0
     in_range, differs = True, False
     for record in sample:

@@ -17,7 +17,7 @@ _NOTHING = re.compile(r"(?i)无|無|没有|暂无|空|none|null|nan|n/a|[-—/]*
 
 
 def listed(cell: str, text: str, separators: str | None = None) -> list[str]:
-    """Split a cell into entity strings. A piece that is not in `text` is split further."""
+    """Split a cell such as "Ann, Bob" into entity names. `text` is the text that they are from."""
     separators = separators or next((each for each in SEPARATORS if each in cell), "\n")
     pieces = (
         [piece] if piece in text else split_at(SEPARATORS, piece)
@@ -27,13 +27,13 @@ def listed(cell: str, text: str, separators: str | None = None) -> list[str]:
 
 
 def split_at(separators: str, cell: str) -> list[str]:
-    """Split a cell, but not at the comma in 1,000."""
+    """Split a cell at any of the separator characters, but not inside a number like 1,000."""
     pieces = re.split(rf"(?!(?<=\d),\d{{3}}(?!\d))[{separators}]", cell)
     return [piece.strip() for piece in pieces]
 
 
 def aligned(text: str, raws: Iterable[RawSpan], reading: Reading) -> list[Span]:
-    """Return spans for entities given as strings, and warn about missing or ambiguous ones."""
+    """Find entities that have no offsets by searching `text` for them, and return the spans."""
     mentions = []
     for raw in raws:
         if not isinstance(raw.label, str) or not raw.label.strip():

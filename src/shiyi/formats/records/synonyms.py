@@ -97,7 +97,7 @@ _LABELS = re.compile(
 
 
 class EntityKeys(NamedTuple):
-    """The key under which an entity's JSON object holds each field, or None."""
+    """The names of the JSON keys that hold an entity's start, end, type and other fields."""
 
     start: str | None
     end: str | None
@@ -115,7 +115,7 @@ def plain_key(name: str) -> str:
 
 
 def named_columns(header: Sequence[str], names: Names) -> dict[str, int]:
-    """Map each meaning in `names`, such as "text", to the index of its column in the header."""
+    """Find known columns in a header, using their synonyms in `names`: {"text": 0, "id": 2}."""
     keys = list(map(plain_key, header))
     return {
         meaning: keys.index(found[0])
@@ -138,7 +138,7 @@ def text_key(record: Record) -> str | None:
 
 
 def token_keys(record: Record) -> list[str]:
-    """Return the keys that may hold tokens, by their names alone."""
+    """Return the record's keys that have a name like "tokens" or "words"."""
     return _keys_for("tokens", tuple(record))
 
 
@@ -155,7 +155,7 @@ def names_entities(key: str) -> bool:
 
 
 def names_labels(key: str) -> bool:
-    """Return whether a key has a name like "labels", which may hold entities or a category."""
+    """Return whether a key has a name like "labels", "tags" or "annotations"."""
     return bool(_LABELS.fullmatch(plain_key(key)))
 
 
@@ -164,7 +164,7 @@ def entity_keys(item: Record) -> EntityKeys:
 
 
 def is_spelled_with(item: Record, known: tuple[str, ...]) -> bool:
-    """Return whether an entity object has its offsets, type and text under `known` keys only."""
+    """Return whether an entity's offsets, type and text all use key names from `known`."""
     start, end, _, position, label, quote, _ = entity_keys(item)
     is_single = not isinstance(item.get(label or ""), list)
     needed = {start, end, label, quote, None if end else position}

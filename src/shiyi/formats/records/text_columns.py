@@ -36,7 +36,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
 
 
 def documents_of(texts: Mapping[str, str], others: Record, reading: Reading) -> Iterator[Document]:
-    """Yield a document for each of a row's texts. `others` holds the rest of the row."""
+    """Yield a document for each text column of a row. `others` has the row's other cells."""
     if reading.records_as or (_has_labels(others) and not reading.for_prediction):
         raise reading.error(LABELS_NEED_ONE_TEXT)
     meta = meta_of(others, (), reading)
@@ -45,7 +45,7 @@ def documents_of(texts: Mapping[str, str], others: Record, reading: Reading) -> 
 
 
 def from_column(document: Document, name: str) -> Document:
-    """Return the document with the name of its column in `meta` and after its `id`."""
+    """Record the column that a document came from, in its `meta` and as a suffix of its `id`."""
     column_id = None if document.id is None else f"{document.id}:{name}"
     return replace(document, id=column_id, meta=with_meta(document.meta, {"text_column": name}))
 

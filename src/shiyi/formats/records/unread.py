@@ -18,7 +18,7 @@ _LONGEST_LIST = 500
 
 
 def label_keys(record: Record) -> list[str]:
-    """Return the keys of a record that seem to hold labels. None do if "entities" is []."""
+    """Return the keys of a JSON record that seem to hold entity labels."""
     if record.get("entities") == []:
         return []
     ignored, whole = (text_key(record), token_key(record), *_NOT_LABELS), entity_keys(record)
@@ -35,7 +35,10 @@ def label_keys(record: Record) -> list[str]:
 
 
 def set_aside(record: Record, reading: Reading) -> Record:
-    """Refuse a record with unreadable labels or, if only text is needed, move them to `meta`."""
+    """Raise an error if a record has labels that cannot be parsed.
+
+    In prediction, only warn, and return the record with those labels moved to `meta`.
+    """
     if not (keys := label_keys(record)):
         text = record.get(text_key(record) or "")
         if text and "entities" not in record and (type_keys := _type_keys(record, text)):
@@ -81,7 +84,7 @@ def _looks_like_labels(key: str, value: object, text: str) -> bool:
 
 
 def _pairs_in(value: str, text: str) -> bool:
-    """Return whether a string lists entities of the text with types, like 李明/PER or PER:李明."""
+    """Return whether a string lists entities of `text` with their types, like "Ann/PER"."""
     pairs = re.findall(
         r"(\w{2,20}) ?[/:：#(（] ?(\w{2,20})(?=[)）]?(?:$|[\s,，;；、|]))", value[:200]
     )
@@ -89,7 +92,7 @@ def _pairs_in(value: str, text: str) -> bool:
 
 
 def _items(value: object, depth: int = 3) -> Iterator[object]:
-    """Yield the objects and lists within a value, but of a list's items only the first."""
+    """Yield the dicts and lists nested in a JSON value. Only a list's first item is searched."""
     if isinstance(value, dict | list) and depth:
         yield value
         for inner in value.values() if isinstance(value, dict) else value[:1]:

@@ -44,7 +44,7 @@ def render(documents: Iterable[Document], notes: Notes, *, delimiter: str) -> It
 def entity_table(
     documents: Iterable[Document], notes: Notes
 ) -> Iterator[tuple[Cells, Iterator[list[list[Cell]]]]]:
-    """Yield the header and the rows of each document. Each key of `meta` gets a column.
+    """Yield (header, rows grouped by document) for a table with one row per entity.
 
     The header comes first but depends on every document, so the rows are kept on disk until then.
     """

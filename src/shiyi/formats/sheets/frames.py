@@ -27,7 +27,7 @@ def is_column(data: object) -> bool:
 
 
 def column_texts(column: Any) -> Iterator[Document]:
-    """Yield a document for each cell. An empty cell is an empty text."""
+    """Yield a document for each cell of a column. A missing value becomes an empty text."""
     shape: tuple[int, ...] = getattr(column, "shape", (0,))
     if len(shape) == 2 and shape[1] == 1:
         column = column[:, 0]
@@ -94,7 +94,6 @@ def _text_columns(
 
 
 def _cells(column: Any) -> Iterator[Any]:
-    """Yield a column's values, with None for each kind of missing value."""
     method = next((name for name in _LIST_METHODS if hasattr(column, name)), None)
     cells = getattr(column, method)() if method else column
     if hasattr(column, "isna"):  # pandas also has NA and NaT.
@@ -113,7 +112,7 @@ def _text(cell: object) -> str:
 
 
 def _plain(cell: Any) -> object:
-    """Return a value that can be written as JSON."""
+    """Convert a data frame's cell to a value that can be written as JSON."""
     if getattr(cell, "ndim", None) is not None:
         return cell.tolist()
     is_plain = cell is None or isinstance(cell, str | int | float | list | dict)

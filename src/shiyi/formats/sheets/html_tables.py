@@ -20,7 +20,7 @@ _Rows = dict[int, dict[int, list[str]]]
 
 
 def recognises(reading: Reading) -> bool:
-    """Return whether a file is a web page meant for Excel, or one read with `--text-column`."""
+    """Return whether to read an HTML file as a table: an Excel export, or with --text-column."""
     wants_column = reading.settings.text_column and not reading.member
     return is_workbook(reading) or bool(wants_column and _is_page(reading))
 
@@ -66,7 +66,7 @@ def _sheets(pages: list[visible.Page], reading: Reading) -> Iterator[Worksheet]:
 
 
 def _filled_rows(table: Table, rows: _Rows, columns: list[int]) -> Iterator[tuple[int, Cells]]:
-    """Yield each row's number and cells. A merged cell counts for all of its rows."""
+    """Yield (row number, cells) for an HTML table. A merged cell is repeated in each row."""
     latest: dict[int, tuple[str, int]] = {}  # Each column's last text, and the row where it ends.
     for row in range(1, table.row + 1):
         for column, paragraphs in rows.get(row, {}).items():

@@ -38,14 +38,14 @@ def recognises(reading: Reading) -> bool:
 
 
 def suspects(reading: Reading) -> bool:
-    """Return whether a file is a table with unknown columns, and so is not plain text."""
+    """Return whether a file looks like a CSV or TSV table, even if its columns are unknown."""
     wants_column = reading.settings.text_column and not reading.member
     is_table = bool(wants_column) and structure.is_grid(reading.source.preview)
     return is_table or reading.is_named(".csv", ".tsv")
 
 
 def read(reading: Reading) -> Iterator[Document]:
-    """Yield a table's documents. Those of a worksheet get their location in `meta`."""
+    """Yield the documents in a CSV file, a TSV file or a worksheet."""
     source, text_column = reading.source, reading.settings.text_column
     sheet = find_sheet(source.preview, expected=True, text_column=text_column)
     # The option may be meant for another file of the folder.
@@ -64,7 +64,7 @@ def read(reading: Reading) -> Iterator[Document]:
 def _located(
     documents: Iterable[Document], sheet: Sheet, source: Worksheet, reading: Reading
 ) -> Iterator[Document]:
-    """Add the file, the sheet, the row and the letter of the text's column to each `meta`."""
+    """Add each document's file, sheet, row and column letter to its `meta`."""
     keys = ["token"] if sheet.has_token_rows else ["text", "tokens"]
     usual = next((sheet.columns[key] for key in keys if key in sheet.columns), 0)
     for document in documents:
@@ -99,7 +99,6 @@ def _documents(sheet: Sheet, reading: Reading) -> Iterator[Document]:
 def _read_several_columns(
     rows: Iterable[_Line], sheet: Sheet, reading: Reading
 ) -> Iterator[Document]:
-    """Make a document of each cell in the columns that `--text-column` names."""
     source = reading.source
     if missing := [name for name in reading.settings.text_column if name not in sheet.chosen]:
         # The name may be meant for another file of the folder, or another sheet.
@@ -126,7 +125,7 @@ def _read_several_columns(
 
 
 def _other_columns(sheet: Sheet, *meanings: str, taken: Iterable[str] = ()) -> dict[int, str]:
-    """Map the index of each column not in `meanings` to its `meta` key. Repeats are numbered."""
+    """Return {column index: key in `meta`} for all columns except those named in `meanings`."""
     used, others = {sheet.columns.get(meaning) for meaning in meanings}, {}
     seen = Counter(taken)
     for index, name in enumerate(sheet.header):
@@ -139,7 +138,7 @@ def _other_columns(sheet: Sheet, *meanings: str, taken: Iterable[str] = ()) -> d
 
 
 def _named_cells(cells: Cells, keys: dict[int, str], sheet: Sheet) -> Record:
-    """Return a row's cells by their `meta` keys, also the blank ones of a column with a name."""
+    """Return a row as a dict, given {column index: key}. Skip empty cells with no header."""
     return {key: cells[i] for i, key in keys.items() if cells[i] or sheet.header[i].strip()}
 
 
@@ -199,7 +198,10 @@ def _read_entity_rows(rows: Iterable[_Line], sheet: Sheet, reading: Reading) -> 
 def _following_corrections(
     raws: list[RawSpan | None], text: str, reading: Reading
 ) -> list[RawSpan | None]:
-    """Move each span whose `entity` cell was edited to the nearest place with that text."""
+    """Correct the offsets of each entity whose text a user edited in the spreadsheet.
+
+    The entity moves to the nearest occurrence of its new text.
+    """
     places = {}
     for index, raw in enumerate(raws):
         with suppress(ShiyiError):  # Missing or bad offsets are dealt with later.
@@ -229,18 +231,18 @@ def _following_corrections(
 
 
 def _id(cells: Cells, sheet: Sheet) -> int | str | None:
-    """Return a row's id. pandas writes 7 as 7.0 if the column has an empty cell."""
+    """Return a row's document id, reading 7.0 (as pandas may write it) as 7."""
     return as_id(re.sub(r"^([0-9]+)\.0$", r"\1", sheet.cell(cells, "id")))
 
 
 def _owner(cells: Cells, sheet: Sheet) -> object:
-    """Return a key that is equal for all the rows of one document."""
+    """Return the key by which rows are grouped into documents."""
     document, name = (normalize("NFKC", sheet.cell(cells, k)).strip() for k in ("document", "id"))
     return document or (name, sheet.cell(cells, "text"))
 
 
 def _filled_down(rows: Iterable[_Line], sheet: Sheet) -> Iterator[_Line]:
-    """Copy a document's text and id to its later rows, where they were typed only once."""
+    """Fill in a row's blank text and id cells from the row above, within one document."""
     shared = [sheet.columns[name] for name in ("document", "id", "text") if name in sheet.columns]
     above: Cells = []
     for line, cells in rows:
@@ -273,7 +275,7 @@ def _counting_blank_texts(rows: Iterable[_Line], sheet: Sheet, reading: Reading)
 
 
 def _with_every_column(rows: Iterable[_Line], sheet: Sheet, reading: Reading) -> Iterator[Document]:
-    """Yield a document for each row, with all other cells in `meta` for writing with results."""
+    """Yield a document for each row, keeping the row's other cells in `meta`."""
     others = _other_columns(sheet, "text", "id")
     for line, cells in rows:
         text, name = sheet.cell(cells, "text").replace("\x02", " "), _id(cells, sheet)
@@ -289,7 +291,7 @@ def _with_every_column(rows: Iterable[_Line], sheet: Sheet, reading: Reading) ->
 
 
 def _records(rows: Iterable[_Line], sheet: Sheet, reading: Reading) -> Iterator[Located]:
-    """Yield each row as a JSON record, with any cell that holds a list parsed."""
+    """Convert each row to a JSON record. Cells that hold a list are parsed."""
     others = _other_columns(sheet, "text", "id", taken=sheet.columns.keys() & {"text", "id"})
     if "annotation" in sheet.columns:
         usual = {plain_key(key): key for key in ANNOTATION_KEYS}

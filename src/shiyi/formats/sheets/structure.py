@@ -32,7 +32,7 @@ _GUARD = re.compile(f"^'(?={_FORMULA.pattern})")
 
 
 class Worksheet(Input):
-    """A sheet of a workbook. Its preview is CSV, so that its header is detected as a CSV file's is.
+    """One sheet of an Excel workbook. Its first rows are also given as CSV, to detect the header.
 
     Attributes:
         rows: Yields the number and the cells of each row. A long gap may come as one blank row.
@@ -57,7 +57,7 @@ class Worksheet(Input):
         super().__init__(io.BytesIO(lines.getvalue().encode()), name, "utf-8")
 
     def top_columns(self) -> set[int]:
-        """Return the indices of the cells that are filled in the sheet's first rows."""
+        """Return the indices of the columns that have content in the sheet's first rows."""
         top = takewhile(lambda row: row[0] <= _PREVIEW_ROWS, self.rows())
         return {index for _, cells in top for index, cell in enumerate(cells) if cell.strip()}
 
@@ -89,14 +89,17 @@ class Sheet:
         return self.columns.keys() >= {"token", "label"}
 
     def cell(self, cells: Cells, meaning: str) -> str:
-        """Return a row's cell for a key such as "text", or "" if there is no such column."""
+        """Return a row's cell in the column that holds `meaning`, such as "text", or else ""."""
         return cells[self.columns[meaning]] if meaning in self.columns else ""
 
 
 def find_sheet(
     preview: Sequence[str], *, expected: bool = False, text_column: Sequence[str] | None = None
 ) -> Sheet | None:
-    """Return a table's structure, or None for other text. One column counts only if `expected`."""
+    """Detect a table's delimiter and columns from its first lines. Return None if it is no table.
+
+    A table with a single column is accepted only if `expected` is true.
+    """
     lines = list(enumerate(preview[:_LOWEST_HEADER]))
     candidates = [(index, each) for index, line in lines for each in _DELIMITERS if each in line]
     candidates += [(index, ",") for index, _ in lines if expected]
@@ -113,7 +116,7 @@ def is_grid(preview: Sequence[str]) -> bool:
 
 
 def sheet_of_texts(reading: Reading) -> Sheet:
-    """Return the structure of a table with no header: it has one column, or a letter names one."""
+    """Find the text column of a table without a header: the only one, or one named by letter."""
     source, wanted = reading.source, reading.settings.text_column
     lines = [line for line in source.preview[:_LOWEST_HEADER] if line.strip()]
     bare = [_QUOTED.sub("", line) for line in lines]
@@ -151,7 +154,7 @@ def listed_columns(header: Cells) -> str:
 
 
 def sheet_rows(sheet: Sheet, reading: Reading) -> Iterator[tuple[int, Cells]]:
-    """Yield each row's line and cells, as many as the header has, or none for a blank row."""
+    """Yield (line number, cells) for each row, padded to the header's width. Blank rows are []."""
     reading.at(1).note("skipped {line} above the table", count=sheet.titles)
     width, is_guarded = len(sheet.header), not isinstance(reading.source, Worksheet)
     for line, cells in _parsed(sheet, reading):
@@ -173,7 +176,7 @@ def guarded(cell: str) -> str:
 
 
 def meta_column(key: str) -> str:
-    """Return the column name for a `meta` key, prefixed if it could be taken for a label column."""
+    """Return the column name for a `meta` key. A reserved name like "label" gets "meta." first."""
     name = re.sub("[\0\t\r\n]", " ", key)
     return _META_PREFIX + name if _is_reserved(name) else name
 
@@ -185,7 +188,7 @@ def meta_key(column: str) -> str:
 
 
 def split_row(line: str, delimiter: str) -> Cells:
-    """Split a line of the preview. A broken line gives no cells, and is reported when read."""
+    """Split one CSV line into cells. Return [] if it is malformed."""
     try:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
@@ -199,7 +202,7 @@ def _previewed(cell: str) -> str:
 
 
 def _without_formats(cells: Cells, sheet: Sheet) -> Cells:
-    """Return a worksheet's row as displayed, but with stored values for offsets, scores and ids."""
+    """Return a row's cells, with Excel's number formatting removed from offsets, scores and ids."""
     plain, meanings = list(map(str, cells)), ["document", "start", "end", "score", "count"]
     if "start" in sheet.columns:
         meanings += ["text", "entity"]  # Offsets count in the stored text.
@@ -274,19 +277,18 @@ def _with_header(
 
 
 def _continues_header(row: Cells, header: Cells, columns: dict[str, int]) -> bool:
-    """Return whether a row is the second line of a header with merged cells."""
+    """Return whether `row` is the second line of a two-line header."""
     is_same = (row[at : at + 1] == header[at : at + 1] for at in columns.values())
     return len(row) == len(header) and row != header and all(is_same)
 
 
 def _holds_times(rows: Sequence[Cells], index: int) -> bool:
-    """Return whether a column, such as one called "start", holds dates or times of day."""
     cells = [row[index] for row in rows if len(row) > index and row[index].strip()]
     return 2 * sum(bool(_TIME.search(cell)) for cell in cells) > len(cells)
 
 
 def _widths(lines: Sequence[str], delimiter: str) -> list[int]:
-    """Count the cells of each row, which may run over several lines."""
+    """Return the number of cells in each CSV row."""
     try:
         return [len(row) for row in csv.reader(lines, delimiter=delimiter, strict=True) if row]
     except csv.Error:
@@ -314,7 +316,7 @@ def _without_header(preview: Sequence[str]) -> Sheet | None:
 
 
 def _bare_token_rows(preview: Sequence[str], delimiter: str) -> Sheet | None:
-    """Recognise "token,tag" and "sentence,token,tag" from the rows alone."""
+    """Detect a CSV file of "token,tag" or "sentence,token,tag" rows that has no header."""
     rows = [cells for line in preview[:200] if (cells := split_row(line, delimiter))]
     if 2 * sum(cells[0].count(" ") > 2 or cells[-1].count(" ") > 2 for cells in rows) > len(rows):
         return None  # Prose, with a word such as T-cell or B-cell after a comma.

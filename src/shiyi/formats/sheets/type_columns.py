@@ -59,7 +59,7 @@ def _separates(separator: str, cell: object, text: str) -> bool:
 
 
 def _other_columns(sample: list[tuple[str, object, str]]) -> set[str]:
-    """Return the columns, such as a date or a source, whose cells are seldom found in the text."""
+    """Return the columns that do not list entities, as their cells seldom occur in the text."""
     found: dict[str, list[bool]] = {}
     for name, cell, text in sample:
         spans = align(text, [(string, name) for string in _strings(cell, text)]).spans

@@ -37,9 +37,9 @@ def read(reading: Reading) -> Iterator[Document]:
 def read_worksheets(
     sheets: list[Worksheet], reading: Reading, skipped: str, place: Callable[[str], str] = str
 ) -> Iterator[Document]:
-    """Read each sheet as CSV is read or, with `--from text`, each whole row as one text.
+    """Yield the documents of each worksheet. With `--from text`, each row is one text.
 
-    `skipped` is the warning for sheets without a header, and `place` words a title for messages.
+    `skipped` is the warning for sheets without a header. `place` formats a title for messages.
     """
     source, as_rows = reading.source, reading.settings.format == "text"
     has_header = partial(find_sheet, expected=True, text_column=reading.settings.text_column)
@@ -108,7 +108,7 @@ def _new_sheet(book: Any, header: Cells) -> Any:
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Cell) -> None:
-    """Write a number or a text. XlsxWriter's `write` would turn some texts into formulas."""
+    """Write a number or a string to an Excel cell, never as a formula."""
     if not isinstance(cell, str) and abs(cell) < _EXACT_IN_EXCEL:
         sheet.write_number(row, column, cell)
     elif not fits_a_cell(text := str(cell)):

@@ -16,7 +16,7 @@ _LINE_ENDS = (replace(INCLUSIVE, line_end=1), replace(INCLUSIVE, line_end=2))
 
 
 def labels_of(name: str) -> str | None:
-    """Return "N.txt", the file of entities, for a name like "N.txtoriginal.txt", or else None."""
+    """Return the name of a CCKS text's label file: "N.txt" for "N.txtoriginal.txt". Else None."""
     return name.removesuffix(_ORIGINAL) if name.endswith(f".txt{_ORIGINAL}") else None
 
 
@@ -25,13 +25,13 @@ def recognises(reading: Reading) -> bool:
 
 
 def suspects(reading: Reading) -> bool:
-    """Return whether every line looks like a CCKS entity, with offsets that fit its length."""
+    """Return whether every line looks like a CCKS 2017 entity: text, start, end and type."""
     found = [_MENTION.fullmatch(line[:500]) for line in reading.source.preview if line.strip()]
     return bool(found) and all(m and int(m[3]) - int(m[2]) + 1 == len(m[1]) for m in found)
 
 
 def read(reading: Reading) -> Iterator[Document]:
-    """Read a text file and its file of entities, whichever of the two was named."""
+    """Read a CCKS 2017 text file and its label file. Either of the two may be given."""
     opened = reading.neighbour(_partner(reading))
     if opened is None:
         raise reading.error(

@@ -36,7 +36,7 @@ def recognises(reading: Reading) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Document]:
-    """Read a .txt file and its .ann file, whichever of the two was named."""
+    """Read a brat .txt file and its .ann file. Either of the two may be given."""
     is_text = reading.is_named(".txt")
     other = reading.file_name.stem + (".ann" if is_text else ".txt")
     opened = reading.neighbour(other)
@@ -55,7 +55,7 @@ def read(reading: Reading) -> Iterator[Document]:
 def write(
     documents: Iterator[Document], name: str, draft_of: Callable[[Path], Path], notes: Notes
 ) -> None:
-    """Write a folder, or for a name that ends in .ann, one document and its .txt file."""
+    """Write documents as a brat folder, or as one .txt/.ann pair if `name` ends in .ann."""
     target = Path(name)
     if name == "-" or target.suffix.lower() == ".gz":
         raise ShiyiError("brat is written as plain files; name a folder for them")
@@ -78,7 +78,6 @@ def write(
 
 
 def _save_folder(documents: Iterable[Document], folder: Path, notes: Notes) -> None:
-    """Write a folder of .txt and .ann pairs, with brat's annotation.conf and visual.conf."""
     folder.mkdir()
     taken, labels = set[str](), set[str]()
     for number, document in enumerate(documents, 1):
@@ -117,7 +116,7 @@ def _save_pair(document: Document, text_path: Path, annotation_path: Path, notes
 
 
 def _is_replaceable(folder: Path) -> bool:
-    """Return whether a path is a folder of only brat files."""
+    """Return whether a folder holds only brat files, and so is safe to overwrite."""
     return folder.is_dir() and all(
         path.name in _CONFIGURATIONS
         or (path.suffix in (".txt", ".ann") and path.with_suffix(".ann").is_file())

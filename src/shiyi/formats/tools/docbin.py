@@ -69,7 +69,7 @@ def save(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
 
 
 def _with_blanks(bounds: Bounds, text: str) -> Bounds:
-    """Add tokens for whitespace, except one space after a token, which spaCy keeps as a flag."""
+    """Add whitespace tokens to the token offsets `bounds`, so that spaCy keeps the exact text."""
     filled: Bounds = []
     for (_, end), (start, stop) in pairwise([(0, 0), *bounds, (len(text), len(text))]):
         blank = end + (end > 0 and text.startswith(" ", end, start))

@@ -22,7 +22,7 @@ _READ_PAST = 5
 
 
 class Copy(NamedTuple):
-    """One project member's copy of a document in a doccano export, with its file and line."""
+    """One annotator's (`member`) copy of a document in a doccano export."""
 
     member: str
     document: Document
@@ -54,7 +54,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
 
 
 def one_copy_each(copies: Iterable[Copy], notes: Notes) -> Iterator[Copy]:
-    """Yield the copy of each text that has the most entities, from all members' files."""
+    """Yield one copy of each text from all annotators' files: the one with the most entities."""
     for group in _by_text(copies):
         if len(group) > 1:
             notes.add(
@@ -65,11 +65,11 @@ def one_copy_each(copies: Iterable[Copy], notes: Notes) -> Iterator[Copy]:
 
 
 def every_copy(copies: Iterable[Copy], notes: Notes, formats: Container[str]) -> Iterator[Copy]:
-    """Yield every member's copy of each text, with the member as its annotator.
+    """Yield each annotator's copy of each text in a doccano export, marked with their name.
 
-    Unless only approved texts were exported, each file holds every text, read or not. Then an
-    empty copy is an answer only if nobody found an entity, and the member worked near that text.
-    `formats` holds the files' formats once `copies` has been read.
+    doccano may export every text for every annotator, even unread ones. So a copy without entities
+    is kept only if nobody labelled that text and its annotator labelled texts nearby. `formats`
+    holds the files' formats once `copies` has been read.
     """
     groups = list(_by_text(copies))
     held = Counter(copy.member for group in groups for copy in group)
@@ -130,7 +130,7 @@ def _documents(records: Iterable[Located], reading: Reading) -> Iterator[Documen
 
 
 def _by_user(items: list[object], reading: Reading) -> dict[str | None, list[object]]:
-    """Group the spans of an old export by annotator. The key is None if only one is read."""
+    """Group a record's spans by annotator. Without --annotators, keep only the last one's."""
     by_user = defaultdict[str | None, list[object]](list)
     last = None
     for item in items:
@@ -148,7 +148,7 @@ def _by_user(items: list[object], reading: Reading) -> dict[str | None, list[obj
 
 
 def _with_empty_ones_signed(documents: Iterable[Document]) -> Iterator[Document]:
-    """Give each document without entities the annotator of the previous document with some."""
+    """Assign each document without entities to the annotator of the previous labelled one."""
     waiting: list[Document] = []
     has_started, user = False, None
     for document in documents:
@@ -162,7 +162,7 @@ def _with_empty_ones_signed(documents: Iterable[Document]) -> Iterator[Document]
 
 
 def _by_text(copies: Iterable[Copy]) -> Iterator[list[Copy]]:
-    """Group the copies that have the same id and text. A document without an id stays alone."""
+    """Group annotators' copies of a document by id and text. A copy without an id stays alone."""
     for group in grouped_on_disk(
         enumerate(copies),
         lambda item: item[0] if (doc := item[1].document).id is None else (doc.id, doc.text),

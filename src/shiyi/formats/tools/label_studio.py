@@ -35,7 +35,7 @@ _Field = tuple[str, ...]
 
 
 class _Task(NamedTuple):
-    """A Label Studio task with the spans of one annotation, grouped by the tag they belong to."""
+    """A Label Studio task with one annotator's spans, grouped by the <Text> tag they label."""
 
     place: tuple[int, int | None]
     record: Record
@@ -50,7 +50,6 @@ def recognises(record: Record) -> bool:
 
 
 def is_flat_export(record: Record) -> bool:
-    """Return whether a record is certainly from Label Studio's JSON-MIN or CSV export."""
     if "annotation_id" not in record:
         return False
     is_unannotated = record["annotation_id"] in ("", None)
@@ -109,7 +108,7 @@ def render_min(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
 
 
 def regions(spans: Sequence[Span], control: str = "label", target: str = "text") -> list[Record]:
-    """Return spans as a Label Studio `result` for the Labels tag `control` and Text `target`."""
+    """Return spans as a Label Studio `result`. `control` names <Labels>, and `target` <Text>."""
     return [
         present(
             id=f"r{index}",
@@ -128,7 +127,7 @@ def _value(span: Span) -> Record:
 
 
 def _region_keys(record: Record) -> list[str]:
-    """Return the keys of a JSON-MIN record that hold spans. Each project names them itself."""
+    """Return the keys that hold spans in a record of Label Studio's JSON-MIN export."""
     return [
         key
         for key in record
@@ -162,7 +161,7 @@ def _annotated(records: Iterable[Located], reading: Reading, predictions: bool) 
 
 
 def _identity(located: Located) -> object:
-    """Return a value that only the JSON-MIN records of one task share."""
+    """Return a key for grouping the records of a JSON-MIN export by their Label Studio task."""
     record = located[2]
     if "annotator" in record and record.get("id") is not None and not _is_full(record):
         return record["id"], _min_data(record)
@@ -176,7 +175,7 @@ def _is_full(record: Record) -> bool:
 
 
 def _as_task(record: Record) -> Record:
-    """Convert a record of any Label Studio export to a task as the full JSON export has it."""
+    """Convert a record from any Label Studio export format to the full JSON task format."""
     if _is_full(record):
         # Cloud storage keeps each annotation in a file, with its task inside.
         is_inverted = not isinstance(record.get("data"), dict)
@@ -196,7 +195,7 @@ def _min_data(record: Record) -> Record:
 
 
 def _chosen(task: Record, reading: Reading, predictions: bool) -> dict[str | None, Record]:
-    """Return the annotation to read for each annotator. The key is None if only one is wanted."""
+    """Pick one annotation per annotator of a task, or a single one without --annotators."""
     if predictions:
         candidates = objects(task, "predictions")
     else:
@@ -220,7 +219,7 @@ def _chosen(task: Record, reading: Reading, predictions: bool) -> dict[str | Non
 
 
 def _annotator(annotation: Record) -> str | None:
-    """Return the e-mail address or id of an annotation's author, or its model's version."""
+    """Return who made an annotation: an e-mail address, a user id or a model version."""
     for key in ("completed_by", "annotator", "model_version"):
         who = annotation.get(key)
         who = who.get("email") or who.get("id") if isinstance(who, dict) else who
@@ -266,7 +265,6 @@ def _raw_spans(result: Record, reading: Reading) -> list[RawSpan]:
 
 
 def _texts(data: Record, parents: _Field = ()) -> Iterator[tuple[_Field, str]]:
-    """Yield (key path, text) for each string or number in a task's data."""
     for key, value in data.items():
         if isinstance(value, dict):
             yield from _texts(value, (*parents, key))
@@ -286,7 +284,7 @@ def _without(data: Record, fields: Sequence[_Field]) -> Record:
 
 
 class _TextFields:
-    """Works out from the entities which fields of the tasks' data hold the annotated text."""
+    """Detects which fields of a Label Studio task hold the text, by where the entities occur."""
 
     def __init__(self) -> None:
         self._votes = defaultdict[str, Counter[_Field]](Counter)
@@ -299,7 +297,7 @@ class _TextFields:
         return task
 
     def assign(self, task: _Task, reading: Reading) -> dict[_Field, list[RawSpan]]:
-        """Return each annotated field of a task with its spans, even if it has none here."""
+        """Return a dict from each text field of a task to the spans in that field."""
         raws_by_field = defaultdict[_Field, list[RawSpan]](list)
         for target, votes in self._votes.items():
             field = self._likeliest(task, target)
@@ -328,7 +326,7 @@ class _TextFields:
 
 
 def _fit(raws: Sequence[RawSpan], text: str) -> int:
-    """Score how well spans fit a text: 1 for each that occurs in it, 2 if at its own offset."""
+    """Score how well entities match a text: 1 for each found in it, 2 if at the right offset."""
     return sum(
         (quote in text) + (type(start) is int and text.startswith(quote, start))
         for start, _, _, quote, *_ in raws

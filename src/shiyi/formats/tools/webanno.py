@@ -20,7 +20,7 @@ _TYPE_FEATURES = ("value", "label", "type", "entitytype", "tag", "category")
 
 
 class _Layer(NamedTuple):
-    """An annotation layer. `column` is the index of its type column, counted after the token."""
+    """A WebAnno annotation layer. `column` says which cell after the token holds its type."""
 
     kind: str
     name: str
@@ -29,7 +29,7 @@ class _Layer(NamedTuple):
 
 @dataclass
 class _Sentence:
-    """A sentence's lines and tokens. A token has document offsets, and its cells as `label`."""
+    """A WebAnno sentence: its line number, text and tokens. A token's `label` holds its cells."""
 
     line: int
     texts: list[str] = field(default_factory=list)
@@ -61,7 +61,7 @@ def read(reading: Reading) -> Iterator[Document]:
 
 
 def _entity_layers(reading: Reading) -> list[_Layer]:
-    """Return the span layers that are named for entities, or else the project's custom layers."""
+    """Return the WebAnno layers with a name like NamedEntity, or else the custom span layers."""
     layers, column = [], 0
     for match in filter(None, map(_LAYER.fullmatch, reading.source.preview[:200])):
         features = match[3].rstrip().lower().split("|")[1:] or [""]
@@ -104,7 +104,7 @@ def _sentences(reading: Reading) -> Iterator[_Sentence]:
 def _parts(
     text: str, tokens: list[RawSpan], layers: list[_Layer], reader: SpanReader
 ) -> dict[tuple[int, str], list[Span]]:
-    """Return the token spans of each entity. Tokens of one entity share a number, as in PER[3]."""
+    """Group a sentence's labelled tokens by entity. WebAnno numbers each entity, as in PER[3]."""
     base = tokens[0].start - (len(text) - len(text.lstrip())) if tokens else 0
     keys, raws = [], []
     for index, (start, end, cells, token, *_) in enumerate(tokens):

@@ -41,7 +41,7 @@ _FEW_ROWS = 20
 
 
 class Lines(Enum):
-    """The forms of a word list's lines that have no delimiter, each with an example."""
+    """The possible line formats of a word list without delimiters. Each value is an example."""
 
     WORD = "Blue Heron酒店"
     COUNTED = "雾溪镇 820 ns"
@@ -52,9 +52,9 @@ class Lines(Enum):
 def find_structure(
     reading: Reading, given_type: str | None, column: str | None, needs_types: bool
 ) -> tuple[Sheet | Lines, int]:
-    """Return a word list's structure, and the number of the line on which its entries start.
+    """Detect a word list's format. Return it with the line number of the first entry.
 
-    The structure is a form of `Lines`, or a Sheet with "entity" and perhaps "label" and "count".
+    The format is a `Sheet` if the list has delimited columns, and otherwise one of `Lines`.
     `column` is the name or the letter of the column of words, if the user gave one.
     """
     source, lines = reading.source, _first_lines(reading.source)
@@ -76,7 +76,7 @@ def find_structure(
 
 
 def has_columns(source: Input, name: str | None) -> bool:
-    """Return whether a list's header has the column `name` or, without one, words and types."""
+    """Return whether a word list has the column `name` (by default, word and type columns)."""
     if name:
         return _with_named_column(source, name) is not None
     return any(sheet.columns.keys() >= {"entity", "label"} for sheet in _headers(source))
@@ -92,7 +92,7 @@ def _first_lines(source: Input) -> dict[int, str]:
 
 
 def _headers(source: Input) -> Iterator[Sheet]:
-    """Yield a Sheet for each line and delimiter that could be the word list's header."""
+    """Yield a candidate table structure for each line that could be the word list's header."""
     lines = list(_first_lines(source).items())[:_MAX_TITLE_LINES]
     for titles, (number, line) in enumerate(lines):
         for delimiter in "," if isinstance(source, Worksheet) else _CELL_BREAKS:
@@ -128,7 +128,7 @@ def _with_lettered_column(lines: dict[int, str], letter: str, reading: Reading) 
 
 
 def _title_lines(lines: dict[int, str], preview: Sequence[str]) -> int:
-    """Count the title lines: those set apart by a blank line, their shape or their wording."""
+    """Return how many lines at the top of a word list are titles and not entries."""
     numbers, texts = list(lines), [line.strip(_PADDING) for line in lines.values()]
     if len(texts) < 2 or lines[numbers[0]].count('"') % 2:  # A quoted cell may span lines.
         return int(len(texts) == 1 and _is_heading(texts[0]))
@@ -148,7 +148,7 @@ def _title_lines(lines: dict[int, str], preview: Sequence[str]) -> int:
 
 
 def _is_heading(text: str) -> bool:
-    """Return whether a line names the list below it, as "word" or "PER" would."""
+    """Return whether a line is the heading of a word list, such as "word" or "PER"."""
     return "entity" in named_columns([text], WORD_LIST_HEADERS) or is_type(text)
 
 
@@ -238,7 +238,7 @@ def _without_header(
 
 
 def _ranked_columns(values: Sequence[Cells]) -> list[int]:
-    """Return column indices: the words first, then other text columns, the most type-like first."""
+    """Return the index of the word column, then the likeliest entity type columns in order."""
     filled = [index for index, column in enumerate(values) if column] or [0]
     texts = [index for index in filled if not _mostly(map(_FIGURE.fullmatch, values[index]))]
     # Figures are counts or row numbers, unless there is nothing else but types: 737,PRODUCT.
@@ -269,13 +269,13 @@ def _check_types(types: Cells, number: int, reading: Reading) -> None:
 
 
 def is_type(cell: str, given_type: str | None = None) -> bool:
-    """Return whether a cell is an entity type, and not a part of speech (nr) or a header (姓名)."""
+    """Return whether a cell is an entity type like PER, and not a POS tag or a column name."""
     is_other = re.fullmatch(_PART_OF_SPEECH, cell) or _is_column_name(cell)
     return cell == given_type or (is_usual_type(cell) and not is_other)
 
 
 def _type_likeness(column: Sequence[str]) -> tuple[bool, bool]:
-    """Return two signs of a column of types: its cells are usual types, and they repeat."""
+    """Return (most cells are common entity types like PER, the cells often repeat)."""
     return _mostly(map(is_type, column)), 2 * len(set(column)) <= len(column)
 
 
@@ -284,7 +284,7 @@ def _are_types(column: Sequence[str]) -> bool:
 
 
 def _line_form(lines: Sequence[str], reading: Reading, given_type: str | None) -> Lines:
-    """Return the form of a list's lines. A space ends the word only if it does in most lines."""
+    """Detect whether a word list's lines hold only a word, or also a frequency or a type."""
     if _mostly(map(_is_counted, lines)):
         return Lines.COUNTED
     look_like_cells = _mostly(map(_SEPARATOR.search, lines))
@@ -308,7 +308,7 @@ def _line_form(lines: Sequence[str], reading: Reading, given_type: str | None) -
 
 
 def _is_counted(line: str) -> bool:
-    """Return whether a line ends in a frequency, as 雾溪镇 820 does and iPhone 15 does not."""
+    """Return whether a line ends in a word frequency: "雾溪镇 820" does, "iPhone 15" does not."""
     match = COUNTED_WORD.fullmatch(line)
     rest = line[match.end("word") :].split() if match else []
     return len(rest) > 1 or bool(match and rest and not match["word"][-1].isascii())

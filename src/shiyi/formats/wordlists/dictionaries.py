@@ -63,7 +63,7 @@ class WordList:
 
     @classmethod
     def parse(cls, argument: StrPath) -> "WordList":
-        """Parse a --dict value, [TYPE=]FILE. An = after a slash or in a real path is literal."""
+        """Parse a --dict value of the form FILE or TYPE=FILE. An existing path is never split."""
         text = os.fspath(argument)
         label, equals, path = text.partition("=")
         is_path = not isinstance(argument, str) or re.search(r"[/\\]", label)
@@ -76,9 +76,10 @@ class WordList:
 
 
 def read_entries(word_lists: Iterable[WordList], encoding: str | None = None) -> Iterator[Entry]:
-    """Yield each word with its type: the one given, or else its row's, or else its file's name.
+    """Yield (word, entity type) for each entry of the word lists.
 
-    `encoding` is for the lists that are not UTF-8, so that one option can serve text and lists.
+    The type comes from TYPE=FILE, else the type column, else the file name. `encoding` applies only
+    to lists that are not UTF-8, so that one option can serve both texts and word lists.
     """
     count = 0
     for word_list, content in _loaded(word_lists):
@@ -94,7 +95,7 @@ def read_entries(word_lists: Iterable[WordList], encoding: str | None = None) ->
 
 
 def word_counts(source: Input) -> dict[str, float]:
-    """Return a list's words in order, whatever their types, with any frequencies that it gives."""
+    """Return a dict from each word of a word list to its frequency, or 0 if it has none."""
     counts = dict[str, float]()
     reading = Reading(source, Notes(source.name), settings=ReadSettings())
     for row in _rows(reading, None, None, needs_types=False):
@@ -144,7 +145,7 @@ def _files(word_list: WordList) -> list[WordList]:
 def _rows(
     reading: Reading, given_type: str | None, column: str | None, *, needs_types: bool
 ) -> Iterator[_Row]:
-    """Yield the rows that hold a word, and then report whatever was guessed or skipped."""
+    """Yield a word list's entries, then warn about anything that was guessed or skipped."""
     source, is_empty = reading.source, True
     if is_other_office_file(source.head):
         rows = _workbook_rows(reading, given_type, column, needs_types)
@@ -178,7 +179,7 @@ def _rows(
 def _workbook_rows(
     reading: Reading, given_type: str | None, column: str | None, needs_types: bool
 ) -> Iterator[_Row]:
-    """Read each sheet as a list. Where there are several, a sheet's name is its words' type."""
+    """Yield the words on each sheet. With several sheets, sheet names are the entity types."""
     sheets = [Worksheet(reading.source.name, *sheet) for sheet in read_sheets(reading)]
     lists = [sheet for sheet in sheets if not _NOTES_SHEET_NAME.search(sheet.title)] or sheets
     wanted = [sheet for sheet in lists if detection.has_columns(sheet, column)] or lists

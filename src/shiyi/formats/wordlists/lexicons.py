@@ -26,7 +26,7 @@ _DECIMAL = re.compile(r"[ \t]-?[0-9]+(\.[0-9]+|e-[0-9]+)")
 
 @dataclass(frozen=True)
 class WordFile:
-    """Words, most important first, and their (words, size) vectors if the file has any."""
+    """A lexicon's words, most frequent first, and any vectors, of shape (words, dimensions)."""
 
     words: list[str]
     vectors: NDArray[np.float32] | None = None
@@ -59,7 +59,6 @@ def read_lexicon(path: StrPath, max_words: int, encoding: str | None = None) -> 
 
 
 def default_lexicon(max_words: int) -> WordFile:
-    """Return jieba's general Chinese word list, most frequent first."""
     # Found without importing jieba, which would load its segmenter.
     listed = Path(str(distribution("jieba").locate_file("jieba/dict.txt"))).read_text("utf-8")
     counts = {word: int(count) for word, count, _ in map(str.split, listed.splitlines())}
@@ -105,7 +104,7 @@ def _read_vectors(
 
 
 def _trailing_numbers(line: str) -> int:
-    """Count the finite numbers that end a line. Its first field is always the word."""
+    """Count the numbers at the end of a line of word vectors, never counting its first field."""
     count, fields = 0, re.split("[ \t]+", line)[1:]
     with suppress(ValueError):
         while fields and isfinite(float(fields.pop())):
