@@ -79,12 +79,12 @@ def test_rejections_follow_their_text_and_land_on_no_other(data, caplog):
     assert "did not use" not in caplog.text
     data.write_text(second.replace("资", "作"), encoding="utf-8")
     assert shiyi.read(data)[0].rejected == []
-    assert "did not use 1 review decision whose text has changed" in caplog.text
+    assert "did not use 1 review decision whose text is no longer" in caplog.text
 
 
 def test_a_new_output_does_not_inherit_old_rejections(data):
     data.unlink()
-    with pytest.raises(ShiyiError, match="shiyi-review: already exists"):
+    with pytest.raises(ShiyiError, match=r"shiyi-review: .*already exists"):
         shiyi.write([Document(WAGES.text)], data)
     shiyi.write([Document(WAGES.text)], data, overwrite=True)
     assert list(data.parent.iterdir()) == [data]
@@ -96,7 +96,7 @@ def test_a_new_output_does_not_inherit_old_rejections(data):
         ('"version": 1', '"version": 2', "upgrade shiyi"),
         ('"start": 2', '"start": "x"', "line 2: this line is damaged"),
         ('"end": 4', '"end": 40', "past the end"),
-        ('"end": 4', '"end": 2', "line 2: this line has an empty span"),
+        ('"end": 4', '"end": 2', "line 2: this review decision has an empty span"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_is_refused(data, old, new, message):
@@ -110,7 +110,7 @@ def test_a_gzipped_file_does_not_take_the_decisions_of_the_file_beside_it(data, 
     packed = Path(f"{data}.gz")
     packed.write_bytes(gzip.compress(data.read_bytes()))
     assert shiyi.read(packed)[-1].rejected == []
-    assert "other data goes with: a.conll.shiyi-review" in caplog.text
+    assert "same name with or without .gz: a.conll.shiyi-review" in caplog.text
     data.unlink()
     shiyi.write([Document(WAGES.text)], packed, overwrite=True)
     assert shiyi.read(packed)[-1].rejected == []
@@ -122,7 +122,7 @@ def test_an_unpacked_file_keeps_its_decisions(tmp_path, caplog):
     (tmp_path / "a.conll").write_bytes(gzip.decompress(packed.read_bytes()))
     packed.unlink()
     assert shiyi.read(tmp_path / "a.conll") == [WAGES]
-    assert "with or without .gz: a.conll.gz.shiyi-review" in caplog.text
+    assert "differs from the data's by .gz: a.conll.gz.shiyi-review" in caplog.text
 
 
 @pytest.mark.parametrize(("name", "format"), [("a.conll", None), ("a.ann", None), ("a", "brat")])

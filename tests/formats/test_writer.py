@@ -48,7 +48,7 @@ def test_every_loss_is_reported_once(tmp_path, caplog):
     span = Span(0, 2, "a town", score=0.5, source="dictionary")
     document = Document("青禾\n镇", [span], id=1, meta={"a": 1}, rejected=[Span(3, 4, "X")])
     shiyi.write([document, document, Document("")], tmp_path / "a.conll")
-    losses = ["id of 2", "meta of 2", "1 review", "score of 2", "source of 2", "blanks in 2"]
+    losses = ["id of 2", "meta of 2", "1 review", "score of 2", "source of 2", "_ in 2"]
     losses += ["line breaks of 2", "1 document with no text"]
     assert [sum(loss in line for line in caplog.messages) for loss in losses] == [1] * 8
     assert len(caplog.messages) == 8

@@ -65,7 +65,7 @@ def folder_bundle(folder: Path, encoding: str | None, notes: Notes) -> Bundle:
         folders[:] = [name for name in folders if not _is_hidden(name)]
     notes.add_files(_HIDDEN, hidden)
     notes.add_files(
-        "skipped {link or special file|links or special files}; to read a linked folder, name it",
+        "skipped {link or special file|links or special files}; to read a link, pass its path",
         unreadable,
     )
     return bundle
@@ -96,7 +96,7 @@ def zip_bundle(source: Input, encoding: str | None, notes: Notes) -> Iterator[Bu
                 replaced.append(name)
             bundle[name] = partial(_open_member, archive, member, source.name, encoding)
         notes.add_files(_HIDDEN, hidden)
-        notes.add_files("skipped {earlier copy|earlier copies} of a file", replaced)
+        notes.add_files("skipped {earlier copy|earlier copies} of a file in the zip", replaced)
         yield bundle
 
 
@@ -113,8 +113,8 @@ def data_files(bundle: Bundle, notes: Notes) -> list[str]:
     for folder, shards in _saved_datasets(bundle):
         found = {name for name in found if PurePosixPath(name).parent != folder} | shards
     notes.add_files(
-        "skipped {README, script or other file|READMEs, scripts or other files} not taken for "
-        "data; to read one, name it on its own",
+        "skipped {README, script or other file|READMEs, scripts or other files} that did not look "
+        "like data; to read one, name it on its own",
         candidates - found,
     )
     return sorted(found, key=naturally)

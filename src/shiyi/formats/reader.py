@@ -163,7 +163,7 @@ class _PathReader:
         number, reason = 0, "it has no text"
         try:
             if depth > MAX_MAIL_DEPTH:
-                raise ShiyiError(f"past the limit of {MAX_MAIL_DEPTH} mails within one another")
+                raise ShiyiError(f"mail attachments are nested past the limit of {MAX_MAIL_DEPTH}")
             for document in reader.read(name, BytesIO(content)):
                 if document.text.strip():
                     number += 1
@@ -270,11 +270,11 @@ def _repaired(document: Document, notes: Notes, number: int) -> Document:
     """Replace unpaired Unicode surrogates in the text, and drop duplicate entities."""
     if _SURROGATE.search(document.text):
         text, count = _SURROGATE.subn("\ufffd", document.text)
-        notes.add("put U+FFFD for {unpaired surrogate}", f"document {number}", count=count)
+        notes.add("replaced {unpaired surrogate} with U+FFFD", f"document {number}", count=count)
         document = document.with_text(text)
     if any(first == second for first, second in pairwise(document.entities)):
         distinct = list(dict.fromkeys(document.entities))
         repeats = len(document.entities) - len(distinct)
-        notes.add("left out {repeat} of an entity", f"document {number}", count=repeats)
+        notes.add("left out {duplicate} of an entity", f"document {number}", count=repeats)
         document = document.with_entities(distinct)
     return document

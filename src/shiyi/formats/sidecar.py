@@ -52,13 +52,13 @@ def opened_beside(name: str, reading: Reading) -> AbstractContextManager[Input] 
         is_taken = owner.name != reading.source.name
     if is_taken:
         reading.notes.add(
-            "did not use {file} of review decisions that other data goes with; if this data is a "
-            "copy of that, copy the review file to match its name",
+            "ignored {file} of review decisions made for the same name with or without .gz; if the "
+            "data is the same, copy the review file to this file's name plus .shiyi-review",
             names=[twin + SUFFIX],
         )
         return None
     reading.notes.add(
-        "took {file} of review decisions named after this data with or without .gz; rename it to "
+        "used {file} of review decisions whose name differs from the data's by .gz; rename it to "
         "match, or delete it if it belongs to other data",
         names=[twin + SUFFIX],
     )
@@ -93,7 +93,7 @@ class _Compact:
 
     def in_text(self, span: Span) -> Span:
         if span.end > len(self._positions):
-            raise ShiyiError(f"end offset {span.end} is past the end of its text")
+            raise ShiyiError(f"a review decision ends at {span.end}, past the end of its text")
         return Span(self._positions[span.start], self._positions[span.end - 1] + 1, span.label)
 
 
@@ -146,7 +146,7 @@ class Sidecar:
                 if start < end:
                     yield Span(start, end, self._spell(span.label))
                 else:
-                    notes.add("left out {review decision} on nothing but whitespace")
+                    notes.add("left out {review decision} on a span of only whitespace")
 
         decided = self._by_text[compact.sha256]
         decided.rejected.update(stored(document.rejected))
@@ -168,7 +168,7 @@ class Sidecar:
                 self._save(output, notes)
         if output != "-" and not is_needed and (outdated := found_beside(output)):
             outdated.unlink()
-            notes.add("removed {file} of review decisions that went with the replaced output")
+            notes.add("removed {file} of review decisions that belonged to the overwritten output")
 
     def _save(self, output: str, notes: Notes) -> None:
         lines = (decided.line(text) for text, decided in self._by_text.items())
@@ -177,8 +177,8 @@ class Sidecar:
         with atomic_output(_path_beside(output), overwrite=True) as draft:
             draft.write_bytes(content.encode())
         notes.add(
-            f"put {{review decision}} in a {SUFFIX} file beside it, as this format cannot hold "
-            "them; keep the two files together",
+            f"put {{review decision}} in a {SUFFIX} file beside the output, as this format cannot "
+            "hold them; keep the two files together",
             count=sum(map(len, self._by_text.values())),
         )
 
@@ -202,7 +202,7 @@ def restored(
                 raise ShiyiError(str(error), path=source.name) from None
         yield document
     notes.add(
-        "did not use {review decision} whose text has changed or gone; if this is other data, "
+        "did not use {review decision} whose text is no longer in the data; if this is new data, "
         f"delete the {SUFFIX} file beside it",
         count=sum(len(stored[text]) for text in unused),
     )
@@ -217,5 +217,5 @@ def _load(source: Input) -> dict[str, _Decisions]:
             decided.rejected.update(each.span for each in line.rejected)
             decided.recovered.update(each.span for each in line.recovered)
         except ShiyiError:
-            raise file.error("this line has an empty span or type") from None
+            raise file.error("this review decision has an empty span or entity type") from None
     return stored

@@ -112,7 +112,7 @@ def output_format(path: StrPath, format: str | None) -> Format:
     """Return the output format that `format` names, or else the one for the path's suffix."""
     chosen = FORMATS[format_name(format)] if format else _format_for(os.fspath(path))
     if not chosen.is_writable:
-        raise ShiyiError(f"{format} is only read; write one of {', '.join(WRITABLE)}")
+        raise ShiyiError(f"{format} is only read, never written; choose from {', '.join(WRITABLE)}")
     return chosen
 
 
@@ -203,11 +203,11 @@ def _fitted(
             )
             document = document.with_entities(kept)
         if "zero characters" not in holds and "\0" in document.text:
-            notes.add("put spaces for the NUL characters of {document}", f"document {number}")
+            notes.add("replaced NUL characters with spaces in {document}", f"document {number}")
             document = document.with_text(document.text.replace("\0", " "))
         labels = [span.label for span in document.entities if _BLANK_IN_LABEL.search(span.label)]
         if labels and "entities" in holds and "blanks in labels" not in holds:
-            notes.add("put _ for the blanks in {entity type}", count=len(labels), names=labels)
+            notes.add("replaced spaces with _ in {entity type}", count=len(labels), names=labels)
             spans = [replace(span, label=_without_blanks(span.label)) for span in document.entities]
             document = document.with_entities(spans)
         yield document

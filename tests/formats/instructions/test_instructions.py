@@ -98,10 +98,10 @@ def question(text, *types):
 
 def test_questions_about_one_text_make_one_document(read, caplog):
     assert read([question(TEXT, "人物", "地点")]) == FOUND
-    assert "only some types" not in caplog.text
+    assert "only some entity types" not in caplog.text
     records = [question(TEXT, "人物"), question("Rain.", "人物"), question(TEXT, "地点")]
     assert read(records) == [*FOUND, ("Rain.", [])]
-    assert "found 1 text asked about only some types" in caplog.text
+    assert "found 1 text whose prompts ask for only some entity types" in caplog.text
 
 
 def test_a_later_turn_may_bring_its_own_text(read):
@@ -117,8 +117,8 @@ def test_other_tasks_and_broken_answers_are_skipped_and_not_taken_as_empty(read,
         {"input": TEXT, "target": ANSWER, "task_type": "ner"},
     ]
     assert read(records) == FOUND
-    assert "skipped 1 record of another task: report_generation" in caplog.text
-    assert "skipped 2 records whose answer is no list of entities" in caplog.text
+    assert "skipped 1 record whose task is not NER: report_generation" in caplog.text
+    assert "skipped 2 records whose answer is not a list of entities" in caplog.text
     with pytest.raises(ShiyiError, match=r"nothing is left to read.*我不知道"):
         read(records[2:3])
 
@@ -138,4 +138,4 @@ def test_uie_rows_merge_and_relations_are_no_types(read, caplog):
         row(TEXT, "地点", "雾溪镇"),
     ]
     assert read(rows) == [*FOUND, ("题目是去青禾镇", [(4, 7, "目的地")])]
-    assert "left out 3 rows about a relation or a class" in caplog.text
+    assert "left out 3 rows about a relation or a text class" in caplog.text

@@ -148,7 +148,7 @@ def test_strings_are_not_marked_inside_longer_ones_and_each_doubt_is_listed(read
         (6, 8, "职位"),
         (9, 11, "职位"),
     ]
-    for words in ("absent from the text: 王芳", "entity: 事长", "offsets: 董事", "offsets: 李"):
+    for words in ("absent from the text: 王芳", "entity: 事长", "offsets: 董事", "text: 李"):
         assert words in caplog.text
 
 
@@ -199,5 +199,7 @@ def test_faults_are_named(read, entity, message):
 
 
 def test_a_format_that_is_only_read_is_not_written(tmp_path):
-    with pytest.raises(ShiyiError, match="spans is only read; write one of brat, jsonl"):
+    with pytest.raises(
+        ShiyiError, match="spans is only read, never written; choose from brat, jsonl"
+    ):
         shiyi.write([], tmp_path / "out", format="spans")

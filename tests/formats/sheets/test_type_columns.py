@@ -38,4 +38,4 @@ def test_columns_that_list_nothing_are_refused(read):
 def test_rows_without_offsets_are_aligned_together_and_survive_an_absent_string(read, caplog):
     rows = "".join(f"副董事长兼董事,{name},职位\n" for name in ("董事", "副董事长", "经理"))
     assert read(f"文本,实体,类型\n{rows}") == [("副董事长兼董事", [(0, 4, "职位"), (5, 7, "职位")])]
-    assert "left out 1 string absent from the text: 经理 (line 2)" in caplog.text
+    assert "left out 1 entity absent from the text: 经理 (line 2)" in caplog.text

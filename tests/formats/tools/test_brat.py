@@ -74,7 +74,7 @@ def test_overwriting_spares_a_folder_with_other_files(tmp_path):
     for _ in range(2):
         shiyi.write([TOWN], tmp_path / "out", format="brat", overwrite=True)
     (tmp_path / "out" / "thesis.txt").write_text("keep me")
-    with pytest.raises(ShiyiError, match="nothing but brat files"):
+    with pytest.raises(ShiyiError, match="only brat files"):
         shiyi.write([TOWN], tmp_path / "out", format="brat", overwrite=True)
     assert (tmp_path / "out" / "thesis.txt").exists()
 

@@ -34,7 +34,7 @@ def test_layers_stacks_and_parts_of_tokens(read, caplog):
     spans = [(2, 15, "MY_DRUG"), (6, 11, "PER"), (6, 15, "ORG"), (16, 17, "DATE"), (16, 17, "Dose")]
     assert read(TSV) == [("Hi.", []), ("😀 a_b\nQuillmere 5", spans), ("May", [(0, 3, "DATE")])]
     assert "left out 2 annotation layers: POS, Link" in caplog.text
-    assert "split 1 entity at the end of a sentence" in caplog.text
+    assert "split 1 entity crossing a sentence boundary" in caplog.text
 
 
 def test_a_broken_row_is_named(read):

@@ -60,7 +60,7 @@ def test_word_and_type_columns(read, content, name):
 @pytest.mark.parametrize("pattern", ["{word} {type}", "{word} {n} {type}"])
 def test_a_type_after_a_space_is_read_and_reported(read, pattern, caplog):
     assert read(rows(pattern)) == ENTRIES
-    assert "took what follows the last space for the type of 3 entries" in caplog.text
+    assert "read the last word as the entity type of 3 entries" in caplog.text
 
 
 @pytest.mark.parametrize("label", [None, "LOC"])
@@ -139,15 +139,15 @@ def test_words_may_be_numbers_or_the_names_of_columns(read):
         (rows("{word}\t{type}"), "LOC", "for 2 words listed with another type: PER, ORG"),
         ("波音 737\n空客 320", None, "cut a frequency or part of speech from 2 entries"),
         ("雾溪镇 3\n和平 0", None, "left out 1 word of frequency 0 (line 2)"),
-        ("雾溪镇、砚川县、青禾镇", "LOC", "took each line for one entry"),
+        ("雾溪镇、砚川县、青禾镇", "LOC", "read each line as one entry"),
         ("雾溪镇,LOC\n,LOC", None, "skipped 1 row without a word (line 2)"),
         ("雾溪镇\t雾镇\n砚川县\t砚县", "LOC", "ignored 1 column: column 2 (雾镇, ...)"),
-        ("雾溪镇\t雾镇\n砚川县\t砚县", None, "took column 2 for the types of 2 rows"),
+        ("雾溪镇\t雾镇\n砚川县\t砚县", None, "read column 2 as the entity types of 2 rows"),
         ("叫法,门类\n" + rows("{word},{type}"), None, "if it is a header"),
-        ("1,2-二氯乙烷\n1,3-丁二烯", None, "took the ',' in most lines for a break"),
-        ("".join(f"青禾 P{n}\n" for n in range(30)), None, "took each line for one entry"),
-        ("LOC\n雾溪镇", None, "took 1 line for a header or title: LOC"),
-        ("name\n雾溪镇", None, "took 1 line for a header or title: name"),
+        ("1,2-二氯乙烷\n1,3-丁二烯", None, "took the ',' in most lines as a column"),
+        ("".join(f"青禾 P{n}\n" for n in range(30)), None, "read each line as one entry"),
+        ("LOC\n雾溪镇", None, "skipped 1 line as a header or title: LOC"),
+        ("name\n雾溪镇", None, "skipped 1 line as a header or title: name"),
     ],
 )
 def test_guesses_and_losses_are_reported(read, caplog, content, label, warning):
@@ -188,7 +188,7 @@ def test_the_limits_are_for_all_lists_and_come_before_any_entry(
     monkeypatch.setattr(dictionaries, limit, value)
     for name in "a.txt", "b.txt":
         (tmp_path / name).write_text(rows("{word}"), encoding="utf-8")
-    with pytest.raises(ShiyiError, match=r"b\.txt: the word lists pass the limit"):
+    with pytest.raises(ShiyiError, match=r"b\.txt: the word lists exceed the limit"):
         next(read_entries([WordList(str(tmp_path))]))
 
 

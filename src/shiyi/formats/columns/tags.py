@@ -136,7 +136,6 @@ class TagReader:
         return kept
 
     def _split(self, text: str) -> tuple[str, str]:
-        """Split a tag into its letter and entity type, or return ("", "") if it has no letter."""
         for pattern in self._patterns:
             if match := pattern.fullmatch(text):
                 return match["letter"].upper(), match["label"]
@@ -153,7 +152,7 @@ class TagReader:
         if letter:
             self._letters.add(letter)
             if self._entity_type and not (label := self._entity_type(label)):
-                self._reading.note("took {tag} for parts of speech, and not entities", names=[text])
+                self._reading.note("ignored {part-of-speech tag}", names=[text])
                 return _OUTSIDE_TAG
             return _LETTERS[letter], label
         if text.upper().rstrip("-_") in _LETTERS:

@@ -134,7 +134,7 @@ def tags_of(document: Document, bounds: Bounds, scheme: FileScheme, notes: Notes
     chunks = [(first[span.start], stop[span.end], span.label) for span in document.entities]
     if document.unknown:
         notes.add(
-            "tagged {entity|entities} inside unknown ranges as known, since a token has one tag",
+            "wrote entity tags in place of UNK for {entity|entities} inside unlabelled ranges",
             count=sum("UNK" in tags[start:end] for start, end, _ in chunks),
         )
     return spell(chunks, tags, scheme)

@@ -87,7 +87,7 @@ def _spans(text: str, raws: list[RawSpan], reader: SpanReader, reading: Reading)
     if raws and all(raw.start is not None for raw in raws):
         with suppress(ShiyiError):
             return reader.spans(text, raws)
-        reading.note("placed the entities of {record} by their strings, as the offsets do not fit")
+        reading.note("searched the text for the entities of {record}, as the offsets do not fit")
     return aligned(text, raws, reading)
 
 
@@ -104,13 +104,13 @@ def _examples(records: Iterable[Located], reading: Reading) -> Iterator[_Exchang
         task = _first(located[2], ("task_type", "task"))
         is_other = isinstance(task, str) and task.isascii() and not _NER_TASK.search(task)
         if is_other and not reading.for_prediction:
-            reading.note("skipped {record} of another task", names=[task])
+            reading.note("skipped {record} whose task is not NER", names=[task])
             continue
         for example in _conversation(located, turns, template, reading):
             if example.raws is None and not reading.for_prediction:
                 reading.note(
-                    "skipped {record} whose answer is no list of entities; write it as JSON that "
-                    "maps each type to its strings",
+                    "skipped {record} whose answer is not a list of entities; write it as JSON "
+                    "that maps each type to its entities",
                     names=[repr(turns[-1].answer)],
                 )
             else:
@@ -134,7 +134,7 @@ def _conversation(
                 reading.note("left out the prompt around {text}", names=[before or after])
             examples.append(_Exchange(located, found))
         elif raws is None:
-            reading.note("left out {later answer} with no list of entities", names=[repr(answer)])
+            reading.note("left out {follow-up answer} with no entity list", names=[repr(answer)])
         if raws is not None:
             example = examples[-1]
             example.raws = [*(example.raws or ()), *raws]
@@ -173,7 +173,7 @@ def _dialogue(messages: list[Record]) -> list[_Turn]:
         elif asked := _first(message, (*_USERS, "input")):  # A whole exchange in one object.
             turns.append(_Turn(str(asked), _first(message, (*_ASSISTANTS, "output"))))
     if not turns:
-        raise ShiyiError('no turn has the text; give one the role "user"')
+        raise ShiyiError('the chat has no user message; put the text in one with the role "user"')
     return turns
 
 

@@ -19,7 +19,7 @@ class Coverage:
     def report(self, reading: Reading) -> None:
         if not reading.for_prediction:
             reading.notes.add(
-                "found {text} asked about only some types; entities of other types are unlabelled "
-                "in them, so do not train with --missing none",
+                "found {text} whose prompts ask for only some entity types; the other types are "
+                "unlabelled there, so do not train with --missing none",
                 count=sum(n for asked, n in self._asked.items() if not self._types <= asked),
             )

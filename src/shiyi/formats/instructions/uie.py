@@ -33,7 +33,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
             with reading.at(line, number):
                 prompt = required(record, "prompt", str).strip()
                 if _CHOICES.fullmatch(prompt) or _is_relation(prompt, text, names):
-                    reading.note("left out {row} about a relation or a class", names=[prompt])
+                    reading.note("left out {row} about a relation or a text class", names=[prompt])
                     continue
                 raws = [
                     RawSpan(r.get("start"), r.get("end"), prompt, r.get("text")) for r in results
@@ -42,7 +42,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
                 asked.add(prompt)
         coverage.add(asked, (span.label for span in spans))
         reading.at(*rows[0][:2])
-        if asked or reading.keeps("skipped {text} with no prompt about a type"):
+        if asked or reading.keeps("skipped {text} with no prompt for an entity type"):
             meta = meta_of(first, (key, "prompt", "result_list"), reading)
             yield Document(text, list(dict.fromkeys(spans)), id=first.get("id"), meta=meta)
     coverage.report(reading)

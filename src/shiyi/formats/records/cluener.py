@@ -29,7 +29,7 @@ def _raw_spans(record: Record) -> Iterator[RawSpan]:
             for position in optional(by_name, name, list):
                 if not isinstance(position, list) or len(position) != 2:
                     raise ShiyiError(
-                        f"{quoted(name)} is at {quoted(position)}; write its positions as "
+                        f"the entity {quoted(name)} has the position {quoted(position)}; write "
                         "[[start, end]]"
                     )
                 yield RawSpan(position[0], position[1], label, name)

@@ -78,7 +78,7 @@ def meta_of(
     others = {key: value for key, value in record.items() if key not in taken}
     if not others:
         return meta
-    reading.note("moved other keys of {record} into meta", names=others)
+    reading.note("moved unrecognised keys of {record} into meta", names=others)
     if meta is None or (isinstance(meta, dict) and not meta.keys() & others):
         return (meta or {}) | others
     return {"meta": meta} | others
@@ -91,10 +91,9 @@ def entity_objects(
     items = objects(record, key)
     for item in items:
         if others := item.keys() - known:
-            reading.note("left out other keys of {entity|entities}", names=sorted(others))
+            reading.note("left out unrecognised keys of {entity|entities}", names=sorted(others))
     return items
 
 
 def present(**values: object) -> Record:
-    """Return a dict of the keyword arguments that are not None."""
     return {key: value for key, value in values.items() if value is not None}

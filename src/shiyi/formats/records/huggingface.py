@@ -119,7 +119,7 @@ def _document(record: Record, reader: TagReader, spacing: Spacing, reading: Read
         used.append(key_of_text)
     else:
         raise ShiyiError(
-            f'the record has no "tokens", only {quoted(list(record))}; rename the key of the tokens'
+            f'the record has no "tokens", only {quoted(list(record))}; add a list of tokens'
         )
 
     if isinstance(text, str) and (bounds := bounds or locate(tokens, text)) is not None:
@@ -128,7 +128,7 @@ def _document(record: Record, reader: TagReader, spacing: Spacing, reading: Read
         text, bounds = spacing.join(tokens)
     if raw_tags is not None and len(raw_tags) != len(bounds):
         raise ShiyiError(
-            f"there are {len(bounds)} tokens but {len(raw_tags)} tags; give each one tag"
+            f"there are {len(bounds)} tokens but {len(raw_tags)} tags; give each token one tag"
         )
     tags = [reader.parse(_as_text(tag)) for tag in raw_tags or ["O"] * len(bounds)]
     meta = meta_of(record, used, reading)

@@ -147,7 +147,7 @@ class SpanReader:
                 continue
             if counting != self._expected:
                 self._reading.note(
-                    f"read the offsets of {{record}} as {counting}, as the entity text shows"
+                    f"read the offsets of {{record}} as {counting}, to match the entities' text"
                 )
                 self._latest = counting
             self.confirmed = True
@@ -157,8 +157,8 @@ class SpanReader:
     def _warn_if_ambiguous(self, text: str, raws: list[RawSpan], spans: list[Span]) -> None:
         if self._latest.unit == "utf-16" and _ASTRAL.search(text, 0, max(s.end for s in spans)):
             self._reading.note(
-                "read the offsets of {record} with emoji or rare characters as UTF-16 units, as "
-                "a browser counts; if a script made them, pass --offsets code-points"
+                "read the offsets of {record} with emoji or rare characters as UTF-16 units, as a "
+                "browser counts; if a script wrote the offsets, pass --offsets code-points"
             )
         if "\r\n" in text:
             self._reading.note(

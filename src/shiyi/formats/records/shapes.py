@@ -127,7 +127,7 @@ class EntityParser:
         if is_ambiguous and not self._may_quote(quote or "", *ranges[0]):
             quote, used = None, used - {keys.quote}
         if others := item.keys() - used:
-            self._note("left out other keys of {entity|entities}", names=sorted(others))
+            self._note("left out unrecognised keys of {entity|entities}", names=sorted(others))
         if len(ranges) > 1:
             self._note("split {discontinuous entity|discontinuous entities} into parts")
             quote = None

@@ -145,12 +145,12 @@ class _RecordReader:
             return True
         if key == "ner":
             self._reading.note(
-                "took the end token as part of the entities of {record}; if it is not, pass "
+                "read the end offsets of {record} as inclusive; if they are exclusive, pass "
                 "--offsets code-points"
             )
         else:
             self._reading.note(
-                "took the end token as outside the entities of {record}; if it is inside, pass "
+                "read the end offsets of {record} as exclusive; if they are inclusive, pass "
                 "--offsets inclusive"
             )
         return key == "ner"
@@ -215,7 +215,7 @@ def _over_tokens(text: str, bounds: Bounds, raws: list[RawSpan], includes_end: b
         start, end = bounds[first][0], bounds[stop - 1][1]
         if quote and "".join(quote.split()) != "".join(text[start:end].split()):
             raise ShiyiError(
-                f"the entity {quoted(quote)} is not at these tokens; correct its token offsets"
+                f"the entity {quoted(quote)} does not match the tokens at its offsets; correct them"
             )
         spans.append(Span(start, end, label, score=score, source=source))
     return spans

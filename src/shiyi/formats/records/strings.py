@@ -47,13 +47,13 @@ def aligned(text: str, raws: Iterable[RawSpan], reading: Reading) -> list[Span]:
         return []
     found = align(text, mentions)
     warnings = {
-        "left out {string} absent from the text": found.absent,
-        "left out {string} found only inside a word or another entity": found.covered,
+        "left out {entity|entities} absent from the text": found.absent,
+        "left out {entity|entities} found only inside a word or another entity": found.covered,
         "marked every occurrence of {entity|entities} given without offsets": found.repeated,
     }
     for message, affected in warnings.items():
         reading.note(message, count=len(affected), names=[mention.string for mention in affected])
     short = [text[span.start] for span in found.spans if span.end - span.start == 1]
-    message = "marked {entity|entities} of one character without offsets"
+    message = "labelled {entity|entities} of one character by searching the text; check them"
     reading.note(message, count=len(short), names=short)
     return found.spans

@@ -138,7 +138,6 @@ def text_key(record: Record) -> str | None:
 
 
 def token_keys(record: Record) -> list[str]:
-    """Return the record's keys that have a name like "tokens" or "words"."""
     return _keys_for("tokens", tuple(record))
 
 

@@ -43,7 +43,7 @@ def set_aside(record: Record, reading: Reading) -> Record:
         text = record.get(text_key(record) or "")
         if text and "entities" not in record and (type_keys := _type_keys(record, text)):
             reading.note(
-                "found pieces of the text in other columns of {record}; if each column lists the "
+                "found words of the text in other columns of {record}; if each column lists the "
                 "entities of a type, pass --from type-columns",
                 names=type_keys,
             )

@@ -45,12 +45,11 @@ def suspects(reading: Reading) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Document]:
-    """Yield the documents in a CSV file, a TSV file or a worksheet."""
     source, text_column = reading.source, reading.settings.text_column
     sheet = find_sheet(source.preview, expected=True, text_column=text_column)
     # The option may be meant for another file of the folder.
     if not sheet and reading.member and (sheet := find_sheet(source.preview, expected=True)):
-        reading.note("read the usual column of {sheet} that lacks the --text-column")
+        reading.note("read the default text column of {sheet} that lacks the --text-column")
     sheet = sheet or structure.sheet_of_texts(reading)
     if isinstance(source, Worksheet):
         sheet = replace(sheet, offsets=[column - source.columns[0] for column in source.columns])
@@ -156,7 +155,7 @@ def _token_rows(rows: Iterator[_Line], sheet: Sheet, reading: Reading) -> Iterat
                 "unclosed quote; type the token again, as text"
             )
         if filled := [name for index, name in others.items() if cells[index].strip()]:
-            reading.at(line).note("left out other columns of {row}", names=filled)
+            reading.at(line).note("left out the extra columns of {row}", names=filled)
         yield Row(line, token, sheet.cell(cells, "label").strip(), sheet.cell(cells, key).strip())
 
 
@@ -187,7 +186,7 @@ def _read_entity_rows(rows: Iterable[_Line], sheet: Sheet, reading: Reading) -> 
                     strings.append(raw)
             for index, name in others.items():
                 if cells[index] and meta.setdefault(name, cells[index]) != cells[index]:
-                    reading.note("left out {cell} that differ within a document", names=[name])
+                    reading.note("left out {cell}, as a document's rows disagree", names=[name])
         with reading.at(first_line):
             spans += aligned(text, strings, reading)
         reading.note("read {document} with no text", count=not text)
@@ -223,8 +222,8 @@ def _following_corrections(
             taken.add((at, at + len(quote)))
             moved[index] = raw._replace(start=str(at), end=str(at + len(quote)), quote=quote)
             reading.note(
-                "moved the offsets of {entity|entities} to the text in the entity column; to "
-                "correct the offsets instead, clear that cell",
+                "moved the offsets of {entity|entities} to match the entity column; to keep a "
+                "row's offsets, clear its entity cell",
                 names=[quote],
             )
     return moved

@@ -288,7 +288,6 @@ def _holds_times(rows: Sequence[Cells], index: int) -> bool:
 
 
 def _widths(lines: Sequence[str], delimiter: str) -> list[int]:
-    """Return the number of cells in each CSV row."""
     try:
         return [len(row) for row in csv.reader(lines, delimiter=delimiter, strict=True) if row]
     except csv.Error:

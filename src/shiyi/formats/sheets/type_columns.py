@@ -24,7 +24,7 @@ def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
     separators = "".join(s for s in SEPARATORS if any(_separates(s, *each[1:]) for each in sample))
     others = _other_columns(sample)
     if sample and others == {name for name, *_ in sample}:
-        raise reading.error("no column lists strings of the text; leave out --from type-columns")
+        raise reading.error("no column lists entities of the text; leave out --from type-columns")
     for line, number, record in chain(head, records):
         with reading.at(line, number):
             text, cells = _row(record)

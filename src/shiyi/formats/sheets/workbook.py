@@ -92,7 +92,7 @@ def _cut_to_fit(document: Document, notes: Notes) -> Iterable[Document]:
     if fits_a_cell(document.text):
         return [document]
     notes.add(
-        "cut {text} too long for a cell of Excel into pieces; the offset column has their starts"
+        "split {text} too long for a cell of Excel; the offset column says where each piece starts"
     )
     return cut(document, runs_of_sentences(document.text, _PIECE))
 

@@ -35,7 +35,7 @@ def read(reading: Reading) -> Iterator[Document]:
     opened = reading.neighbour(_partner(reading))
     if opened is None:
         raise reading.error(
-            f"the mentions and their text are in two files; put {_partner(reading)} beside this one"
+            f"CCKS keeps text and entities in two files; put {_partner(reading)} beside this one"
         )
     with opened as source:
         if labels_of(reading.file_name.name):
@@ -58,7 +58,7 @@ def _document(text_source: Input, reading: Reading) -> Document:
             raws[number] = [RawSpan(mention[2], mention[3], mention[4], mention[1])]
         elif line.strip("\x1a \t"):
             raise reading.at(number).error(
-                f"{quoted(line)} is not a mention; write its text, start, end and type, with tabs"
+                f"{quoted(line)} is not an entity; write its text, start, end and type, with tabs"
             )
     spans = reader.spans_by_line(text, raws)
     return Document(text, spans, id=reading.file_name.stem)

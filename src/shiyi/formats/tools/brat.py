@@ -62,7 +62,7 @@ def write(
     if target.suffix.lower() != ".ann":
         if target.exists() and not _is_replaceable(target):
             raise ShiyiError(
-                "only a folder of nothing but brat files can be replaced; choose a new name",
+                "cannot overwrite anything but a folder of only brat files; choose a new name",
                 path=name,
             )
         _save_folder(documents, draft_of(target), notes)
@@ -84,7 +84,7 @@ def _save_folder(documents: Iterable[Document], folder: Path, notes: Notes) -> N
         name = document.id
         if not (isinstance(name, str) and _PORTABLE_NAME.fullmatch(name)) or name.lower() in taken:
             notes.add(
-                "left out the id of {document}; only a unique string that can name a file is kept",
+                "left out the id of {document}; brat needs a unique id that is a valid file name",
                 count=name is not None,
             )
             name = f"{number:06}"

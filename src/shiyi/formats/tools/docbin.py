@@ -56,8 +56,8 @@ def save(documents: Iterable[Document], file: IO[bytes], notes: Notes) -> None:
         )
         if len(flat.entities) < len(document.entities):
             notes.add(
-                "put the overlapping entities of {document} in doc.spans['sc']; doc.ents has the "
-                "longest"
+                "put the overlapping entities of {document} in doc.spans['sc']; doc.ents keeps "
+                "only the longest of those that overlap"
             )
             doc.spans[_SPAN_GROUP] = [
                 doc.char_span(span.start, span.end, span.label) for span in document.entities

@@ -94,7 +94,7 @@ def every_copy(copies: Iterable[Copy], notes: Notes, formats: Container[str]) ->
             ]
             notes.add(
                 "left out {empty copy|empty copies} of a text, as doccano exports every text for "
-                "every member; if the members did read them all, name their files one by one",
+                "every member; if the members did read them all, pass their files one by one",
                 count=len(group) - len(answers),
             )
         yield from (copy.with_annotator(copy.member if are_members else None) for copy in answers)

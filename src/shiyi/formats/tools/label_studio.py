@@ -258,7 +258,7 @@ def _raw_spans(result: Record, reading: Reading) -> list[RawSpan]:
     labels = optional(value, "labels", list)
     if not labels or not value.keys() & {"start", "end"}:
         kind = str(result.get("type", "labels"))
-        reading.note("left out {result} other than labelled spans", names=[kind])
+        reading.note("left out {annotation} other than labelled spans", names=[kind])
         return []
     start, end, quote = map(value.get, ("start", "end", "text"))
     return [RawSpan(start, end, label, quote, result.get("score")) for label in labels]

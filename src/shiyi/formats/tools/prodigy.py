@@ -26,7 +26,7 @@ def to_document(record: Record, reader: SpanReader, reading: Reading) -> Documen
     key, text = text_of(record)
     answer = str(record.get("answer") or "accept").strip().lower()
     if answer not in _ANSWERS:
-        raise ShiyiError(f"the answer is {quoted(answer)}; use accept, reject or ignore")
+        raise ShiyiError(f"the Prodigy answer is {quoted(answer)}; use accept, reject or ignore")
     items = objects(record, "spans")
     yes_or_no = record.get("_view_id") == _YES_OR_NO_VIEW
     # A no to several spans does not say which of them is wrong.
@@ -37,7 +37,7 @@ def to_document(record: Record, reader: SpanReader, reading: Reading) -> Documen
     spans = reader.spans(text, [RawSpan(*map(item.get, _SCORED_KEYS)) for item in items])
     entities, rejected = (spans, []) if answer == "accept" else ([], spans)
     if yes_or_no:
-        reading.note("marked the text around the span as unknown in {yes-or-no answer}")
+        reading.note("left the text outside the judged span unlabelled in {yes-or-no answer}")
     bookkeeping = [name for name in record if name.startswith("_")]
     return Document(
         text,

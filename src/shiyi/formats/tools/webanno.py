@@ -49,7 +49,7 @@ def read(reading: Reading) -> Iterator[Document]:
             text = "\n".join(sentence.texts)
             parts = _parts(text, sentence.tokens, layers, reader)
             reading.note(
-                "split {entity|entities} at the end of a sentence",
+                "split {entity|entities} crossing a sentence boundary",
                 count=len(earlier & parts.keys()),
             )
             earlier = {key for key in parts if not key[1].startswith("@")}
@@ -110,7 +110,7 @@ def _parts(
     for index, (start, end, cells, token, *_) in enumerate(tokens):
         for layer in layers:
             if layer.column >= len(cells):
-                raise ShiyiError(f"the token {quoted(token)} lacks a column; export the file again")
+                raise ShiyiError(f"the token {quoted(token)} has too few columns; export again")
             for value in _VALUE.finditer(cells[layer.column].strip()):
                 if value[1] != "_":
                     label = layer.name.rpartition(".")[2] if value[1] == "*" else value[1]

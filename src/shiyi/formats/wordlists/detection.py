@@ -65,7 +65,7 @@ def find_structure(
         return sheet, sheet.first_line
     count = _title_lines(lines, reading.source.preview)
     titles = [lines.pop(number).strip(_PADDING) for number in list(lines)[:count]]
-    reading.notes.add("took {line} for a header or title", count=len(titles), names=titles)
+    reading.notes.add("skipped {line} as a header or title", count=len(titles), names=titles)
     if not lines and isinstance(source, Worksheet):
         return Sheet(",", len(source.preview), [""] * len(source.columns), {"entity": 0}), 0
     if not lines:
@@ -199,8 +199,8 @@ def _delimiter(lines: Sequence[str], reading: Reading, given_type: str | None) -
         has_counts = _mostly(not row[-1] or _FIGURE.fullmatch(row[-1]) for row in rows)
         if suffix != ".tsv" and (has_counts or given_type is None):
             reading.notes.add(
-                f"took the {delimiter!r} in most lines for a break between columns, but a name "
-                "may hold one; if these do, end the file's name in .tsv"
+                f"took the {delimiter!r} in most lines as a column separator; if it is part of the "
+                "names, rename the file to end in .tsv"
             )
             return delimiter
     if suffix == ".csv" or all(line[0] == line[-1] == '"' for line in lines):
@@ -257,14 +257,14 @@ def _check_types(types: Cells, number: int, reading: Reading) -> None:
                 "names the columns word and type, or give the list a type as TYPE=FILE"
             )
         reading.notes.add(
-            f"took column {number} for the types of {{row}}; if that is wrong, give the list a "
-            "type as TYPE=FILE",
+            f"read column {number} as the entity types of {{row}}; if that is wrong, give the list "
+            "a type as TYPE=FILE",
             count=len(types),
         )
     elif types.count(types[0]) == 1 and not is_type(types[0]):
         reading.note(
-            "read the first {row} as an entry, though no other has its type; if it is a header, "
-            "name the columns word and type"
+            "read the first {row} as an entry, though no other row has its type; if it is a "
+            "header, name the columns word and type"
         )
 
 
@@ -301,8 +301,8 @@ def _line_form(lines: Sequence[str], reading: Reading, given_type: str | None) -
         look_like_cells |= follow_chinese or _are_types(tails)
     if look_like_cells:
         reading.notes.add(
-            "took each line for one entry, though most look like several cells; give each entry a "
-            "line of its own, and put a tab before any type or count"
+            "read each line as one entry, though most seem to have several columns; give each "
+            "entry a line of its own, and put a tab before any type or count"
         )
     return Lines.WORD
 

@@ -122,8 +122,8 @@ def _loaded(word_lists: Iterable[WordList]) -> list[tuple[WordList, bytes]]:
 
 def _too_large(name: str) -> ShiyiError:
     return ShiyiError(
-        f"the word lists pass the limit of {MAX_LINES:,} lines or {MAX_BYTES / 2**20:,.0f} MiB in "
-        "all; leave out the rarest words",
+        f"the word lists exceed the limit of {MAX_LINES:,} lines or {MAX_BYTES / 2**20:,.0f} MiB "
+        "in all; leave out the rarest words",
         path=name,
     )
 
@@ -253,8 +253,8 @@ def _counted(text: str, reading: Reading) -> Iterator[_Row]:
         reading.note("left out {word} of frequency 0")
         return
     reading.note(
-        "cut a frequency or part of speech from {entry|entries}; if it is part of the name, end "
-        "the file's name in .tsv",
+        "cut a frequency or part of speech from {entry|entries}; if it is part of the name, rename "
+        "the file to end in .tsv",
         count=match["word"] != text,
     )
     yield _Row(match["word"], None, match["count"] or "")
@@ -265,8 +265,8 @@ def _typed(text: str, is_counted: bool, reading: Reading) -> _Row:
     *name, last = word.rsplit(maxsplit=1)
     word, count = (name[0], last) if is_counted and name and NUMBER.fullmatch(last) else (word, "")
     reading.note(
-        "took what follows the last space for the type of {entry|entries}; if it is part of the "
-        "name, end the file's name in .tsv",
+        "read the last word as the entity type of {entry|entries}; if it is part of the "
+        "name, rename the file to end in .tsv",
         count=bool(label),
     )
     return _Row(word, label, count)

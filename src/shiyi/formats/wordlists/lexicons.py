@@ -97,7 +97,7 @@ def _read_vectors(
     if next(lines, None):
         _report_cap(path, max_words, promised)
     elif promised is not None and len(words) < promised:
-        log.warning(f"{path}: the header promises {promised:,} words but there are {len(words):,}")
+        log.warning(f"{path}: the header says {promised:,} words but the file has {len(words):,}")
     if not words:
         raise ShiyiError("the file has a header but no vectors; download it again", path=path)
     return WordFile(words, np.frombuffer(values, dtype=np.float32).reshape(-1, size))
