@@ -10,7 +10,7 @@ HeadName = Literal["linear", "angle", "label-words"]
 
 
 class Architecture(BaseModel, extra="forbid", frozen=True):
-    """Describes a network in a saved model. A new field needs a default that fits older models.
+    """The layers and sizes of a saved network. A new field needs a default that fits older models.
 
     Attributes:
         width: The size of the encoder's own new layers; 0 if it has none.

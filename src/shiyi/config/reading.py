@@ -142,7 +142,7 @@ else:
 
 
 class ReadSettings(_Fields):
-    """The validated options for reading data, and the config's `[read]` table. None: detect."""
+    """Validated options for reading data, from flags or the config. None means auto-detect."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -152,7 +152,6 @@ class ReadSettings(_Fields):
 
     @classmethod
     def given(cls, **flags: object) -> Self:
-        """Build settings from flags, where None means that the flag was not given."""
         return cls().overridden(**flags)
 
     def overridden(self, **flags: object) -> Self:

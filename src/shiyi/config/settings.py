@@ -29,7 +29,7 @@ Share = Annotated[float, Field(ge=0, lt=1, strict=True)]
 
 
 class _Table(BaseModel):
-    """A table of the config. docs/reference.md explains every key."""
+    """Base class for a table of the TOML config. docs/reference.md explains every key."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -109,17 +109,17 @@ class Config(_Table):
         """Raise if settings contradict each other. Call this after all defaults are applied."""
         model, label_words = self.model, self.head == "label-words"
         conflicts = {
-            f"label words need a masked-LM head, and the {self.encoder} encoder has none; use "
-            "--head linear, or a BERT encoder": label_words and not self.has_base_layers,
-            "--head label-words uses the pretrained model's output directly, so set model.width = "
-            "0": (label_words and model.width > 0),
+            f"--head label-words needs a masked-LM head, but the {self.encoder} encoder has none; "
+            "use --head linear or BERT": label_words and not self.has_base_layers,
+            "--head label-words cannot have extra layers after the pretrained model; set "
+            "model.width = 0": (label_words and model.width > 0),
             "--missing auto needs the CRF; remove model.crf = false, or train with --missing none "
             "or pu": self.missing == "auto" and not model.crf,
             f"model.partner needs a BERT encoder, but the encoder is {self.encoder}; remove "
             "model.partner": model.partner and not self.has_base_layers,
             f"the {self.encoder} encoder reads no lexicon; add --encoder lebert, bert-word or "
             "flat": self.lexicon is not None and self.has_base_layers and not self.matches_words,
-            f"the {self.encoder} encoder needs a model.width above 0": (
+            f"the {self.encoder} encoder needs a hidden size; set model.width above 0": (
                 ENCODERS[self.encoder].needs_width and not label_words and model.width == 0
             ),
         }
@@ -160,9 +160,9 @@ def resolve_config(
 
 
 def with_fast_network(config: Config) -> Config:
-    """Return the config for an auxiliary network: the `fast` preset, ignoring --epochs.
+    """Return a copy of the config for training a quick helper model with the `fast` preset.
 
-    The tag scheme is kept. So is the encoder, if it does not use a pretrained model.
+    --epochs is ignored. The tag scheme is kept, and so is an encoder that is not pretrained.
     """
     fast = resolve_config(model=config.model.model_dump(include={"scheme"}))
     names = ("encoder", "head", "model", "training") if config.has_base_layers else ()
@@ -180,8 +180,8 @@ def _refuse_new_architecture(chosen: Layer, inherited: Layer) -> None:
             # A model records a file by its name alone.
             if Path(str(given[key])).name != Path(str(fixed[key])).name:
                 raise ShiyiError(
-                    f"{prefix}{key} is {given[key]!r}, but the model given to --init keeps its "
-                    f"own; leave {prefix}{key} out"
+                    f"{prefix}{key} cannot be set to {given[key]!r}, since the model given to "
+                    f"--init keeps its own; leave {prefix}{key} out"
                 )
 
 
@@ -224,7 +224,6 @@ def _validate(values: Layer, file: StrPath | None = None) -> Config:
 
 
 def _explain(invalid: ValidationError) -> str:
-    """Turn the first Pydantic error into a message that says how to fix the setting."""
     first = invalid.errors()[0]
     keys = [
         f"{name}.{key}" if key else name

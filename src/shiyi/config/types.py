@@ -11,7 +11,7 @@ from shiyi.core.span import Span
 
 
 class TypeSettings(BaseModel, extra="forbid", frozen=True):
-    """The `[types]` table of the config. Both settings name types as the data spells them."""
+    """Which entity types to rename or ignore, each named as it is spelt in the data."""
 
     # Old name to new name. Types given the same new name are merged.
     rename: dict[str, Annotated[str, StringConstraints(pattern=r"\S")]] = {}

@@ -27,7 +27,7 @@ _PATTERN_PART = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{(\d{1,12})(?:,\d*)
 
 
 class EntityType(BaseModel, frozen=True):
-    """One type's table in the types file. `pattern`, `always` and `never` are its rules."""
+    """The settings of one entity type, as read from its table in the --types TOML file."""
 
     description: str = ""  # Shown, with the examples, to the LLM and to annotators.
     examples: tuple[str, ...] = ()
@@ -49,9 +49,9 @@ def read_types(types: Types) -> dict[str, EntityType]:
     try:
         for name, table in _parse_toml(lines) if file else _tables(types):
             if not isinstance(name, str) or not name.strip():
-                raise ShiyiError(f"{name!r} cannot be a type; give each type a name")
+                raise ShiyiError(f"{name!r} cannot be a type name; use a name such as PER")
             if name.strip() in found:
-                raise ShiyiError(f"the type {name.strip()} is named twice; remove one")
+                raise ShiyiError(f"the type {name.strip()} is named twice in --types; remove one")
             found[name.strip()] = _entity_type(name, table, folder)
         if not found:
             raise ShiyiError(
@@ -63,7 +63,7 @@ def read_types(types: Types) -> dict[str, EntityType]:
 
 
 def types_file(types: Types) -> str | None:
-    """Return `types` as a path if it is or looks like one, and otherwise None."""
+    """Return the --types value as a path, or None if it gives the types without a file."""
     if isinstance(types, os.PathLike):
         return os.fspath(types)
     if not isinstance(types, str):
@@ -73,12 +73,12 @@ def types_file(types: Types) -> str | None:
 
 
 def place_of(name: str, key: str) -> str:
-    """Return a key of the types file as messages show it, such as `["PER"] pattern`."""
+    """Name an entity type's setting for an error message, such as `["PER"] pattern`."""
     return f'["{name}"] {key}'
 
 
 def compile_pattern(pattern: str) -> regex.Pattern[str]:
-    """Compile a regular expression. The caller puts the pattern's name before any error."""
+    """Compile a user's regular expression. Raise ShiyiError if it is invalid or too large."""
     if _unrolled_size(pattern) > MAX_REPEATS + len(pattern):
         raise ShiyiError(f"repeats more than the limit of {MAX_REPEATS:,} times; use + or *")
     try:

@@ -9,7 +9,7 @@ from shiyi.core.document import Document
 
 
 class SourceDocuments(NamedTuple):
-    """The documents that one file or annotator labelled. `checked` means that they are gold."""
+    """The documents labelled by one annotator or in one file. `checked` marks gold data."""
 
     name: str
     documents: list[Document]
@@ -17,10 +17,10 @@ class SourceDocuments(NamedTuple):
 
 
 def by_annotator(name: str, documents: Iterable[Document]) -> list[SourceDocuments]:
-    """Split the documents of the file `name` into one source per `meta.annotator`.
+    """Group the documents of the file `name` by their `meta.annotator`.
 
-    Documents without an annotator form one source, and so do all ground-truth documents. A file
-    with a single source keeps `name` as the source's name.
+    Documents with no annotator form one group, and ground-truth documents form another. A group is
+    named "FILE: ANNOTATOR", or just "FILE" if it is the only one or has no annotator.
     """
     groups = defaultdict[tuple[str | None, bool], list[Document]](list)
     for document in documents:
@@ -33,7 +33,7 @@ def by_annotator(name: str, documents: Iterable[Document]) -> list[SourceDocumen
 
 
 def without_shared_file(names: Sequence[str]) -> tuple[str, list[str]]:
-    """Split source names "FILE: ANNOTATOR" into their common file, or "", and the rest of each."""
+    """Split off a shared file name: ["f: Ann", "f: Bo"] gives ("f", ["Ann", "Bo"])."""
     files = {name.rpartition(": ")[0] for name in names}
     file = files.pop() if len(files) == 1 else ""
     return file, [name.removeprefix(f"{file}: ") for name in names]
@@ -52,7 +52,6 @@ def is_ground_truth(document: Document) -> bool:
 def with_annotator(
     document: Document, annotator: str | None, *, ground_truth: bool = False
 ) -> Document:
-    """Return the document with its annotator in `meta`."""
     signature = {"annotator": annotator, "ground_truth": ground_truth}
     if not (signature := {key: value for key, value in signature.items() if value}):
         return document
@@ -60,7 +59,6 @@ def with_annotator(
 
 
 def without_annotator(document: Document) -> Document:
-    """Return the document without `annotator` and `ground_truth` in its `meta`."""
     if not isinstance(document.meta, dict):
         return document
     meta = {k: v for k, v in document.meta.items() if k not in ("annotator", "ground_truth")}

@@ -47,8 +47,8 @@ class Document:
         for start, end in self.unknown:
             if not 0 <= start < end <= len(self.text):
                 raise ShiyiError(
-                    f"the unknown range from {start} to {end} does not lie within a text of "
-                    f"{len(self.text)} characters; offsets count code points"
+                    f"the unknown range (unannotated text) from {start} to {end} is empty or "
+                    f"outside the text of {len(self.text)} characters; offsets count code points"
                 )
         object.__setattr__(self, "entities", sorted(map(self._with_span_text, self.entities or ())))
         object.__setattr__(self, "rejected", sorted(map(self._with_span_text, self.rejected or ())))
@@ -88,7 +88,6 @@ class Document:
         )
 
     def unknown_mask(self) -> NDArray[np.bool_]:
-        """Return a mask of the characters that lie in an unknown (unannotated) range."""
         mask = np.zeros(len(self.text), dtype=np.bool_)
         for start, end in self.unknown:
             mask[start:end] = True

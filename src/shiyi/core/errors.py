@@ -16,7 +16,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 
 class ShiyiError(ValueError):
-    """A mistake that the user can fix. The message gives the place, the cause and the remedy."""
+    """An error that the user can fix. Its message says where, what went wrong and what to do."""
 
     def __init__(self, message: str, *, path: object = None, line: int | None = None) -> None:
         place = [str(path)] if path is not None else []

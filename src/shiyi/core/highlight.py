@@ -10,7 +10,7 @@ Piece = tuple[str, Span | None]  # A substring, and the span that covers it, if 
 
 
 def pieces(text: str, spans: Sequence[Span], start: int = 0, end: int | None = None) -> list[Piece]:
-    """Split `text[start:end]` at its outermost spans, adding "…" where text is left out."""
+    """Split `text[start:end]` into (substring, span or None) pairs. "…" marks omitted text."""
     parts: list[Piece] = [("…", None)] if start else []
     for span in outermost(spans):
         parts += [(text[start : span.start], None), (text[span.start : span.end], span)]
@@ -20,7 +20,7 @@ def pieces(text: str, spans: Sequence[Span], start: int = 0, end: int | None = N
 
 
 def as_html(text: str, entities: Sequence[Span]) -> str:
-    """Return the text as HTML with its entities highlighted. Overlapped ones are listed below."""
+    """Return HTML that highlights the entities, and lists nested entities below the text."""
     parts = pieces(text, entities)
     html = "".join(_mark(span) if span else escape(part) for part, span in parts)
     if inner := sorted(set(entities) - {span for _, span in parts if span}):

@@ -10,7 +10,7 @@ from shiyi.core.errors import ShiyiError
 
 @dataclass(frozen=True, order=True, slots=True)
 class Interval:
-    """A labelled range, with the end excluded. A subclass says what its offsets count."""
+    """Base class for a labelled range of characters or of tags. The end is excluded."""
 
     start: int
     end: int
@@ -98,7 +98,7 @@ class SpanIndex(Generic[AnyInterval]):
 
 
 def outermost(spans: Sequence[Span]) -> list[Span]:
-    """Return sorted spans without overlaps. Of two that overlap, the longer or earlier wins."""
+    """Drop overlapping spans, keeping the longer (then the earlier). Return the rest, sorted."""
     taken = bytearray(max((span.end for span in spans), default=0))
     kept = []
     for span in sorted(spans, key=lambda span: (span.start - span.end, span)):

@@ -32,7 +32,7 @@ class TagSet:
 
     @property
     def outputs(self) -> int:
-        """The number of scores that the network gives each token: one per tag and CRF chain."""
+        """The network's outputs per token: the tag count times the layers of nested tags."""
         return len(self.tracks) * len(self)
 
     @property
@@ -41,7 +41,7 @@ class TagSet:
 
     @cached_property
     def off_track(self) -> NDArray[np.bool_]:
-        """(tracks, tags) True where a track (one CRF chain) does not tag that tag's entity type."""
+        """A (layers, tags) mask of the tags that each layer of nested tags may not use."""
         off = np.zeros((len(self.tracks), len(self)), dtype=np.bool_)
         for track, row in enumerate(off):
             absent = [n for n, x in enumerate(self.labels) if track not in self.tracks.of(x)]
@@ -63,28 +63,28 @@ class TagSet:
 
     @cached_property
     def begins(self) -> NDArray[np.bool_]:
-        """(tags,) True for the tags that start an entity."""
+        """A (tags,) mask of the B- and S- tags, which start an entity."""
         return self._with_letter("BS")
 
     @cached_property
     def continues(self) -> NDArray[np.bool_]:
-        """(tags,) True for the tags that extend an entity. No text starts with one."""
+        """A (tags,) mask of the I- and E- tags, which continue an entity."""
         return self._with_letter("IE")
 
     @cached_property
     def unfinished(self) -> NDArray[np.bool_]:
-        """(tags,) True for the tags after which the entity must go on. No text ends with one."""
+        """A (tags,) mask of the tags that cannot end an entity: B- and I- under BIOES."""
         return self._with_letter("BI" if self.scheme == "BIOES" else "")
 
     @cached_property
     def legal(self) -> NDArray[np.bool_]:
-        """(tags, tags) True where the column's tag may follow the row's."""
+        """A (tags, tags) mask of legal transitions: [a, b] is True if tag b may follow a."""
         same_label = self.label_of[:, None] == self.label_of
         extensible = self._with_letter("BI")[:, None]
         return np.where(self.continues, same_label & extensible, ~self.unfinished[:, None])
 
     def spell(self, label: str, length: int) -> list[int]:
-        """Return the tag ids of an entity of this type and length, such as those of B, I, E."""
+        """Return the tag ids for one entity. PER of length 3 is B-PER, I-PER, E-PER in BIOES."""
         letters = "B" + "I" * (length - 1)
         if self.scheme == "BIOES":
             letters = letters[:-1] + "E" if length > 1 else "S"

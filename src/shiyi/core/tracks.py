@@ -23,7 +23,10 @@ _Labels = Sequence[Sequence[Span]]  # The spans of each text of one source.
 
 @dataclass(frozen=True)
 class Tracks:
-    """The entity types of each track (CRF chain). A type that no track lists is on all of them."""
+    """Lists the entity types of each track, which is one layer of tags for nested entities.
+
+    A type that is listed for no track may use every track.
+    """
 
     types: tuple[tuple[str, ...], ...] = ((),)
 
@@ -31,15 +34,15 @@ class Tracks:
         return len(self.types)
 
     def of(self, label: str) -> Sequence[int]:
-        """Return the indices of the tracks (CRF chains) that tag an entity type."""
+        """Return the indices of the tag layers (for nested entities) that this type may use."""
         return [n for n, types in enumerate(self.types) if label in types] or range(len(self))
 
     def place(
         self, spans: Iterable[AnyInterval]
     ) -> tuple[list[list[AnyInterval]], list[AnyInterval]]:
-        """Assign spans to tracks (CRF chains). Return each track's spans, and those left over.
+        """Assign nested spans to layers of tags. Return the spans per layer, and any leftovers.
 
-        Longest first, each span takes the first track of its type where it overlaps nothing.
+        Longest first, each span takes the first layer that allows its type and has room for it.
         """
         placed: list[list[AnyInterval]] = [[] for _ in self.types]
         taken, left = [SpanIndex[AnyInterval]() for _ in self.types], []
@@ -53,11 +56,12 @@ class Tracks:
         return placed, left
 
     def extended_for(self, sources: Sequence[_Labels], known: Collection[str]) -> "Tracks":
-        """Return tracks (CRF chains) that fit the sources' spans. `known` types keep their tracks.
+        """Return these tag layers, extended to hold the nested spans of new training data.
 
-        Tracks are assigned by nesting depth or by type. By depth, all types compete on the first
-        track, which limits false positives, but an unlabelled outer entity moves its inner ones to
-        the wrong track. So if many entities are nested, overlapping types get separate tracks.
+        The `known` entity types keep their layers. New types get layers by nesting depth or by
+        type. By depth, all types compete in the first layer, which limits false positives, but an
+        unlabelled outer entity moves its inner ones to the wrong layer. So if many entities are
+        nested, overlapping types get separate layers.
         """
         sources = [list(map(_one_type_each, source)) for source in sources]
         texts = [spans for source in sources for spans in source]
@@ -94,18 +98,18 @@ class TagSpan(Interval):
     """An entity whose offsets index the model's tag sequence, not the text's characters."""
 
     def in_units(self, units: int) -> Self:
-        """Return the span moved to the first CRF chain, given that each chain has `units` tags."""
+        """Turn offsets into concatenated tag layers, each `units` long, into token offsets."""
         return self.shifted(-(self.start // units) * units) if self.start >= units else self
 
 
 def _one_type_each(spans: Sequence[Span]) -> list[Span]:
-    """Keep one span per word-list match. An ambiguous word has a span for each possible type."""
+    """Return the spans, keeping only one where a word list gave a word several entity types."""
     listed = {(s.start, s.end): s for s in spans if s.source == DICTIONARY}
     return [*{*listed.values(), *(span for span in spans if span.source != DICTIONARY)}]
 
 
 def _unrelated_pairs(sources: Sequence[_Labels], labels: Collection[str]) -> list[set[str]]:
-    """Return the pairs of entity types that no source labels together, which may thus overlap."""
+    """Return the pairs of entity types that never occur in the same file's or annotator's data."""
     together = [{span.label for spans in source for span in spans} for source in sources]
     pairs = map(set, combinations(labels, 2))
     return [pair for pair in pairs if not any(pair <= types for types in together)]
@@ -129,7 +133,7 @@ def _overlapping_pairs(texts: _Labels, counts: Counter[str]) -> list[set[str]]:
 
 
 def _with_extra_tracks(types: list[list[str]], texts: _Labels, counts: Counter[str]) -> Tracks:
-    """Add tracks (CRF chains) for the entity types that still have many spans left over."""
+    """Add layers of tags until nearly all nested spans fit, or MAX_TRACKS is reached."""
     tracks = Tracks(tuple(tuple(sorted(group)) for group in types))
     while len(tracks) < MAX_TRACKS:
         left = Counter(span.label for spans in texts for span in tracks.place(spans)[1])
@@ -140,7 +144,7 @@ def _with_extra_tracks(types: list[list[str]], texts: _Labels, counts: Counter[s
 
 
 def _with_one_more(types: list[list[str]], label: str) -> Iterator[list[list[str]]]:
-    """Yield each way to add an entity type to one more track (CRF chain), a new track last."""
+    """Yield copies of `types` (entity types per tag layer) with `label` added to one layer."""
     for number, group in enumerate(types):
         if label not in group:
             yield [*types[:number], [*group, label], *types[number + 1 :]]

@@ -14,15 +14,16 @@ def vote(
     types: Sequence[Collection[str]],
     nested: bool = False,
 ) -> tuple[list[AnyInterval], NDArray[np.bool_]]:
-    """Return the entities that at least half of the annotations have, and the unannotated mask.
+    """Take a majority vote among several annotations of one text.
 
-    Only a source that labels a type votes on it. Of two entities that overlap, the one with more
-    votes wins, and then the one that came first. If entities may be `nested`, both stay when one
-    annotation has both, or when no source labels both types.
+    Return the entities with at least half of the votes, and a mask of the offsets that nobody
+    annotated. An annotator votes only on the entity types that they label. Of two overlapping
+    entities, the one with more votes wins, and then the one that came first. With `nested`, both
+    stay if one annotation has both, or if no annotator labels both types.
 
     Args:
         answers: Each annotation's entities, and a mask of the offsets that it left unannotated.
-        types: The entity types that each annotation's source labels.
+        types: The entity types that each annotator labels.
     """
     given = [{*entities} for entities, _ in answers]
 

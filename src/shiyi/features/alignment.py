@@ -19,7 +19,7 @@ class Mention(NamedTuple):
 
 @dataclass(frozen=True)
 class Alignment:
-    """The sorted spans found for some strings, and the strings to warn about."""
+    """Where entity strings occur in a text, and which were missing, overlapped or repeated."""
 
     spans: list[Span] = field(default_factory=list)
     absent: list[Mention] = field(default_factory=list)  # Not in the text.
@@ -50,7 +50,7 @@ def align(text: str, mentions: Iterable[tuple[str, str]]) -> Alignment:
 
 
 class _Finder:
-    """Finds strings in one text, and gives each character to one span at most."""
+    """Finds strings in one text, and never returns a match that overlaps an earlier one."""
 
     def __init__(self, text: str) -> None:
         self._text = text

@@ -46,13 +46,13 @@ class Bigrams:
 
     @classmethod
     def frequent_in(cls, texts: Iterable[NDArray[np.int64]]) -> "Bigrams":
-        """Build the table from the bigrams seen twice or more. Rarer ones train the unknown id."""
+        """Build a vocabulary of the bigrams that occur at least twice. The others get id 0."""
         pairs, counts = np.unique(np.concatenate([*map(_pack, texts)]), return_counts=True)
         return cls.hashing(pairs[counts > 1])[0]
 
     @classmethod
     def hashing(cls, pairs: NDArray[np.int64]) -> tuple["Bigrams", NDArray[np.intp]]:
-        """Return the table for bigrams packed as integers, and each key's index in `pairs`."""
+        """Hash bigrams (one integer each) into a vocabulary. Also return their new order."""
         buckets = _BUCKETS_PER_BIGRAM * max(len(pairs), 1)
         keys = _hash(pairs, buckets)
         order = keys.argsort(kind="stable")

@@ -17,7 +17,7 @@ from shiyi.features.windows import Arrays, Window, plan_windows
 
 
 class Barrier(NamedTuple):
-    """Token indices that no entity may continue into, unless its type is in `crossed_by`."""
+    """Token positions that entities may not cross, except those of the types in `crossed_by`."""
 
     units: NDArray[np.int64]
     crossed_by: tuple[str, ...]
@@ -25,7 +25,7 @@ class Barrier(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class EncodedText:
-    """A text ready for the encoder. One without visible characters has no windows."""
+    """A tokenised text, split into windows of encoder input. A blank text has no windows."""
 
     units: Units
     windows: list[Window]
@@ -34,22 +34,22 @@ class EncodedText:
 
     @property
     def segments(self) -> list[slice]:
-        """The range of units (tokens or characters) of each segment, which is tagged separately."""
+        """The token range of each segment (a part of the text that is tagged on its own)."""
         return [slice(*edges) for edges in pairwise([0, *self.cuts, len(self.units)])]
 
 
 @dataclass(frozen=True)
 class Featurizer:
-    """Splits a text into segments, and each segment into windows of at most `window` tokens.
+    """Turns a text into encoder inputs: overlapping windows of at most `window` tokens.
 
-    A model of format 1 has no `segmenter`, so it reads a text as one segment.
+    A `segmenter` (absent in models of format 1) first splits the text into parts to tag separately.
 
-    A window's inputs:
+    A window's inputs, where a unit is a token or character that gets a tag:
         token_ids, token_mask: (tokens,)
         unit_tokens: (units,) Each unit's index into `token_ids`.
         unit_shapes, unit_mask: (units,)
         bigram_ids: (tokens,) With `bigrams`.
-        token_words: (tokens, slots) With a `lexicon`, for an encoder that reads a base's tokens.
+        token_words: (tokens, slots) With a `lexicon`, for a BERT encoder.
         lattice: (words, 3) With a `lexicon`, for an encoder that reads characters and bigrams.
     """
 
@@ -72,7 +72,7 @@ class Featurizer:
         return EncodedText(units, windows, firsts[1:], [b for b in barriers if len(b.units)])
 
     def segments(self, text: str) -> list[Range]:
-        """Return the character offsets of each segment of a text, which is tagged separately."""
+        """Split a text into parts to tag separately, and return their character offsets."""
         return list(self.segmenter.segments(text)) if self.segmenter else [(0, len(text))]
 
     @property
@@ -80,7 +80,7 @@ class Featurizer:
         return self.segmenter.crossing if self.segmenter else {}
 
     def _windows(self, units: Units, offset: int) -> Iterator[Window]:
-        """Yield the encoder windows of one segment, which starts at unit `offset` of its text."""
+        """Yield the encoder inputs for part of a text, which starts at token number `offset`."""
         prefix, suffix = self.tokenizer.prefix, self.tokenizer.suffix
         shapes = units.shapes
         for name in sorted(self._crossing, reverse=True):  # A line break outranks a tab.

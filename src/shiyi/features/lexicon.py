@@ -18,7 +18,7 @@ _NORMALIZER = Normalizer(lowercase=True)
 
 
 def word_key(word: str) -> str:
-    """Return the form in which words are compared: width, case and runs of spaces do not count."""
+    """Normalise a word for comparison: lower case, half-width characters and single spaces."""
     return " ".join(_NORMALIZER.fold(word).split())
 
 
@@ -30,7 +30,7 @@ class Lexicon:
         self._ids = {word: index for index, word in enumerate(words, 1)}
 
     def find(self, units: Units) -> Matches:
-        """Return the (word id, start, length) of each lexicon match. None splits a tagged unit."""
+        """Return (word id, first token, token count) for each lexicon word in the text."""
         keys = [word_key(units.text[s:e]) for s, e in zip(units.starts, units.ends, strict=True)]
         spaced = [" " + key if gap else key for key, gap in zip(keys, units.after_gap, strict=True)]
         found = []
@@ -45,8 +45,8 @@ class Lexicon:
 def words_by_unit(matches: Matches, unit_count: int) -> NDArray[np.int64]:
     """Return the ids of the lexicon words that cover each character, as LEBERT chooses them.
 
-    The shape is (units, WORDS_PER_CHARACTER). Earlier and shorter words win, and a word goes to all
-    its units or to none. A one-unit word is used only where there is no other.
+    The shape is (unit_count, WORDS_PER_CHARACTER). Earlier and shorter words get the slots first. A
+    one-character word is used only where no other word matches.
     """
     slots = np.zeros((unit_count, WORDS_PER_CHARACTER), dtype=np.int64)
     filled = [0] * unit_count

@@ -25,7 +25,7 @@ class Normalized:
 
 @dataclass(frozen=True)
 class Normalizer:
-    """Applies NFKC, drops invisible characters, and optionally lowercases and substitutes."""
+    """Normalises text: NFKC, no invisible characters, and optional lower case and replacements."""
 
     lowercase: bool = False
     substitutes: Mapping[str, str] = field(default_factory=dict)
@@ -43,7 +43,6 @@ class Normalizer:
         return Normalized("".join(folded), (ends - widths).repeat(repeats), ends.repeat(repeats))
 
     def fold(self, text: str) -> str:
-        """Return the normalised text, without offsets."""
         return "".join(map(self._fold, _clusters(text)))
 
     def _fold(self, cluster: str) -> str:

@@ -34,9 +34,9 @@ _LONGEST_PER_99TH_PERCENTILE = 2.5
 
 
 class _Boundary(NamedTuple):
-    """A possible split point. Its kinds are "sentence", or a punctuation mark such as ";".
+    """A place where a text could be split. `kinds` holds "sentence" or the punctuation mark.
 
-    A mark before a digit also has a kind such as ",0", since a date often starts a new entry.
+    A comma before a digit also has the kind ",0", since a date often starts a new entry.
     """
 
     offset: int
@@ -44,7 +44,7 @@ class _Boundary(NamedTuple):
 
 
 class Segmenter(BaseModel, extra="forbid", frozen=True):
-    """Splits a text into segments like the training texts. A text like them stays whole.
+    """Splits a long text into segments that resemble the training texts, to tag them separately.
 
     Attributes:
         crossing: The breaks that a segment may hold, each with the entity types that may cross it.
@@ -126,7 +126,7 @@ class Segmenter(BaseModel, extra="forbid", frozen=True):
                 yield from self._shortened(text, *part)
 
     def _shortened(self, text: str, start: int, end: int) -> Iterator[Range]:
-        """Split a range that is too long at sentence ends, or else semicolons, or else commas."""
+        """Split an overlong range at sentence ends, then semicolons, then commas, as needed."""
         if end - start > self.longest:
             for offsets in self._split_points(text, start, end):
                 if cuts := list(_spaced(offsets, start, end, self.usual)):
@@ -154,8 +154,8 @@ def _learn_crossing(
             t for t, crossed in crosses if crossed and t not in types
         ).items():
             log.warning(
-                f"found only {counted(count, f'{label} label')} with a {kind} break inside, too "
-                f"few to learn from, so no predicted {label} will span a {kind} break"
+                f"the training data has only {counted(count, f'{label} label')} with a {kind} "
+                f"break inside, so the model will never predict {label} across a {kind} break"
             )
         holding = sum(bool(pattern.search(document.text.strip())) for document in documents)
         if types or holding > _TEXTS_WITH_BREAK * len(documents):
@@ -164,7 +164,7 @@ def _learn_crossing(
 
 
 def _crossing_types(crosses: Sequence[tuple[str, bool]]) -> tuple[str, ...]:
-    """Return the entity types that often cross a boundary, from each span's (type, crosses)."""
+    """Return the entity types whose spans often cross a boundary, given (type, crossed) pairs."""
     totals, across = Counter(t for t, _ in crosses), Counter(t for t, crossed in crosses if crossed)
     enough = {t: min(_CROSSING_LABELS, _CROSSING_SHARE * totals[t]) for t in across}
     return tuple(sorted(t for t in across if across[t] >= enough[t]))
@@ -193,7 +193,6 @@ def _boundaries(text: str, start: int, end: int) -> Iterator[_Boundary]:
 
 
 def _kind(clause_mark: str | None) -> str:
-    """Return a punctuation mark in half-width form, or "sentence" for None."""
     return unicodedata.normalize("NFKC", clause_mark) if clause_mark else _SENTENCE
 
 
@@ -205,14 +204,13 @@ def _between_breaks(text: str, held: Iterable[Break]) -> Iterator[Range]:
 
 
 def _split_at(text: str, start: int, end: int, cuts: Iterable[int]) -> Iterator[Range]:
-    """Split a range at the offsets in `cuts`, and yield the parts, stripped of whitespace."""
     for first, last in pairwise([start, *sorted(cuts), end]):
         if part := text[first:last].lstrip():
             yield last - len(part), last - len(part) + len(part.rstrip())
 
 
 def _spaced(offsets: Iterable[int], start: int, end: int, length: int) -> Iterator[int]:
-    """Yield the fewest split points that keep each part within `length`, where that is possible."""
+    """Yield as few of the `offsets` as will split the range into parts of about `length`."""
     for offset, following in pairwise([*offsets, end]):
         if following - start > length:
             yield (start := offset)

@@ -39,8 +39,8 @@ _PAUSES = tuple(
 def split_sentences(text: str, max_length: int | None = None) -> Iterator[Range]:
     """Yield the start and end of each sentence. Only whitespace is left out.
 
-    A line break always ends a sentence. One of more than `max_length` characters is cut at a
-    semicolon or, failing that, at a comma, at a space or anywhere.
+    A line break always ends a sentence. A sentence longer than `max_length` characters is split at
+    a semicolon or, failing that, at a comma, at a space or anywhere.
     """
     for line in _LINE.finditer(text):
         start = line.start()

@@ -57,7 +57,7 @@ class Units:
 
     @property
     def after_gap(self) -> NDArray[np.bool_]:
-        """(units,) True for each token or character that whitespace separates from the previous."""
+        """A mask that is True for each tagged token or character with whitespace before it."""
         gaps = np.zeros(len(self), dtype=np.bool_)
         for unit in np.flatnonzero(self.starts[1:] > self.ends[:-1]) + 1:
             gaps[unit] = any(map(str.isspace, self.text[self.ends[unit - 1] : self.starts[unit]]))
@@ -65,7 +65,7 @@ class Units:
 
     @property
     def shapes(self) -> NDArray[np.int64]:
-        """(units,) An id for each unit's index within its token and any whitespace before it."""
+        """An id per tag position, encoding its index in its token and any preceding space."""
         place = np.arange(len(self)) - np.searchsorted(self.tokens, self.tokens)
         shapes: NDArray[np.int64] = np.minimum(place, _MAX_INDEX - 1) + _MAX_INDEX * self.after_gap
         return shapes
@@ -76,11 +76,11 @@ class Units:
         return following[(following > 0) & (following < len(self))]
 
     def covering(self, start: int, end: int) -> tuple[int, int]:
-        """Convert character offsets to the range of units (tokens or characters) they touch."""
+        """Return the (first, end) indices of the tokens that overlap a range of characters."""
         return int(self.ends.searchsorted(start, "right")), int(self.starts.searchsorted(end))
 
     def cuts(self, offset: int) -> bool:
-        """Return whether a character offset falls inside a token that gets a single tag."""
+        """Return whether a character offset is inside a token that is tagged as a whole."""
         first, last = self.covering(offset, offset)
         return first < last
 

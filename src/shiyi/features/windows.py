@@ -14,14 +14,14 @@ Floats = NDArray[np.floating]
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """One encoder input. Only the tags of its *core* are used, and the rest is context.
+    """One encoder input: a slice of a text. Tags are kept for its core, and the rest is context.
 
-    The cores of a text's windows hold each of its units exactly once.
+    Each token of a text is in the core of exactly one window.
 
     Attributes:
         inputs: The encoder's arrays, without a batch axis.
-        core: The core's units, counted within the window.
-        place: The same units, counted within the text.
+        core: The core's range of tagged tokens or characters, counted within the window.
+        place: The same range, counted within the text.
     """
 
     inputs: Arrays
@@ -33,7 +33,7 @@ class Window:
 
 
 def plan_windows(length: int, size: int) -> Iterator[tuple[slice, slice]]:
-    """Yield overlapping windows over `length` tokens, each with the core whose tags are used."""
+    """Yield overlapping windows of `size` tokens, each with the inner slice to take tags from."""
     margin = size // 8
     start = 0
     while start < length:
@@ -45,7 +45,7 @@ def plan_windows(length: int, size: int) -> Iterator[tuple[slice, slice]]:
 
 
 def pad(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """Stack arrays, filling their first axis with zeros up to the longest."""
+    """Stack arrays into a batch, padding the shorter ones with zeros along the first axis."""
     padded = np.zeros((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]), arrays[0].dtype)
     for row, array in zip(padded, arrays, strict=True):
         row[: len(array)] = array
@@ -53,17 +53,16 @@ def pad(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
 
 
 def collate(windows: Sequence[Window]) -> Arrays:
-    """Return the windows' inputs as one padded batch."""
     return {name: pad([window.inputs[name] for window in windows]) for name in windows[0].inputs}
 
 
 def batches_by_length(
     lengths: Sequence[int], budget: int, max_padding: float = inf
 ) -> Iterator[list[int]]:
-    """Group item indices into batches, longest first, whose padded size is within `budget`.
+    """Group item indices into batches, longest items first.
 
-    An item longer than the budget is a batch of its own. No batch has more than
-    `max_padding` of padding.
+    A batch holds at most `budget` tokens, including at most `max_padding` tokens of padding. An
+    item longer than the budget is a batch of its own.
     """
     batch: list[int] = []
     filled = 0

@@ -23,9 +23,8 @@ _PREVIOUS = re.compile(r"(?P<target>.+)\.previous-shiyi-(?P<token>[0-9a-f]{8})")
 def atomic_output(path: StrPath, *, overwrite: bool) -> Iterator[Path]:
     """Yield a temporary path for a file or folder, and move it to `path` on success.
 
-    An output that replaces another keeps that one's permissions.
-
-    Close the draft's files before leaving the block: Windows cannot rename an open file.
+    If `path` already exists, its permissions are kept. Close all files before leaving the block,
+    since Windows cannot rename an open file.
     """
     refuse_existing(path, overwrite=overwrite)
     with explaining_os_errors("cannot write here", path):
@@ -58,7 +57,7 @@ def atomic_output(path: StrPath, *, overwrite: bool) -> Iterator[Path]:
 
 @contextmanager
 def reserving(path: StrPath | None) -> Iterator[None]:
-    """Lock an output path against other shiyi commands. None locks nothing."""
+    """Lock an output path so that no other shiyi command writes it. Do nothing for None."""
     from filelock import Timeout
 
     with ExitStack() as held:
@@ -79,9 +78,9 @@ def reserving(path: StrPath | None) -> Iterator[None]:
 
 
 def refuse_existing(path: StrPath, *, overwrite: bool) -> None:
-    """Fail if writing to `path` would change an input, or replace something without `overwrite`.
+    """Raise if `path` is an input of the command, or already exists and `overwrite` is off.
 
-    An empty folder is free to use.
+    An empty folder does not count as existing.
     """
     target = Path(path)
     with explaining_os_errors("cannot write here", path):
@@ -102,7 +101,7 @@ def _flush(draft: Path) -> None:
 
 
 def _keep_permissions(old: Path, new: Path) -> None:
-    """Copy the owner, group and mode of `old`, and of each file in it, to `new`."""
+    """Copy the owner, group and mode from `old` to `new`, recursively for a folder."""
     if not old.exists() or old.is_dir() != new.is_dir():
         return
     for entry in new.iterdir() if new.is_dir() else ():
@@ -132,7 +131,7 @@ def _swap_folders(draft: Path, target: Path, token: str) -> None:
 
 @contextmanager
 def _claim(folder: Path, token: str) -> Iterator[None]:
-    """Hold the lock that marks a write's temporary files as in use."""
+    """Hold a lock file, so that other processes do not delete this write's temporary files."""
     from filelock import FileLock  # Only here, so that commands that write nothing start sooner.
 
     lock = folder / f".shiyi-{token}.lock"
@@ -142,7 +141,7 @@ def _claim(folder: Path, token: str) -> Iterator[None]:
 
 
 def _clear_leftovers(folder: Path) -> None:
-    """Delete the temporary files of dead processes. Keep a backup whose original is missing."""
+    """Delete temporary files left by crashed runs, except a backup that is the only copy."""
     for entry in folder.glob("*shiyi-*"):
         with suppress(OSError):  # It is in use, or another user's.
             found = _DRAFT.fullmatch(entry.name) or _PREVIOUS.fullmatch(entry.name)

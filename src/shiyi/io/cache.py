@@ -10,7 +10,6 @@ PRIVATE_FOLDER = 0o700
 
 
 def cache_folder() -> Path:
-    """Return where the cache is, without creating it."""
     return Path(os.environ.get("SHIYI_CACHE") or platformdirs.user_cache_dir("shiyi"))
 
 

@@ -13,7 +13,7 @@ from shiyi.io.textio import Input
 
 @dataclass
 class Cursor:
-    """An open file, the place that its reader has reached, and the warnings so far.
+    """Tracks the current line of a file that is being read, and collects warnings about it.
 
     Inside `with cursor.at(line):`, errors get the file's name and that line, so the code that
     parses a record need not know where the record came from.

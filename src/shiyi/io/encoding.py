@@ -20,7 +20,7 @@ _ASCII_RUN = re.compile(rb"(?<=[\s -~]{2})(?:[\s -~]{4})+")
 
 
 def codec_named(name: str) -> str:
-    """Return the codec to use for an encoding that the user named."""
+    """Return the Python codec for an encoding name. GBK and Big5 give their Windows supersets."""
     try:
         "".encode(name)  # Refuses codecs that are not text encodings, such as "zip".
         codec = codecs.lookup(name).name
@@ -32,7 +32,7 @@ def codec_named(name: str) -> str:
 
 
 def codec_for(sample: bytes, named: str | None = None) -> str | None:
-    """Return the codec of a byte-order mark, or else the `named` one, or else any that fits."""
+    """Choose a codec for the bytes: by byte-order mark, else as `named`, else by detection."""
     found = chardet.detect(
         _ASCII_RUN.sub(b"", sample),
         include_encodings=_CANDIDATES,

@@ -14,7 +14,7 @@ _T = TypeVar("_T")
 
 
 def grouped_on_disk(items: Iterable[_T], key: Callable[[_T], object]) -> Iterator[list[_T]]:
-    """Yield the items of each key, in order of first appearance, using disk and not memory."""
+    """Group items by `key` in a temporary database. Yield the groups in first-seen order."""
     import sqlite3  # Some builds of Python lack it, and most files never come here.
 
     rows = (
@@ -32,4 +32,4 @@ def grouped_on_disk(items: Iterable[_T], key: Callable[[_T], object]) -> Iterato
             for _, group in groupby(ordered, itemgetter(0)):
                 yield [pickle.loads(item) for _, item in group]
     except sqlite3.OperationalError as error:
-        raise ShiyiError(f"cannot use a temporary file ({error}); free some disk space") from error
+        raise ShiyiError(f"cannot write a temporary file ({error}); free disk space") from error

@@ -36,7 +36,7 @@ _current: ContextVar[_Inputs | None] = ContextVar("inputs", default=None)
 
 
 def guarded(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Make a function refuse any output that would change one of its inputs."""
+    """Decorate a command so that it raises rather than overwrite one of its own input files."""
 
     @wraps(function)
     def run(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
@@ -50,7 +50,7 @@ def guarded(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Re
 
 
 def add_inputs(*inputs: object, data: object = ()) -> None:
-    """Protect files and folders that the running command reads.
+    """Register the running command's input files and folders, so that it cannot overwrite them.
 
     Each input is a path, "-" for standard input, or a list of these. Anything else, such as None
     or a list of Documents, is ignored.
@@ -83,8 +83,8 @@ def refuse_input(output: Path) -> None:
     for identity in changed:
         if identity in inputs.names:
             raise ShiyiError(
-                f"writing here would change the input {inputs.names[identity]}, so nothing was "
-                "written; choose another output",
+                f"writing this output would change the input {inputs.names[identity]}, so nothing "
+                "was written; choose another output path",
                 path=given,
             )
 
@@ -104,10 +104,9 @@ def record_output(output: Path) -> None:
 
 
 def is_earlier_output(file: Path, folder: Path, *, unchanged: bool = False) -> bool:
-    """Return whether shiyi made a file from the data in `folder`.
+    """Return whether `file` is the output of an earlier shiyi run that read from `folder`.
 
-    Args:
-        unchanged: Also require that nobody has saved the file since.
+    With `unchanged`, the file must also be unmodified since that run.
     """
     with suppress(OSError, ValueError):
         source, stamp = json.loads(_receipt(file).read_text())

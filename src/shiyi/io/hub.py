@@ -6,10 +6,10 @@ _PUBLIC_HUB = "https://huggingface.co"
 
 
 def keep_to_mirror() -> None:
-    """Make downloads use only the mirror in HF_ENDPOINT, if there is one.
+    """Make Hugging Face downloads use only the mirror in HF_ENDPOINT, if one is set.
 
-    Otherwise the client fetches large files from the hub's Xet servers, whatever the endpoint. It
-    reads its environment on import, so its setting is changed directly.
+    By default, large files still come from Hugging Face's own Xet storage. The client reads
+    environment variables only on import, so this changes its constant instead.
     """
     from huggingface_hub import constants
 

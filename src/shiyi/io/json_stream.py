@@ -21,7 +21,7 @@ _LONGEST_LITERAL = len("-Infinity")
 
 
 def json_values(source: Input) -> Iterator[tuple[int, int | None, Any]]:
-    """Yield each record's line, its number if it is in an array, and its value."""
+    """Yield (line number, position in the top-level array or None, value) per JSON record."""
     scanner = _Scanner(source)
     while opening := scanner.peek():
         if opening != "[":
@@ -178,12 +178,11 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(record) < len(pairs):
         for key, value in pairs:
             if record[key] != value:
-                raise ShiyiError(f"the key {key[:40]!r} has two values; merge them or remove one")
+                raise ShiyiError(f"the key {key[:40]!r} has two values in one object; remove one")
     return record
 
 
 def _plain(value: Any) -> object:
-    """Convert a NumPy value or a date to a value that JSON can hold."""
     for method in ("tolist", "isoformat"):
         if hasattr(value, method):
             return getattr(value, method)()

@@ -32,7 +32,7 @@ class Notes:
     def add(
         self, message: str, place: str | None = None, *, count: int = 1, names: Iterable[str] = ()
     ) -> None:
-        """Count occurrences of a warning. `names` are keys or columns to list in it."""
+        """Count `count` occurrences of a warning. `names` are the keys or columns it lists."""
         if not count:
             return
         tally = self._tallies.get(message) or self._tallies.setdefault(message, _Tally(place))
@@ -42,7 +42,7 @@ class Notes:
                 tally.names[name] = None
 
     def add_files(self, message: str, names: Collection[str]) -> None:
-        """Add a warning about skipped files, which lists all of their names."""
+        """Add a warning about skipped files. The warning lists every file's name."""
         if names:
             tally = self._tallies.setdefault(message, _Tally(None, lists_every_name=True))
             tally.count += len(names)
@@ -75,6 +75,5 @@ def _worded(message: str, tally: _Tally) -> str:
 
 
 def quoted(value: object) -> str:
-    """Return a value's repr for use in a message, truncated to 60 characters."""
     shown = repr(value[:80] if isinstance(value, str) else value)
     return shown if len(shown) <= 60 else f"{shown[:57]}..."

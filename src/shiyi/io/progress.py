@@ -28,10 +28,10 @@ def no_progress(title: str, total: int, done: int) -> AbstractContextManager[Adv
 
 @contextmanager
 def progress(title: str, total: int, done: int = 0) -> Iterator[Advance]:
-    """Show a task's progress and the time left.
+    """Show a task's progress and the time left, and yield a function that advances it.
 
-    A task that reports statuses is a training stage. It prints every status if the command is
-    verbose, and otherwise one line when it ends.
+    That function also takes a status line, such as an epoch's loss. With --verbose every status is
+    printed. Otherwise a task that gave statuses prints one line when it ends.
     """
     started, is_stage = time.monotonic(), False
     display = _bar if messages.is_terminal or messages.is_jupyter else _log_lines

@@ -26,7 +26,7 @@ _verbose = ContextVar("verbose", default=True)
 
 @contextmanager
 def verbosity(verbose: bool) -> Iterator[None]:
-    """Apply --verbose to a block. If False, epochs are hidden, and tables and lists are cut."""
+    """Set verbosity within a `with` block. If False, epoch logs are hidden and lists shortened."""
     token = _verbose.set(verbose)
     try:
         yield
@@ -39,7 +39,7 @@ def is_verbose() -> bool:
 
 
 def listed(items: Sequence[str], separator: str = ", ") -> str:
-    """Join the items for a message, or only the first few if the command is not verbose."""
+    """Join items for a message. Without --verbose, show only the first few and a count."""
     if is_verbose() or len(items) <= _BRIEF_ITEMS:
         return separator.join(items)
     rest = len(items) - _BRIEF_ITEMS
@@ -52,7 +52,7 @@ def tell(message: str, style: str | None = None) -> None:
 
 
 def command_line(*words: object) -> str:
-    """Quote a command for a shell, avoiding single quotes, which Windows' cmd lacks."""
+    """Join words into a shell command. Prefer double quotes, which also work on Windows."""
 
     def quoted(word: str) -> str:
         if re.fullmatch(r"[\w./-]+", word):
@@ -65,7 +65,7 @@ def command_line(*words: object) -> str:
 def highlighted(document: Document) -> Text:
     """Return the document's text with each entity in coloured brackets: [Ann PER].
 
-    Brackets nest as the entities do. An entity that crosses a longer one is listed after the text.
+    Brackets nest as entities do. An entity that partly overlaps a longer one is listed afterwards.
     """
     labels = sorted({span.label for span in document.entities})
     colours = dict(zip(labels, cycle(_COLOURS), strict=False))

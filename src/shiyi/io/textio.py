@@ -47,7 +47,7 @@ _FIRST_END_IS_CR = re.compile("[^\r\n]*+\r++(?!\n)")
 
 
 def read_lines(path: StrPath, *, encoding: str | None = None) -> Iterator[tuple[int, str]]:
-    """Yield each line's number, from 1, and its text without the end. "-" is standard input."""
+    """Yield (line number, text without the newline) for a file, or standard input for "-"."""
     with open_source(path, encoding=encoding) as source:
         yield from source.lines()
 
@@ -56,7 +56,6 @@ def read_lines(path: StrPath, *, encoding: str | None = None) -> Iterator[tuple[
 def open_source(
     path: StrPath, *, encoding: str | None = None, max_unpacked: int = MAX_UNPACKED
 ) -> Iterator["Input"]:
-    """Open a file, or standard input for "-"."""
     name = os.fspath(path)
     add_inputs(name)
     if name == "-":
@@ -65,7 +64,7 @@ def open_source(
     if not name:
         raise ShiyiError("the path is empty; name a file, or - for standard input")
     if os.path.isdir(name):  # noqa: PTH112 - unlike Path's, it never raises.
-        raise ShiyiError("this is a folder; name a file in it", path=name)
+        raise ShiyiError("this is a folder, not a file; give the path of a file", path=name)
     try:
         stream = Path(name).open("rb")  # noqa: SIM115 - the caller's errors must pass through.
     except FileNotFoundError:
@@ -80,12 +79,11 @@ def open_source(
 
 
 def source_name(path: StrPath) -> str:
-    """Return an input's name for messages: its path, or "standard input" for "-"."""
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 
 
 def check_unpacked(name: str, packed: int, unpacked: int, limit: int = MAX_UNPACKED) -> None:
-    """Refuse compressed data that grows beyond the limits."""
+    """Raise if compressed data expands past the size or ratio limit, as a zip bomb would."""
     if unpacked > limit:
         excess = f"the limit of {limit / 2**20:,.0f} MiB"
     elif unpacked > max(RATIO_FREE_BYTES, MAX_RATIO * packed):
@@ -98,7 +96,7 @@ def check_unpacked(name: str, packed: int, unpacked: int, limit: int = MAX_UNPAC
 
 
 class Input:
-    """An open input file. `head` and `preview` peek at it, but it can be read only once."""
+    """An open input file that can be read once. `head` and `preview` show its start at any time."""
 
     def __init__(
         self,
@@ -122,14 +120,14 @@ class Input:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        """Yield the unpacked bytes as a temporary file, for formats that are read from the end."""
+        """Copy the input to a temporary file and yield it, for formats that need to seek."""
         with TemporaryFile() as file:
             file.writelines(self.blocks)
             file.seek(0)
             yield file
 
     def whole_text(self) -> str:
-        """Return the text just as it is, with any byte-order mark and its own line ends."""
+        """Return the whole text unchanged, keeping any byte-order mark and line endings."""
         text = self._first_chunk
         for chunk in self._decoded:
             text += chunk
@@ -137,15 +135,15 @@ class Input:
         return text
 
     def chunks(self) -> Iterator[str]:
-        """Yield the text without the byte-order mark, and with LF for every line end."""
+        """Yield the text in chunks, without a byte-order mark and with line endings as LF."""
         return _with_line_feeds(chain([self._first_chunk.lstrip("\ufeff")], self._decoded))
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Yield numbered lines. Only CR and LF end one, unlike in `str.splitlines`."""
+        """Yield (line number, text). Only CR and LF end a line, unlike in `str.splitlines`."""
         return self._split(self.chunks(), "\n")
 
     def verbatim_lines(self) -> Iterator[str]:
-        """Yield lines with their own ends, for CSV, where a line end may be part of a cell."""
+        """Yield lines with their original line endings, since a CSV cell may contain one."""
         first = self._first_chunk.lstrip("\ufeff")
         end = "\r" if _FIRST_END_IS_CR.match(first) else "\n"
         return (line + end for _, line in self._split(chain([first], self._decoded), end))
@@ -194,7 +192,8 @@ class Input:
             ) from error
         except OSError as error:
             raise ShiyiError(
-                f"reading failed ({error.strerror or error}); copy the file again", path=self.name
+                f"reading failed ({error.strerror or error}); check the disk or file",
+                path=self.name,
             ) from error
 
     def _decode(self) -> Iterator[str]:
@@ -207,7 +206,7 @@ class Input:
                 codec = codec_for(block, self._encoding) or codec
                 decoder = codecs.getincrementaldecoder(codec)()
                 if codec in GUESSES and not self._encoding:
-                    guess = f"read as {GUESSES[codec]}; if that is the wrong encoding"
+                    guess = f"read as {GUESSES[codec]}, a guessed encoding; if that is wrong"
                     log.warning(f"{self.name}: {guess}, pass --encoding")
             try:
                 text = decoder.decode(block, final=not block) if decoder else block.decode()
@@ -249,7 +248,7 @@ def _line_ends(text: str) -> int:
 
 
 class _Rewound(io.RawIOBase):
-    """A stream with its first bytes put back, since a pipe cannot seek."""
+    """A stream that replays the bytes already read and then continues, as a pipe cannot seek."""
 
     def __init__(self, first: bytes, rest: IO[bytes]) -> None:
         self._first, self._rest = io.BytesIO(first), rest

@@ -43,8 +43,8 @@ class ListCoverage:
         )
         if self._skipped:
             tell(
-                f"Left out {counted(self._skipped, 'occurrence')} of listed words that conflict "
-                "with the input's entities, unknown ranges or rejected spans."
+                f"Left out {counted(self._skipped, 'occurrence')} of words from the word list, "
+                "since the input already marks that text as an entity, unknown or rejected."
             )
         self._show_types()
         if self._matches:
@@ -54,14 +54,14 @@ class ListCoverage:
             )
         if ambiguous := self._dictionary.ambiguous:
             ranked = sorted(ambiguous, key=lambda key: -self._matches[key])
-            more = f" These {_SHOWN} match most often." if len(ranked) > _SHOWN else ""
+            more = f" The {_SHOWN} most frequent are shown." if len(ranked) > _SHOWN else ""
             self._show_words(
                 f"Listed under more than one type: {counted(len(ranked), 'word')}. "
                 f"Training accepts any of a word's types.{more}",
                 ranked[:_SHOWN],
             )
         if self._texts and not self._matches and not self._skipped:
-            log.warning("nothing matched the word lists; check that they have one word per line")
+            log.warning("nothing matched the word lists; check that each has one word per line")
 
     def _show_types(self) -> None:
         rows = []

@@ -15,7 +15,7 @@ class Labeller(Protocol):
     name: str
 
     def label(self, document: Document) -> Document:
-        """Return the document with more labels, none of which contradicts those that it has."""
+        """Return the document with new labels added. They never conflict with existing ones."""
 
     def report(self) -> None:
         """Print a summary of the labeller's results to standard error."""
@@ -52,14 +52,17 @@ class ListLabeller:
 
 
 def label_together(document: Document, labellers: Sequence[Labeller]) -> Document:
-    """Apply all labellers to one document. Existing labels win, and then earlier labellers."""
+    """Apply each labeller to the document in turn. In a conflict, the earlier label stays."""
     for labeller in labellers:
         document = labeller.label(document)
     return document
 
 
 def label_separately(given: Sequence[Document], labellers: Sequence[Labeller]) -> list[Document]:
-    """Return the other annotators' documents for one text, and a new one for each labeller."""
+    """Label one text with each labeller separately, giving one document per labeller.
+
+    The `given` annotations of the text are returned too, except these labellers' older ones.
+    """
     first, names = given[0], {labeller.name for labeller in labellers}
     bare = Document(first.text, id=first.id, meta=without_annotator(first).meta)
     kept = [line for line in given if _is_labelled(line) and annotator_of(line) not in names]

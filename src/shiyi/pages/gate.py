@@ -100,8 +100,8 @@ class Gate:
             offered = _offered_token(headers.get("authorization", ""))
             if not hmac.compare_digest(offered, self._token.encode()):
                 detail = (
-                    "send the server's token in the header 'Authorization: Bearer TOKEN', or as "
-                    "the password of basic authentication"
+                    "the access token is missing or wrong; send it in the header 'Authorization: "
+                    "Bearer TOKEN', or as the password of basic authentication"
                 )
                 return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
         length = headers.get("content-length", "")
@@ -111,16 +111,16 @@ class Gate:
 
 
 def host_name(address: str) -> str:
-    """Return the name in a Host header or a URL, in lower case, or "" if it has none."""
+    """Return the lower-case host name from a Host header or a URL, or "" if there is none."""
     with suppress(ValueError):
         return urlsplit(address if "://" in address else f"//{address}").hostname or ""
     return ""
 
 
 def _foreign_header(headers: Headers, allowed: Collection[str]) -> str | None:
-    """Return "host" or "origin" if that header shows that another site sent the request.
+    """Return which header, "host" or "origin", names a site that is not allowed, or None.
 
-    Such a page can post to loopback, or make its own name lead there (DNS rebinding).
+    This stops a page on another site from calling a local server, even by DNS rebinding.
     """
     host, origin = headers.get("host", "localhost"), headers.get("origin")
     name = host_name(host)
@@ -139,7 +139,7 @@ def _too_large(max_bytes: int) -> str:
 
 
 def _offered_token(authorization: str) -> bytes:
-    """Return the bearer token, or the basic-auth password, which is all Label Studio can send."""
+    """Return an Authorization header's bearer token, or its password (for Label Studio)."""
     scheme, _, credentials = authorization.partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):

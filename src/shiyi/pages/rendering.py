@@ -12,7 +12,7 @@ _HUES = (255, 65, 320, 195, 100, 290, 225, 350, 45, 170)
 
 
 def hues(labels: Iterable[str]) -> dict[str, int]:
-    """Give each type an OKLCH hue, in alphabetical order."""
+    """Assign each entity type a colour hue (in OKLCH), taking the types alphabetically."""
     return hues_in_order(sorted(set(labels)))
 
 
@@ -21,7 +21,7 @@ def hues_in_order(labels: Iterable[str]) -> dict[str, int]:
 
 
 def in_english(phrase: str, **values: object) -> str:
-    """Format an English phrase of the form "singular|plural", as `t` in page.js does."""
+    """Format a "singular|plural" phrase, choosing the singular if the value `n` is 1."""
     formatted = {name: f"{v:,}" if isinstance(v, int) else v for name, v in values.items()}
     return phrase.split("|")[0 if values.get("n") == 1 else -1].format_map(formatted)
 

@@ -31,7 +31,7 @@ class Hits(NamedTuple):
 
 
 class Dictionary:
-    """A word list with entity types. Words that differ only in width or case are one entry."""
+    """A word list that maps words to entity types. Matching ignores case and character width."""
 
     def __init__(self, entries: Iterable[tuple[str, str]]) -> None:
         self.sizes: Counter[str] = Counter()  # The number of entries of each type.
@@ -53,7 +53,7 @@ class Dictionary:
             if len(labels) == 1:
                 self.ambiguous.append(key)
         if not self.sizes:
-            raise ShiyiError("the word lists have no words; give them one word a line")
+            raise ShiyiError("the word lists have no words; put one word on each line")
         if invisible:
             log.warning(
                 f"left out {counted(invisible, 'word')} with no visible character from the word "
@@ -83,7 +83,7 @@ class Dictionary:
         return Hits(spans, len(candidates) - len(allowed))
 
     def candidates(self, text: str) -> dict[tuple[int, int], tuple[str, ...]]:
-        """Return the entity types of every match by its (start, end), also of overlapping ones."""
+        """Map the (start, end) of every match, including overlapping ones, to its types."""
         folded = _folded(text)
         found = {}
         for last, (length, labels) in self._automaton.iter(folded.text):
@@ -92,14 +92,17 @@ class Dictionary:
                 found[int(folded.starts[first]), int(folded.ends[last])] = labels
                 if len(found) > MAX_CANDIDATES:
                     raise ShiyiError(
-                        f"the word lists match one text more than the limit of {MAX_CANDIDATES:,} "
-                        "times; split the text into shorter documents"
+                        f"a text has more word-list matches than the limit of {MAX_CANDIDATES:,}; "
+                        "split the text into shorter documents"
                     )
         return found
 
 
 def with_ambiguous_unknown(document: Document) -> Document:
-    """Mark word-list matches with several types as unknown, for formats with one tag per token."""
+    """Mark each word-list match that has several entity types as unannotated text instead.
+
+    This is for output formats that allow only one tag per token.
+    """
     types = Counter((s.start, s.end) for s in document.entities if s.source == DICTIONARY)
     ambiguous = {place for place, count in types.items() if count > 1}
     if not ambiguous:
@@ -149,7 +152,7 @@ def _is_edge(text: str, folded: Normalized, offset: int) -> bool:
 
 
 def allowed_ranges(ranges: Iterable[tuple[int, int]], document: Document) -> list[tuple[int, int]]:
-    """Return the ranges that are not rejected and touch no entity or unknown range."""
+    """Drop ranges that overlap an entity or unannotated text, or that a reviewer rejected."""
     rejected = {(span.start, span.end) for span in document.rejected}
     taken = bytearray(len(document.text))
     for start, end in [*((span.start, span.end) for span in document.entities), *document.unknown]:

@@ -10,7 +10,7 @@ from shiyi.formats.wordlists.dictionaries import WordList, read_entries
 
 
 def read_tables(types: Types) -> dict[str, EntityType]:
-    """Read a types file, loading any `always` and `never` lists from the files that it names."""
+    """Read the --types settings, loading any word-list files named by `always` and `never`."""
     return {
         name: table.model_copy(
             update={
@@ -23,7 +23,7 @@ def read_tables(types: Types) -> dict[str, EntityType]:
 
 
 def strings_of(name: str, key: str, strings: Strings) -> Iterator[str]:
-    """Yield the strings of one key of a types file, which may name a word list."""
+    """Yield `strings`, or the words in that file if it is a path. `name` is the entity type."""
     if not isinstance(strings, Path):
         yield from strings
         return
@@ -35,7 +35,7 @@ def strings_of(name: str, key: str, strings: Strings) -> Iterator[str]:
 
 @contextmanager
 def naming_types_file(types: Types | None) -> Iterator[None]:
-    """Put the path of the types file before any error message."""
+    """Prefix any ShiyiError raised in the block with the path of the --types file."""
     try:
         yield
     except ShiyiError as error:

@@ -18,7 +18,7 @@ _SECONDS_FOR_A_CHARACTER = 1e-5
 
 
 class TypeRules(BaseModel, extra="forbid", frozen=True):
-    """The rules of one type, as a model stores them."""
+    """One entity type's regular expressions, and strings to `always` or `never` label."""
 
     pattern: tuple[str, ...] = ()
     always: tuple[str, ...] = ()
@@ -26,7 +26,7 @@ class TypeRules(BaseModel, extra="forbid", frozen=True):
 
 
 def rules_by_type(tables: Iterable[tuple[str, EntityType]]) -> dict[str, TypeRules]:
-    """Collect the rules of a types file by entity type, merging tables of the same type."""
+    """Collect the rules from (entity type, settings) pairs, merging those of the same type."""
     by_type: dict[str, TypeRules] = {}
     for label, table in tables:
         if table.has_rules:
@@ -40,7 +40,7 @@ class SlowPatternError(ShiyiError):
 
 
 class Rules:
-    """The compiled patterns and `always` and `never` lists of some entity types."""
+    """Finds entities by regular expressions and by lists of strings to always or never label."""
 
     def __init__(self, by_type: Mapping[str, TypeRules]) -> None:
         self.by_type = by_type
@@ -63,7 +63,7 @@ class Rules:
     def find(self, document: Document) -> list[Span]:
         """Find the longest rule matches that do not conflict with the document's labels.
 
-        For the same range, `always` beats a pattern, and an earlier pattern beats a later one.
+        If two rules match the same range, the `always` list wins, and then the earlier pattern.
         """
         labels: dict[tuple[int, int], str] = {}
         for start, end, label in self._candidates(document.text):
@@ -72,10 +72,10 @@ class Rules:
         return outermost([Span(*place, labels[place], source=RULE) for place in allowed])
 
     def overrule(self, text: str, predicted: Sequence[Span], nested: bool = False) -> list[Span]:
-        """Return the rules' entities, with score 1, and the predictions that do not conflict.
+        """Combine rule matches with a model's predictions. Rules score 1 and win conflicts.
 
-        If `nested`, a prediction may overlap a rule's entity if it has another type and range, or
-        if the model also predicted the rule's entity.
+        With `nested`, an overlapping prediction stays if its type and range differ from the
+        match's. It also stays if the model predicted the match too.
         """
         found = [replace(span, score=1.0) for span in self.find(Document(text))]
         taken, agreed = SpanIndex(found), {*found} & {*predicted}

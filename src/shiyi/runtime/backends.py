@@ -7,7 +7,7 @@ from shiyi.runtime.pipeline import Pipeline
 
 
 def with_backend(model: Pipeline, name: StrPath, device: str) -> Pipeline:
-    """Return the pipeline with its network built on a device. Errors call the model `name`."""
+    """Return the model with its network loaded on `device`. `name` is used in error messages."""
     check_device(model, device)
     if isinstance(model.tagger.weights, bytes):
         return model.with_tagger(backend=_onnx_backend(model.tagger.weights, name))

@@ -50,7 +50,7 @@ class Transitions(NamedTuple):
 
 @dataclass(frozen=True)
 class Posterior:
-    """The CRF's posterior over one text's tag sequences. Its arrays are (units, tags).
+    """The CRF's forward-backward results for one text. The arrays have shape (tokens, tags).
 
     Attributes:
         forward: P(tag at a unit | the units so far).
@@ -85,14 +85,13 @@ class Posterior:
 
     @property
     def marginals(self) -> Floats:
-        """(units, tags) The probability of each tag at each unit."""
+        """The probability of each tag at each token, shape (tokens, tags)."""
         return self.forward * self.backward
 
     def likely_spans(self, min_score: float) -> Iterator[TagSpan]:
         """Yield every entity with a probability of at least `min_score`, even if they overlap.
 
-        A candidate is extended only while it can still reach `min_score`, so at most 1 /
-        `min_score` candidates cover any unit.
+        This is cheap, since a span is extended only while it can still reach `min_score`.
         """
         tagset, length = self.tagset, len(self.forward)
         of_label = tagset.label_of[:, None] == np.arange(len(tagset.labels))  # (tags, labels)
@@ -114,7 +113,7 @@ _Chunk = tuple[int, int, str]
 
 
 class _Stretch(NamedTuple):
-    """A range of one CRF chain, and the (start, end, type) of the entities to score in it."""
+    """A slice of one tag sequence, and the (start, end, type) of the entities to score in it."""
 
     chain: int
     units: slice
@@ -122,9 +121,9 @@ class _Stretch(NamedTuple):
 
 
 class Decoder:
-    """Turns tag scores into entities.
+    """Turns tag scores into entities, by Viterbi decoding of a CRF.
 
-    A `temperature` above 1 softens the probabilities. Entities under `cutoff` are left out.
+    A `temperature` above 1 softens probabilities. Entities less likely than `cutoff` are dropped.
     """
 
     def __init__(
@@ -144,9 +143,9 @@ class Decoder:
         self._moves = Moves(tagset, self._matrix, self._exp_matrix)
 
     def with_thresholds(self, thresholds: Mapping[str, float]) -> "Decoder":
-        """Return a decoder with a threshold per entity type in place of the cutoff.
+        """Return a copy of the decoder with a minimum probability for each given entity type.
 
-        For those types, it also finds entities that reach the threshold but are off the best path.
+        The copy also finds entities that reach their minimum but are not on the Viterbi path.
         """
         decoder = copy(self)
         decoder._thresholds = thresholds
@@ -155,8 +154,8 @@ class Decoder:
     def decode(self, scores: Sequence[Floats]) -> list[list[TagSpan]]:
         """Decode each text's (positions, tags) scores into entities with probabilities.
 
-        Each track (CRF chain) is decoded separately. An entity's score is the probability that at
-        least one track has it.
+        A model of nested entities has several layers of tags, which are decoded separately. An
+        entity's score is the probability that at least one layer has it.
         """
         tracks, chains = self.tagset.tracks, self.chains(scores)
         size = len(tracks)
@@ -185,7 +184,7 @@ class Decoder:
         return [sorted(spans) for spans in entities]
 
     def chains(self, scores: Sequence[Floats]) -> list[Floats]:
-        """Split each text's (positions, tags) scores into a (units, tags) array per CRF chain."""
+        """Split each text's scores into one (tokens, tags) array per layer of nested tags."""
         tracks, tags = self.tagset.off_track.shape
         return [chain for text in scores for chain in text.reshape(tracks, -1, tags)]
 
@@ -198,7 +197,7 @@ class Decoder:
         return chunks
 
     def _add_likely_chunks(self, chains: Sequence[Floats], chunks: list[list[_Chunk]]) -> None:
-        """Add entities off the best path that reach their threshold and overlap no other."""
+        """Add to `chunks` the entities that Viterbi missed but that reach their threshold."""
         minimum = {x: max(given, _LOWEST_THRESHOLD) for x, given in self._thresholds.items()}
         stretches = [
             (index, start, max(start - _MARGIN, 0))
@@ -257,7 +256,7 @@ class Decoder:
                 yield batch
 
     def best_paths(self, texts: Sequence[Floats]) -> list[NDArray[np.int64]]:
-        """Run Viterbi on each non-empty (units, tags) array of scores, and return its tag ids."""
+        """Return the Viterbi tag ids for each non-empty (tokens, tags) array of scores."""
         scores, lengths = pad(texts), np.array([len(text) for text in texts])
         size, steps, _ = scores.shape
         best = np.empty((steps, size, len(self.tagset)))
@@ -275,7 +274,7 @@ class Decoder:
         return [path[:length] for path, length in zip(paths, lengths, strict=True)]
 
     def posteriors(self, texts: Sequence[Floats]) -> list[Posterior]:
-        """Run forward-backward on each non-empty (units, tags) array of scores."""
+        """Run forward-backward on each non-empty (tokens, tags) array of scores."""
         scores, lengths = pad(texts).astype(np.float64), np.array([len(text) for text in texts])
         scores[:, 0] += self._start
         scores[np.arange(len(texts)), lengths - 1] += self._end
@@ -302,7 +301,7 @@ class Decoder:
 
 
 def _stretches(chunks: Sequence[Sequence[_Chunk]]) -> Iterator[_Stretch]:
-    """Group each CRF chain's sorted entities by the block of _STRETCH units where they start."""
+    """Group sorted entities into blocks of _STRETCH tokens, so long texts are scored in parts."""
     for chain, entities in enumerate(chunks):
         for number, group in groupby(entities, lambda chunk: chunk[0] // _STRETCH):
             members = list(group)

@@ -25,7 +25,7 @@ _INVALID = ValueError, KeyError, TypeError
 
 
 def save_model(model: Pipeline, path: StrPath, *, overwrite: bool) -> None:
-    """Write a model folder atomically, leaving out anything that lists its training data."""
+    """Write a model folder atomically, omitting anything that would reveal the training data."""
     check_destination(path, overwrite=overwrite)
     with atomic_output(path, overwrite=overwrite) as folder:
         folder.mkdir()
@@ -45,7 +45,7 @@ def load_model(path: StrPath) -> Pipeline:
     with explaining_os_errors("cannot read the model", path):
         if not (folder / MANIFEST).is_file():
             cause = f"it has no {MANIFEST}" if folder.exists() else "there is no such folder"
-            raise ShiyiError(f"not a model: {cause}; name one made by `shiyi train`", path=path)
+            raise ShiyiError(f"not a model: {cause}; give a `shiyi train` output folder", path=path)
         try:
             manifest = read_manifest(folder)
             files = {name: _verified(folder, name, sha) for name, sha in manifest.sha256.items()}
@@ -60,7 +60,7 @@ def load_model(path: StrPath) -> Pipeline:
 
 
 def check_destination(path: StrPath, *, overwrite: bool) -> None:
-    """Raise unless a model may be saved at `path`. `overwrite` replaces only a model."""
+    """Raise if a model cannot be saved at `path`. `overwrite` may replace only another model."""
     folder = Path(path)
     with explaining_os_errors("cannot write here", path):
         if folder.resolve() in (Path.cwd(), folder.resolve().parent):
@@ -82,8 +82,8 @@ def check_destination(path: StrPath, *, overwrite: bool) -> None:
         )
     if foreign:
         raise ShiyiError(
-            f"replacing this model would delete {', '.join(foreign[:5])}; move that out, or choose "
-            "another name",
+            f"replacing this model would delete {', '.join(foreign[:5])}; move those files out of "
+            "the folder, or choose another name",
             path=path,
         )
     refuse_existing(path, overwrite=overwrite)
@@ -112,7 +112,7 @@ def _verified(folder: Path, name: str, checksum: str) -> Path:
 
 
 def _read_record(file: Path) -> dict[str, Any]:
-    """Return the training record, or {} if it is absent or damaged."""
+    """Return the content of a model's training.json, or {} if it is absent or damaged."""
     if not file.is_file():
         return {}
     with suppress(ValueError):

@@ -12,10 +12,10 @@ from shiyi.runtime.record import HUB_NAME
 
 
 def local_folder(model: StrPath) -> StrPath:
-    """Return a model's folder, after fetching it into the standard cache if it is on the hub.
+    """Return a model's local folder, first downloading the model if it is on Hugging Face.
 
-    A string such as "owner/name" is a hub name unless there is a folder "owner" here, so that a
-    mistyped path is not sent anywhere.
+    "owner/name" counts as a local path if the folder "owner" exists, so that a mistyped path is not
+    sent to the hub.
     """
     name = HUB_NAME.fullmatch(model) if isinstance(model, str) else None
     return _download(name[0]) if name and not os.path.lexists(name[1]) else model

@@ -18,16 +18,16 @@ class Scorer(Protocol):
 
     @property
     def batch_limits(self) -> tuple[int, float]:
-        """The limits of one batch: its total tokens, and its padding tokens."""
+        """The most tokens, and the most padding tokens, that one batch may hold."""
 
     def score_batches(self, batches: Sequence[Sequence[Window]]) -> Iterable[Floats]:
-        """Return each batch's tag scores, shape (batch, units, tracks * tags), in order."""
+        """Return each batch's tag scores in order, shape (batch, tokens, tag layers * tags)."""
 
 
 def score_texts(texts: Sequence[EncodedText], scorer: Scorer, tagset: TagSet) -> list[Floats]:
-    """Run the network, and return each text's (positions, tags) scores.
+    """Run the network, and return each text's tag scores, shape (positions, tags).
 
-    Forbidden tags, such as one that continues an entity across segments, get the score BARRED.
+    A forbidden tag, such as an I- tag at the start of a segment, gets the very low score BARRED.
     """
     tracks, tags = tagset.off_track.shape
     scores = [np.empty((tracks, len(encoded.units), tags), np.float32) for encoded in texts]
@@ -52,7 +52,6 @@ def score_texts(texts: Sequence[EncodedText], scorer: Scorer, tagset: TagSet) ->
 def find_entities(
     texts: Sequence[EncodedText], scorer: Scorer, decoder: Decoder
 ) -> list[list[Span]]:
-    """Return each text's entities, with character offsets."""
     scores = score_texts(texts, scorer, decoder.tagset)
     return to_character_spans(texts, decode_segments(texts, scores, decoder))
 

@@ -22,7 +22,7 @@ _FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 
 
 class Manifest(BaseModel, extra="forbid"):
-    """The content of shiyi.json."""
+    """The content of a model's shiyi.json: its format version, settings and file checksums."""
 
     format_version: int = FORMAT_VERSION
     written_by: str = f"shiyi {__version__}"
@@ -31,7 +31,6 @@ class Manifest(BaseModel, extra="forbid"):
 
     @property
     def files_id(self) -> str:
-        """A hash of the checksums of all the model's files."""
         return hashlib.sha256(json.dumps(self.sha256, sort_keys=True).encode()).hexdigest()
 
 
@@ -48,8 +47,8 @@ def read_manifest(folder: Path) -> Manifest:
     manifest = Manifest.model_validate(_upgraded(stored) if version < 4 else stored)
     if unknown := sorted(manifest.steps.keys() - STEPS.keys()):
         raise ShiyiError(
-            f"the model has the step {unknown[0]!r}, which shiyi {__version__} does not know; "
-            "upgrade shiyi",
+            f"the model has the step {unknown[0]!r} in its pipeline, which shiyi {__version__} "
+            "does not know; upgrade shiyi",
             path=folder,
         )
     return manifest

@@ -9,12 +9,12 @@ from shiyi.features.windows import Floats
 class Moves:
     """The CRF's transition matrix in a sparse form, which is faster with many entity types.
 
-    O and tags that begin an entity may follow any tag that ends one. A tag that continues an entity
-    may follow only two tags, both of its own type.
+    It stores two blocks: transitions between entities (to O, B- or S-), and transitions within an
+    entity (to I- or E-, each of which can follow only two tags).
     """
 
     def __init__(self, tagset: TagSet, matrix: Floats, exp_matrix: Floats) -> None:
-        """`matrix` has the (from tag, to tag) scores, and `exp_matrix` exp(score / temperature)."""
+        """`matrix` holds the transition scores, and `exp_matrix` is exp(matrix / temperature)."""
         self._ending, self._opening = map(np.flatnonzero, (~tagset.unfinished, ~tagset.continues))
         self._between = matrix[np.ix_(self._ending, self._opening)]
         self._max_gain = np.ptp(self._between, axis=0).max()

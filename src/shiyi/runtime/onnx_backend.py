@@ -19,7 +19,7 @@ _BATCHES_PER_THREAD = 2
 
 
 def import_onnxruntime() -> ModuleType:
-    """Import ONNX Runtime, with its telemetry turned off unless the user set it."""
+    """Import ONNX Runtime with telemetry off, unless ORT_DISABLE_TELEMETRY is already set."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
@@ -44,14 +44,14 @@ class OnnxBackend:
         return OnnxBackend, (self._graph,)
 
     def __call__(self, windows: Sequence[Window]) -> Floats:
-        """Return the tag scores, shape (batch, units, tags)."""
+        """Return the tag scores for a batch of inputs, shape (batch, tokens, tags)."""
         return self.outputs(windows)[0]
 
     def outputs(self, windows: Sequence[Window]) -> list[Floats]:
         return self._run(self._session(self._threads), windows)
 
     def score_batches(self, batches: Sequence[Sequence[Window]]) -> Iterable[Floats]:
-        """Yield each batch's tag scores. Given enough batches, each thread runs its own."""
+        """Yield each batch's tag scores. If there are many batches, they run in parallel."""
         threads = self._threads or os.cpu_count() or 1
         if threads == 1 or len(batches) < _BATCHES_PER_THREAD * threads:
             yield from map(self, batches)
@@ -65,7 +65,6 @@ class OnnxBackend:
                 pool.shutdown(cancel_futures=True)
 
     def _session(self, threads: int) -> Any:
-        """Return the cached ONNX Runtime session that uses this many threads."""
         if threads not in self._sessions:
             self._sessions[threads] = open_session(self._graph, threads)
         return self._sessions[threads]

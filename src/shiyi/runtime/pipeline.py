@@ -19,7 +19,7 @@ _CHUNK_CHARACTERS = 20_000
 
 @dataclass(frozen=True)
 class Pipeline:
-    """A model: the tagger and the steps after it, such as rules."""
+    """A whole model: the neural tagger, and the steps that run after it, such as rules."""
 
     tagger: TaggerStep
     later_steps: tuple[Step, ...] = ()
@@ -32,12 +32,11 @@ class Pipeline:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """The entity types that any of the steps finds."""
         return tuple(dict.fromkeys(label for step in self.steps for label in step.labels))
 
     @property
     def types(self) -> TypeSettings:
-        """How to rename and ignore the types of labelled data, so that they match the model's."""
+        """The entity types to rename or ignore in labelled data, to match the model's types."""
         found_later = {label for step in self.later_steps for label in step.labels}
         ignored = tuple(label for label in self.tagger.types.ignore if label not in found_later)
         return self.tagger.types.model_copy(update={"ignore": ignored})
@@ -56,25 +55,25 @@ class Pipeline:
         return replace(self, tagger=replace(self.tagger, **changes))
 
     def reading(self, given: ReadSettings) -> ReadSettings:
-        """Return the reading options, set to whole files if the model was trained on those."""
+        """Return `given`, set to read each file as one text if the model was trained that way."""
         segmenter = self.tagger.featurizer.segmenter
         is_whole = given.split is None and segmenter is not None and segmenter.whole_files
         return given.overridden(split="none") if is_whole else given
 
     def fingerprint(self) -> str:
-        """Return a hash of the model's weights and of its other steps."""
+        """Return a hash that identifies the model: its weights, and any rules or other steps."""
         if not self.later_steps:  # Label Studio knows stored models by this hash.
             return self.tagger.fingerprint()
         return hashlib.sha256("".join(s.fingerprint() for s in self.steps).encode()).hexdigest()
 
     def announce(self) -> None:
-        """Print what the steps after the tagger, such as rules, add to a new model."""
+        """Print a summary of each step that runs after the neural tagger, such as the rules."""
         for step in self.later_steps:
             step.announce(self.tagger.labels)
 
 
 def in_chunks(texts: Iterable[str | Document]) -> Iterator[list[Document]]:
-    """Group texts into lists that are long enough to batch well."""
+    """Group texts into lists of about _CHUNK_CHARACTERS characters, to be batched together."""
     chunk: list[Document] = []
     size = 0
     for text in texts:

@@ -12,9 +12,9 @@ from shiyi.runtime.pipeline import Pipeline
 
 
 def shareable_record(record: dict[str, Any]) -> dict[str, Any]:
-    """Return a training record without the names of files, annotators and columns.
+    """Return the content of training.json without the names of files, annotators and columns.
 
-    Label words go too, since they are the most frequent words of the training names.
+    `label_words` is removed too, since it holds frequent words from the training entities.
     """
     shared = {key: value for key, value in record.items() if key != "label_words"}
     if "settings" in record:
@@ -28,10 +28,9 @@ def shareable_record(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_hashed_bigrams(model: Pipeline) -> Pipeline:
-    """Upgrade a model of format 1 to 3 that lists its bigrams, from which sentences can be read.
+    """Replace an old model's list of bigrams with hashes, since the list reveals training text.
 
-    The rows of its bigram table are put in the order of their hashes, since the old order would
-    give the bigrams away as well.
+    The bigram embeddings are reordered by hash, since their old order would reveal the bigrams too.
     """
     tagger = model.tagger
     listed = tagger.featurizer.bigrams

@@ -68,7 +68,7 @@ def read_pipeline(model: Model) -> Pipeline:
 
 
 def open_pipeline(model: Model, device: str | None) -> Pipeline:
-    """Return a model's pipeline, ready to run. A loaded model stays on its own device."""
+    """Load a model onto `device`, ready to predict. An already loaded model is not moved."""
     if isinstance(model, Recognizer):
         return model.pipeline
     return with_backend(read_pipeline(model), model, device or "auto")

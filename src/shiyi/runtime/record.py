@@ -32,7 +32,7 @@ def hub_base(model: Pipeline) -> str | None:
 
 
 def inherited_settings(model: Pipeline) -> Layer:
-    """Return the settings that training with --init inherits from a model."""
+    """Return the settings that a new training run takes over from the model given to --init."""
     tagger, recorded = model.tagger, TrainingRecord.model_validate(model.record).settings
     shape = tagger.architecture
     actual = {

@@ -26,7 +26,7 @@ _TEXT_BYTES = 6  # Longer, since a single collision would raise a false warning.
 
 @dataclass(frozen=True)
 class SeenHashes:
-    """Short hashes of a model's training names and training texts."""
+    """Hashes of the entity strings and texts that a model was trained on, to spot unseen ones."""
 
     hashes: frozenset[str]
 
@@ -56,7 +56,7 @@ class SeenHashes:
 
     @classmethod
     def load(cls, folder: Path, checksum: str) -> "SeenHashes | None":
-        """Return a stored model's hashes, or None if another user or machine trained it."""
+        """Load the hashes of a model's training data, or None if this user's cache lacks them."""
         for file in cache_folder() / _CACHE_NAME / f"{checksum}.json", folder / OLD_SEEN_FILE:
             with suppress(OSError, ValueError):
                 return cls(TypeAdapter(frozenset[str]).validate_json(file.read_bytes()))

@@ -13,7 +13,7 @@ _OTHERS = "*"
 
 
 def thresholds(min_score: MinScore, labels: Sequence[str]) -> dict[str, float]:
-    """Parse `min_score` into a threshold for each entity type that it covers."""
+    """Parse `min_score`, such as 0.5 or "PER=0.9,0.5", into a threshold per entity type."""
     given: Mapping[str, float | str]
     if min_score is None:
         return {}
@@ -35,5 +35,5 @@ def _probability(score: float | str) -> float:
     with suppress(TypeError, ValueError):
         if 0 <= float(score) <= 1:
             return float(score)
-    hint = "; give each type its own as PER=0.9,LOC=0.5" if isinstance(score, str) else ""
-    raise ShiyiError(f"--min-score is a probability from 0 to 1, not {score!s:.60}{hint}")
+    hint = "; for one per type, write PER=0.9,LOC=0.5" if isinstance(score, str) else ""
+    raise ShiyiError(f"--min-score must be a probability from 0 to 1, not {score!s:.60}{hint}")

@@ -30,8 +30,8 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
     status: {"model": schemas.Problem, "description": description}
     for status, description in {
         401: "The token is missing or wrong.",
-        403: "The Host or the Origin is another site's.",
-        408: "The body stalled.",
+        403: "The Host or Origin header is not allowed.",
+        408: "The request body took too long to arrive.",
         413: "The request is too large.",
         422: "The body is not valid.",
         503: "The queue is full.",

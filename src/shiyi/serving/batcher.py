@@ -32,7 +32,6 @@ class _Job(NamedTuple):
 
 
 def size_of(texts: Sequence[str]) -> int:
-    """Return the total length of the texts, counting an empty text as 1."""
     return sum(len(text) or 1 for text in texts)
 
 
@@ -48,7 +47,7 @@ def in_batches(texts: Sequence[str], limit: int) -> Iterator[Sequence[str]]:
 
 
 class Batcher:
-    """Queues requests while the model is busy, and then predicts for them in one batch."""
+    """Queues requests while the model is busy, and then runs them together as one batch."""
 
     def __init__(self, predict: Predict, capacity: int) -> None:
         self._predict, self._capacity = predict, capacity
@@ -59,10 +58,9 @@ class Batcher:
     def submit(
         self, texts: Sequence[str], thresholds: Thresholds, admitted: bool = False
     ) -> asyncio.Future[list[Document]]:
-        """Queue texts. If the result is cancelled before their turn, they are skipped.
+        """Queue texts, and return a future of their predictions. Cancelling it skips them.
 
-        Args:
-            admitted: Whether the texts continue a running request, and so may exceed the capacity.
+        Raise QueueFullError if they do not fit, unless their request was already `admitted`.
         """
         answer = asyncio.get_running_loop().create_future()
         job = _Job(texts, thresholds, size_of(texts) or 1, answer)

@@ -22,11 +22,11 @@ class Interface:
 
     @classmethod
     def parse(cls, config: str | None, model_labels: Sequence[str]) -> "Interface":
-        """Parse a project's XML, choosing the `<Labels>` with the most of the model's types."""
+        """Parse a Label Studio config, using the `<Labels>` that best covers `model_labels`."""
         if not config:
             return cls({label: label for label in model_labels})
         if "<!DOCTYPE" in config:  # Its entities could expand without bound.
-            raise ShiyiError("the labelling interface has a DOCTYPE; remove it")
+            raise ShiyiError("the labelling interface has a DOCTYPE, which is unsafe; remove it")
         try:
             root = ElementTree.fromstring(config)
         except (ElementTree.ParseError, ValueError) as error:
@@ -43,7 +43,8 @@ class Interface:
         ]
         if not candidates:
             raise ShiyiError(
-                "the labelling interface needs <Labels> for a <Text> whose value is text, not a URL"
+                "the labelling interface needs <Labels> for a <Text> whose value is text, not a "
+                "URL; add both tags in Label Studio"
             )
         best = max(candidates, key=lambda candidate: len(candidate.labels))
         if not best.labels:

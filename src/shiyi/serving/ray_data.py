@@ -37,7 +37,7 @@ _DRIVER = f"from {__name__} import _drive; _drive()"
 def predict_on_ray(
     model: Pipeline, texts: Iterable[Document], address: str, min_score: MinScore, device: str
 ) -> Iterator[Document]:
-    """Yield what `Recognizer.predict` would return, from a model on each of the cluster's CPUs."""
+    """Yield each text with its predicted entities, in order, using a Ray cluster's workers."""
     min_score = thresholds(min_score, model.labels)
     if device not in {"auto", "cpu", "cuda"}:
         raise ShiyiError(f"--device is {device}, but with --ray it must be cpu or cuda")
@@ -59,7 +59,7 @@ def predict_on_ray(
 def _predict_on_loopback(
     chunks: Iterable[bytes], *settings: object
 ) -> Generator[bytes, None, None]:
-    """Run a local cluster in a new process, as loopback must be chosen before Ray is imported."""
+    """Predict on a local-only Ray cluster. It needs a new process, to configure Ray's import."""
     environment = os.environ | {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, it holds on Linux too.
         "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
@@ -78,13 +78,13 @@ def _predict_on_loopback(
                         raise answer
                     yield answer
                 if status := driver.wait():
-                    raise ShiyiError(f"Ray ended with status {status}; try again without --ray")
+                    raise ShiyiError(f"Ray exited with status {status}; try again without --ray")
             finally:
                 driver.terminate()
 
 
 def _drive() -> None:
-    """Run the local cluster's process: read a job from stdin, and write the results to stdout."""
+    """Run in the Ray subprocess: read pickled texts from stdin, write predictions to stdout."""
     with os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # Ray prints there.
         job = _unpickled(sys.stdin.buffer)
@@ -173,7 +173,7 @@ def _explaining_failures() -> Iterator[None]:
 
 @contextmanager
 def _cluster(address: str | None) -> Iterator[None]:
-    """Join or start a Ray cluster. With None, use the one that is already connected."""
+    """Join or start a Ray cluster. If `address` is None, use the existing connection."""
     if address is None:
         yield
         return

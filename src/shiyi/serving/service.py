@@ -53,7 +53,7 @@ class Service:
     async def predict(
         self, texts: Sequence[str], request: Request, thresholds: Thresholds | None = None
     ) -> list[Document]:
-        """Predict the entities of one request's texts. Its body must already have been read."""
+        """Predict the entities in a request's texts. Call it only after reading the body."""
         self._check_size(size_of(texts), "the request", "send less at a time")
         return await self._queue(texts, thresholds or {}, request, admitted=False)
 
@@ -92,16 +92,19 @@ class Service:
         if answer.cancelled():
             raise HTTPException(
                 _CLIENT_LEFT,
-                "the client left before the answer; send less at a time, or let it wait longer "
-                "(ML_TIMEOUT_PREDICT in Label Studio)",
+                "the client left before the prediction was ready; send fewer texts, or raise the "
+                "client's timeout (ML_TIMEOUT_PREDICT in Label Studio)",
             )
         if error := answer.exception():
             if isinstance(error, SlowPatternError):
                 raise HTTPException(422, str(error))
             place = traceback.extract_tb(error.__traceback__)[-1]
             # Without its message, which may quote the text.
-            log.error(f"{type(error).__name__} at {place.filename}, line {place.lineno}")
-            raise HTTPException(500, "the model failed on this request")
+            log.error(
+                f"prediction failed with {type(error).__name__} at {place.filename}, line "
+                f"{place.lineno}; please report this as a bug"
+            )
+            raise HTTPException(500, "the model failed on this request; see the server's log")
         return answer.result()
 
     def _run_batch(self, texts: list[str], thresholds: Thresholds) -> list[Document]:

@@ -61,7 +61,7 @@ class Component:
         """The model, loaded on first use, since `from_disk` may supply a saved copy instead."""
         if self._loaded is None:
             if self._model is None:
-                raise ShiyiError('name a model: nlp.add_pipe("shiyi", config={"model": FOLDER})')
+                raise ShiyiError('no model is set; pass config={"model": FOLDER} to nlp.add_pipe')
             self._loaded = open_pipeline(self._model, self._device)
         return self._loaded
 
@@ -94,7 +94,7 @@ def _span(doc: Doc, start: int, end: int, label: str, kb_id: str = "", id: str =
 
 
 def _split_tokens(doc: Doc, edges: set[int]) -> None:
-    """Split the tokens that an entity starts or ends in, since spaCy's spans hold whole tokens."""
+    """Split spaCy tokens at the entity boundaries `edges`, since a span holds whole tokens."""
     cuts = defaultdict(list)
     for token in doc:
         for offset in range(1, len(token)):

@@ -147,7 +147,7 @@ def test_a_trial_is_not_paid_for_again(run, server):
     assert "without --limit" in errors
     _, _, errors = run("texts.txt --types PER,LOC LLM -o out.jsonl")
     assert len(shiyi.read("out.jsonl")) == len(server.requests) == 2
-    assert "1 new reply for 100 tokens, and 1 stored earlier" in errors
+    assert "1 new reply for 100 tokens, and 1 reused from the cache" in errors
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ _MAX_FAILURES_AT_FIRST, _MAX_FAILURES_LATER = 5, 25
 
 
 class Asker:
-    """Collects one run's `replies` by text, and counts how many were `new` or `reused`."""
+    """Gets the LLM's reply to each text, from the cache on disk or else from the server."""
 
     def __init__(self, endpoint: Endpoint, request: Request, concurrency: int) -> None:
         self._endpoint, self._request, self._concurrency = endpoint, request, concurrency
@@ -35,7 +35,7 @@ class Asker:
         self.last_error = ""
 
     def ask(self, texts: Sequence[str], *, retry: bool) -> None:
-        """Get replies for distinct texts. With `retry`, unusable stored replies are replaced."""
+        """Fill `self.replies` for the texts. With `retry`, ask again for bad cached replies."""
         for text in texts:
             if (reply := self._store.take(text)) and not (retry and self._checked(reply).fault):
                 self._record(text, reply, is_new=False)
@@ -120,7 +120,7 @@ class Asker:
     def _finish_open_requests(self) -> None:
         if count := self._throttle.stop():
             requests = counted(count, "open request")
-            tell(f"Waiting for {requests}, to store the replies. Press Ctrl-C to quit at once.")
+            tell(f"Waiting for {requests} so that no LLM reply is lost. Press Ctrl-C to quit now.")
             self._throttle.wait_until_idle()
 
     def _giving_up(self, problem: str, text: str) -> ShiyiError:

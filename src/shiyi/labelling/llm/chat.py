@@ -34,7 +34,7 @@ _TOO_LONG = "context|too.long|too large|token limit|超长"
 
 
 class _HttpError(Exception):
-    """A response that holds no reply. Its message is safe to show."""
+    """An error response from the LLM server. Its message has the API key hidden."""
 
     def __init__(self, response: Response, endpoint: Endpoint) -> None:
         self.response, self.status = response, response.status_code
@@ -50,7 +50,7 @@ class _HttpError(Exception):
 
 
 class Chat:
-    """Asks about one text at a time, from any number of threads, and counts the `tokens`."""
+    """Sends one text per request to an LLM server, and counts the tokens used. Thread-safe."""
 
     def __init__(self, endpoint: Endpoint, request: Request, throttle: Throttle, longest: str):
         self._endpoint, self._request, self._throttle = endpoint, request, throttle
@@ -60,7 +60,7 @@ class Chat:
         self._replies = self.tokens = 0
 
     def ask(self, text: str) -> Reply:
-        """Return the reply. Raises NoReplyError for this text, or ShiyiError to stop the run."""
+        """Return the LLM's reply. Raise NoReplyError if only this text fails, else ShiyiError."""
         workarounds, is_first = self._workarounds, not self._replies
         while True:
             try:
@@ -72,7 +72,7 @@ class Chat:
         if is_first and workarounds - self._workarounds:  # Later ones may be due to one text.
             self._workarounds = workarounds
             changes = ", ".join(sorted(workarounds))
-            tell(f"The server rejects the default request, so these changes apply: {changes}.")
+            tell(f"The LLM server rejects the default request. Now using: {changes}.")
         if not self._context_is_checked:
             with suppress(_HttpError, NoReplyError):  # This server rejects what does not fit.
                 self._check_context()
@@ -80,7 +80,7 @@ class Chat:
         return reply._replace(content=self._endpoint.without_key(reply.content))
 
     def _post(self, body: dict[str, Any]) -> tuple[Reply, int]:
-        """Return the reply, and the tokens in the prompt or 0."""
+        """Send a chat request. Return the reply and the prompt's token count (0 if unknown)."""
         replies_before = self._replies
         try:
             with rate_limit_retry_budget(_WAIT_LATER if self._replies else _WAIT_AT_FIRST):
@@ -105,9 +105,9 @@ class Chat:
         return reply, read
 
     def _check_context(self) -> None:
-        """Fail if the server silently drops the start of a long prompt, as Ollama does.
+        """Raise if the server silently drops the start of a long prompt, as Ollama does.
 
-        Such a server counts the same number of tokens when two more messages are put first.
+        The check adds two messages to a prompt, and sees whether the reported token count grows.
         """
         body = self._request.body(self._longest_text, self._workarounds)
         first, *rest, last = body["messages"]
@@ -130,7 +130,7 @@ class Chat:
             )
 
     def _attempt(self, request: httpx2.Request, send: Callable[[], Response]) -> Response:
-        """Send a request once. Raise our own error wherever the client must not retry."""
+        """Send a request once. Raise if it fails in a way that retrying would not fix."""
         self._throttle.acquire()
         is_last = int(request.headers["x-stainless-retry-count"]) >= _RETRIES
         try:
@@ -142,7 +142,7 @@ class Chat:
                     advice = "check --endpoint, and that the server is running"
                     raise self._endpoint.error(f"cannot connect ({cause}); {advice}") from None
             elif isinstance(error, httpx2.TimeoutException):  # A retry might be paid for twice.
-                raise NoReplyError("timed out; a lower --concurrency may help") from None
+                raise NoReplyError("the request timed out; try a lower --concurrency") from None
             elif is_last:
                 raise NoReplyError(f"the connection broke: {cause}") from None
             raise
@@ -182,7 +182,7 @@ class Chat:
         raise NoReplyError(str(error), "rejected" if is_final else "failed") from None
 
     def _setup_problem(self, error: _HttpError) -> str | None:
-        """Describe an error that every text would get, and what to do about it."""
+        """Return advice if the error would recur for every text (a wrong key, say), or None."""
         status, is_first = error.status, not self._replies
         if status == 401 or (is_first and error.says(_BAD_KEY)):  # The message may show the key.
             return f"the API key is missing or wrong ({status}); set OPENAI_API_KEY"
@@ -196,7 +196,9 @@ class Chat:
         if is_first and status == 403:
             return f"access is denied ({error}); check that OPENAI_API_KEY may use this model"
         if status in {404, 405, 410}:
-            return f"not found ({error}); check --llm, and --endpoint, which usually ends in /v1"
+            return (
+                f"no such URL or model ({error}); check --llm and --endpoint (usually ends in /v1)"
+            )
         for field in self._request.fields:
             if is_first and status in {400, 422} and error.says(rf"\b{re.escape(field)}\b"):
                 return f"the server rejects --request {field} ({error}); change or remove it"

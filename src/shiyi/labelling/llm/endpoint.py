@@ -19,7 +19,7 @@ _MIN_SECRET_LENGTH = 8  # A shorter key is a placeholder, such as "ollama".
 
 
 class Endpoint:
-    """A server and its key. `address` omits any password or query, so it is safe to show."""
+    """An LLM server's URL and API key. `address` is the URL without secrets, for messages."""
 
     def __init__(self, given: str | None) -> None:
         if not (given := (given or os.environ.get("OPENAI_BASE_URL", "")).strip()):
@@ -42,7 +42,7 @@ class Endpoint:
         self.address = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{path}"
 
     def client(self, attempt: Callable[..., httpx2.Response], **options: Any) -> openai.OpenAI:
-        """Return a client that follows no redirect, and calls `attempt(request, send)` to POST."""
+        """Return an OpenAI client that follows no redirects and sends POSTs through `attempt`."""
 
         class Http(openai.DefaultHttpxClient):
             def send(self, request: httpx2.Request, **settings: Any) -> httpx2.Response:

@@ -34,7 +34,7 @@ class LlmLabeller:
         self._asker.ask(list(distinct), retry=retry)
 
     def label(self, document: Document) -> Document:
-        """Add the LLM's entities to a document. Text without a usable reply is marked unknown."""
+        """Add the LLM's entities to a document. Mark text with no usable reply as unannotated."""
         text, spans, unknown, ranges = document.text, [], [], pieces(document.text)
         for start, end in ranges:
             reply = self._asker.replies[text[start:end]]
@@ -57,7 +57,7 @@ class LlmLabeller:
     def report(self) -> None:
         asker, labelled = self._asker, self._texts - self._unknown_texts
         tokens = f" for {counted(asker.tokens, 'token')}" if asker.tokens else ""
-        reused = f", and {asker.reused:,} stored earlier" if asker.reused else ""
+        reused = f", and {asker.reused:,} reused from the cache" if asker.reused else ""
         tell(
             f"{self.name} labelled {labelled:,} of {counted(self._texts, 'text')}, with "
             f"{counted(asker.new, 'new reply', 'new replies')}{tokens}{reused}."
@@ -67,13 +67,17 @@ class LlmLabeller:
             flag = "" if self._faults.keys() == {"failed"} else " with --retry"
             _, advice = FAULTS[self._faults.most_common(1)[0][0]]
             log.warning(
-                f"marked all or part of {counted(self._unknown_texts, 'text')} as unknown: {counts}"
-                f"{asker.last_error}. Rerun{flag} to ask again for only these, or {advice}"
+                f"marked all or part of {counted(self._unknown_texts, 'text')} as unknown "
+                f"(unlabelled), because the LLM gave no usable reply: {counts}{asker.last_error}. "
+                f"Rerun{flag} to ask again for only these, or {advice}"
             )
         for reason, strings in self._dropped.items():
             shown = ", ".join(repr(string[:40]) for string, _ in strings.most_common(_MAX_SHOWN))
             more = ", ..." if len(strings) > _MAX_SHOWN else ""
-            log.warning(f"dropped {counted(strings.total(), 'string')} {reason}: {shown}{more}")
+            log.warning(
+                f"in the LLM's replies, dropped {counted(strings.total(), 'string')} {reason}: "
+                f"{shown}{more}"
+            )
         self._tally.report(self.name)
 
     def _locate(self, text: str, mentions: Iterable[Mention]) -> list[Span]:
@@ -82,7 +86,7 @@ class LlmLabeller:
             if label not in self.labels:
                 self._dropped["of an unknown type"][label] += 1
             elif self._rules.forbids(string, label):
-                self._dropped["listed under never"][string] += 1
+                self._dropped["in a `never` list"][string] += 1
             else:
                 wanted.append((string, label))
         alignment = align(text, wanted)

@@ -32,7 +32,7 @@ Give the whole name without the words around it. Leave a list empty if the text 
 
 
 class Prompt:
-    """The messages of a request. `prefix` holds the instructions and the examples."""
+    """Builds the chat messages for an LLM: instructions, examples, then the text to label."""
 
     def __init__(self, types: Mapping[str, EntityType], examples: Sequence[Document] = ()) -> None:
         self.labels = tuple(types)
@@ -74,7 +74,7 @@ def pieces(text: str, length: int = PIECE_LENGTH) -> list[Range]:
 
 
 def choose_examples(checked: Iterable[Document], labels: Sequence[str]) -> list[Document]:
-    """Choose the first text with each type, and then the earliest others that fit."""
+    """Pick few-shot examples for the prompt: one per entity type, then more while they fit."""
     offered = [piece for document in checked for piece in _checked_pieces(document)]
     shown = [{span.label for span in piece.entities} for piece in offered]
     if not (present := set().union(*shown)) & set(labels):
@@ -84,7 +84,7 @@ def choose_examples(checked: Iterable[Document], labels: Sequence[str]) -> list[
         )
     if others := sorted(present - set(labels)):
         log.warning(
-            f"--examples has types that --types lacks, which are ignored: {', '.join(others)}"
+            f"--examples has types that --types lacks, so they are ignored: {', '.join(others)}"
         )
     firsts = [
         next(n for n, types in enumerate(shown) if x in types) for x in labels if x in present
@@ -99,7 +99,7 @@ def choose_examples(checked: Iterable[Document], labels: Sequence[str]) -> list[
 
 
 def _checked_pieces(document: Document) -> Iterator[Document]:
-    """Yield the segments of a document that have no unknown range and split no entity."""
+    """Split a document into short examples. Skip any that is partly unlabelled or cuts a span."""
     for start, end in pieces(document.text, MAX_EXAMPLE_CHARACTERS // 3):
         spans = [span for span in document.entities if span.start < end and start < span.end]
         is_whole = all(start <= span.start and span.end <= end for span in spans)

@@ -35,14 +35,14 @@ _MAX_PARSE_ERRORS = 100
 
 
 class Reply(NamedTuple):
-    """The LLM's reply to one text, and why it is unusable, if it is."""
+    """The LLM's reply to one text. If the reply is unusable, `fault` gives the reason."""
 
     content: str = ""
     fault: Fault | None = None
 
 
 class NoReplyError(Exception):
-    """The server gave no reply for this text, though it may for others."""
+    """The LLM server gave no reply for one text. Other texts may still succeed."""
 
     def __init__(self, cause: str, fault: Fault = "failed") -> None:
         super().__init__(cause)
@@ -75,9 +75,9 @@ def read_completion(response: httpx2.Response) -> tuple[Reply, dict[str, int]]:
 
 
 def mentions_in(content: str, labels: Sequence[str]) -> list[Mention] | None:
-    """Return the strings that a reply lists, with their types, or None if it is unreadable.
+    """Parse an LLM's JSON reply into (entity string, type) pairs, or None if it is unreadable.
 
-    They come from the JSON objects that name one of `labels`. A type's last list counts.
+    Only JSON objects with a key in `labels` are read. If several list a type, the last one wins.
     """
     if len(content) > _MAX_REPLY_LENGTH:
         return None

@@ -27,7 +27,7 @@ WORKAROUNDS = {
 
 @dataclass(frozen=True)
 class Request:
-    """The settings of all requests. The user's `fields` override defaults and workarounds."""
+    """Builds the body of each LLM request. `fields` holds the user's --request overrides."""
 
     model: str
     prompt: Prompt
@@ -35,7 +35,7 @@ class Request:
 
     @property
     def key(self) -> list[object]:
-        """What identifies stored replies. Without `fields` it must never change."""
+        """The cache key for replies. Its format must not change, or cached replies are lost."""
         key: list[object] = [self.model, self.prompt.prefix]
         return [*key, json.dumps(self.fields, sort_keys=True)] if self.fields else key
 
@@ -60,7 +60,10 @@ class Request:
         return {name: x for name, x in {**body, **self.fields}.items() if x is not None}
 
     def workaround(self, error: str, tried: Set[str], *, guess: bool = False) -> str | None:
-        """Return the workaround that an error calls for, or with `guess` the next common one."""
+        """Name an untried change to the request that may avoid the server's error, or None.
+
+        With `guess`, also offer common changes that the error message does not point to.
+        """
         left = [x for x, (field, _) in WORKAROUNDS.items() if field not in self.fields]
         names = [x for x in left if re.search(WORKAROUNDS[x][1], error, re.IGNORECASE)]
         if guess:

@@ -15,7 +15,7 @@ from shiyi.labelling.llm.replies import Fault, Reply
 
 
 class ReplyStore:
-    """An append-only file of the replies for one `key`, which several processes may share."""
+    """A cache of LLM replies in an append-only file, which several processes may share."""
 
     def __init__(self, *key: object) -> None:
         self._replies: dict[str, Reply] = {}
@@ -28,7 +28,7 @@ class ReplyStore:
             self._read_new_lines()
 
     def take(self, text: str) -> Reply | None:
-        """Return a text's reply once. The next call returns only a reply stored since."""
+        """Return the cached reply to a text, or None, and drop that reply from memory."""
         return self._replies.pop(_digest(text), None)
 
     def add(self, text: str, reply: Reply) -> None:
@@ -39,7 +39,7 @@ class ReplyStore:
 
     @contextmanager
     def claim(self, text: str) -> Iterator[Reply | None]:
-        """Lock a text against other processes, and yield any reply that they have stored."""
+        """Lock a text so that only one process asks the LLM. Yield its cached reply, or None."""
         lock = self._file.with_suffix(f".{_digest(text)}.lock")
         try:
             with _explaining_errors(), FileLock(lock, mode=PRIVATE_FILE):

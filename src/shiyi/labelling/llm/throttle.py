@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 
 
 class Throttle:
-    """One slot for each open request. As in TCP, a pause halves the slots, which regrow slowly."""
+    """Limits concurrent requests. A rate-limit pause halves the limit, which regrows slowly."""
 
     def __init__(self, concurrency: int) -> None:
         self._concurrency, self._slots = concurrency, float(concurrency)
@@ -15,7 +15,7 @@ class Throttle:
         self._changed = threading.Condition()
 
     def acquire(self) -> None:
-        """Wait for a slot, unless this thread has one. Raises CancelledError after `stop`."""
+        """Wait until this thread may send a request. Raise CancelledError after `stop`."""
         with self._changed:
             while threading.get_ident() not in self._holders:
                 if self._stopped:
@@ -27,7 +27,7 @@ class Throttle:
                     self._changed.wait(pause if pause > 0 else None)
 
     def release(self, *, pause: float = 0) -> None:
-        """Give up this thread's slot, and let no request start for `pause` seconds."""
+        """Mark this thread's request as done, and delay all new requests by `pause` seconds."""
         with self._changed:
             if not pause:
                 self._slots = min(self._slots + 1 / self._slots, self._concurrency)
@@ -38,7 +38,7 @@ class Throttle:
             self._changed.notify_all()
 
     def stop(self) -> int:
-        """Let no more requests start, and return how many are open."""
+        """Block all new requests, and return how many are still in progress."""
         with self._changed:
             self._stopped = True
             self._changed.notify_all()

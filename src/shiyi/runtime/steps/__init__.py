@@ -31,7 +31,7 @@ class Context:
 
 
 class Step(ABC):
-    """One step of a model's pipeline, which adds to Documents. It must be picklable, for Ray."""
+    """One step of a model's pipeline, such as its rules. It must be picklable, for Ray."""
 
     @abstractmethod
     def __call__(self, documents: Sequence[Document], context: Context) -> list[Document]: ...
@@ -43,11 +43,11 @@ class Step(ABC):
     @classmethod
     @abstractmethod
     def load(cls, settings: dict[str, Any], files: Mapping[str, Path]) -> Self:
-        """Rebuild a saved step. `files` maps the model folder's verified files by name."""
+        """Rebuild a saved step. `files` maps each file name in the model folder to its path."""
 
     @classmethod
     def from_types(cls, tables: Tables, stored: Self | None) -> Self | None:
-        """Return the step as a types file configures it. `stored` is the model's existing step."""
+        """Build this step from the --types file's `tables`, updating `stored` if there is one."""
         return stored
 
     @property
@@ -56,7 +56,6 @@ class Step(ABC):
         return ()
 
     def fingerprint(self) -> str:
-        """Return a hash of the step's saved settings and files."""
         with TemporaryDirectory() as folder:
             digest = hashlib.sha256(ascii(self.save(Path(folder))).encode())
             for file in sorted(Path(folder).iterdir()):
@@ -64,7 +63,7 @@ class Step(ABC):
         return digest.hexdigest()
 
     def announce(self, known_labels: Sequence[str]) -> None:  # noqa: B027 - it is optional.
-        """Print what the step adds to a new model, whose tagger finds `known_labels`."""
+        """Print a summary of this step. `known_labels` are the types that the network finds."""
 
 
 def step_class(name: str) -> type[Step]:
@@ -77,7 +76,7 @@ def step_name(step: Step) -> str:
 
 
 def steps_from_types(tables: Tables, stored: Sequence[Step]) -> Iterator[Step]:
-    """Yield the steps that follow the tagger, after applying a types file to the `stored` ones."""
+    """Yield a model's steps after the tagger: `stored`, updated from the --types file."""
     by_name = {step_name(step): step for step in stored}
     for name in STEPS:
         if step := step_class(name).from_types(tables, by_name.get(name)):

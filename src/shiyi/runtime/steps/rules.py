@@ -32,7 +32,7 @@ class RuleStep(Step):
 
     @classmethod
     def from_types(cls, tables: Tables, stored: Self | None) -> Self | None:
-        """Replace the stored rules of each entity type whose table in the types file has a key."""
+        """Merge the --types file's rules into `stored`. A non-empty table replaces old rules."""
         replaced = {label for label, table in tables if table.model_fields_set}
         old = stored.rules.by_type if stored else {}
         by_type = {x: old[x] for x in old if x not in replaced} | rules_by_type(tables)
@@ -57,5 +57,4 @@ class RuleStep(Step):
 
 
 def rules_among(steps: Iterable[Step]) -> Rules:
-    """Return the rules among a pipeline's steps, or empty rules if there are none."""
     return next((step.rules for step in steps if isinstance(step, RuleStep)), Rules({}))
