@@ -200,6 +200,51 @@ def test_subtitles_keep_text_that_is_out_of_place(tmp_path):
     assert texts(tmp_path / "a.srt") == ["落雁", "商陆", "08:00 --> 09:00 开会"]
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "电话137****0000，136****1111，证号3301**********001X。",
+        "陈**与林**在雾溪签约，吴*舒和周*初到场。",
+        "青屿**有限公司诉雾溪**银行，陈**住**路。",
+        "邮箱a***b@x.cn和c***d@x.cn，面积3*4和5*6。",
+        "由<Acme Ltd>、<Time Inc>、<A Team>和<Qingyu>承建",
+        "<Acme Ltd>\n商陆",
+        "[商陆]: 你好\n[晏如初]: 再见。\n[岑望舒]: https://example.com",
+        "2023. 年度报告",
+        "商陆，雾溪大学教授。\n晏如初，青屿大学\n岑望舒，砚山大学\n陆栖迟\n裴云舟",
+        "商陆\n晏如初\n岑望舒。",
+        "青屿建设集团\n雾溪农机公司\n砚山街道办事处。",
+        "商陆，雾溪大学计算机学院教授、博士生导师\n晏如初，青屿大学外国语学院讲师、系主任。",
+    ],
+)
+def test_markdown_keeps_text_that_only_looks_like_markup(source, tmp_path):
+    (tmp_path / "a.md").write_text(f"# 名单\n\n{source}\n", encoding="utf-8")
+    assert texts(tmp_path / "a.md") == ["名单", *source.split("\n")]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("**陈**望舒和**林**如初联系**砚山**街道", ["陈望舒和林如初联系砚山街道"]),
+        ("甲方**青屿**公司，*吴*舒", ["甲方青屿公司，吴舒"]),
+        ("**137****0000**，陈**与**青屿**签约", ["137****0000，陈**与青屿签约"]),
+        ("**甲方**：陈**，**乙方**：林**", ["甲方：陈**，乙方：林**"]),
+        ("见[青屿][1]<b>建设</b>`<Acme>`\n\n[1]: https://example.com", ["见青屿建设<Acme>"]),
+        ("| 人 |\n|---|\n| 商陆 | **晏**如初 | 岑望舒 |", ["人", "商陆", "晏如初", "岑望舒"]),
+        ("> 人 | 地\n> -|-\n> 商陆 | 雾溪 | 青屿", ["人", "地", "商陆", "雾溪", "青屿"]),
+    ],
+)
+def test_markdown_loses_its_marks_and_nothing_else(source, expected, tmp_path):
+    (tmp_path / "a.md").write_text(source, encoding="utf-8")
+    assert texts(tmp_path / "a.md") == expected
+
+
+def test_an_image_description_is_counted_as_left_out(tmp_path, caplog):
+    (tmp_path / "a.md").write_text("合影![商陆](a.png)", encoding="utf-8")
+    assert texts(tmp_path / "a.md") == ["合影"]
+    assert "left out the description of 1 image" in caplog.text
+
+
 def test_labels_in_markdown_are_still_read(tmp_path):
     (tmp_path / "a.md").write_text("## intent\n- 找[岑望舒](PER)\n- 去[雾溪镇](LOC)\n", "utf-8")
     labels = [span.label for each in shiyi.read(tmp_path / "a.md") for span in each.entities]

@@ -83,8 +83,16 @@ def same_width_records():
         ],
         ["白日依山尽黄河入海流欲穷千里目，"] * 6 + ["更上一层楼。"],
         [f"Northwind Traders Holding Company No {number}" for number in range(30)] + ["Acme Inc."],
+        [
+            "汤底很鲜。老板商陆待人热情下回带朋友再来",
+            "分量不小！从雾溪车站出来拐个弯就能看见了",
+            "环境普通。周末排队太久等了快有一个半小时",
+            "挺好的。",
+            "停车不便。不过青屿码头的日落确实值得一看",
+            "一般吧。",
+        ],
     ],
-    ids=["texts", "sorted", "companies", "records", "parties", "verse", "english"],
+    ids=["texts", "sorted", "companies", "records", "parties", "verse", "english", "reviews"],
 )
 def test_one_text_a_line_is_never_joined(read, lines):
     assert read(lines) == lines

@@ -6,7 +6,8 @@ from typing import Any
 from shiyi.core.errors import ShiyiError
 from shiyi.documents import visible
 from shiyi.documents.blocks import Block
-from shiyi.documents.wrapping import FIELD, has_sentences
+from shiyi.documents.markdown_text import MASK, protected, with_masks
+from shiyi.documents.wrapping import wraps_in_paragraph
 from shiyi.io.cursor import Cursor
 
 MAX_DEPTH = 50
@@ -23,6 +24,7 @@ _FOOTNOTE = re.compile(r"(?m)^\[\^([^\s\]]{1,50})\]: *")
 _FOOTNOTE_MARK = re.compile(r"\[\^([^\s\]]{1,50})\]")
 # CommonMark leaves the stars in "**甲方：**青屿", since punctuation is inside and a word outside.
 _BOLD = re.compile(r"(?<![*\\])\*\*([\w“‘「『《（【\[][^*\n]{0,200}?(?<![\s\\]))\*\*(?!\*)")
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
 _HIDES_WHAT_FOLLOWS = re.compile(
     r"(?i)<(iframe|noscript|plaintext|script|select|style|te\w+|title)\b"
 )
@@ -51,11 +53,12 @@ def read(cursor: Cursor) -> list[Block]:
     footnotes = set(_FOOTNOTE.findall(text))
     text = _FOOTNOTE.sub("\n", text)
     text = _FOOTNOTE_MARK.sub(lambda mark: "" if mark[1] in footnotes else mark[0], text)
-    text = _BOLD.sub("**\u200b\\1\u200b**", text)  # Zero-width spaces, which are dropped later.
 
     parser = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 2})
     parser.enable(["table", "strikethrough"])
-    tokens = parser.parse(text)
+    parser.core.ruler.after("block", "extra_cells", _add_extra_cells)
+    parser.core.ruler.before("inline", "stars", _mark_stars)
+    tokens = parser.parse(protected(text))
     for token in tokens:
         if token.level > MAX_DEPTH:  # The parser drops what is deeper.
             raise ShiyiError(
@@ -63,16 +66,58 @@ def read(cursor: Cursor) -> list[Block]:
                 "flatten them, or pass --from text",
                 path=cursor.source.name,
             )
-        _adjust_paragraph(token.children or [], is_prose=has_sentences(token.content))
-    return visible.parse(parser.renderer.render(tokens, parser.options, {}), cursor).blocks
+        children = token.children or []
+        _keep_line_breaks(children)
+        for child in children:
+            if child.type == "html_inline" and _HIDES_WHAT_FOLLOWS.match(child.content):
+                child.type = "text"
+            elif child.type == "image" and child.content:
+                cursor.notes.add("left out the description of {image}", cursor.member)
+    html = parser.renderer.render(tokens, parser.options, {})
+    return visible.parse(html.replace(MASK, "*"), cursor).blocks
 
 
-def _adjust_paragraph(tokens: list[Any], *, is_prose: bool) -> None:
-    """Keep the line breaks of name lists and forms, and HTML tags that are meant as text."""
-    for index, token in enumerate(tokens):
-        if token.type == "softbreak":
-            next_line = "".join(each.content for each in tokens[index + 1 : index + 6])
-            if not is_prose or FIELD.match(next_line.replace("\u200b", "")):
-                token.type = "hardbreak"
-        elif token.type == "html_inline" and _HIDES_WHAT_FOLLOWS.match(token.content):
-            token.type = "text"
+def _add_extra_cells(state: Any) -> None:
+    """Add the cells that a row has beyond those of its header, which the parser leaves out."""
+    from markdown_it.token import Token
+
+    lines = state.src.split("\n")
+    tokens: list[Token] = []
+    cells: list[str] = []
+    for token in state.tokens:
+        if token.type == "tr_open":
+            row = lines[token.map[0]].strip().lstrip("> \t")
+            cells = _CELL_BORDER.split(row.removeprefix("|"))[::-1]
+        elif token.type == "td_open" and cells:
+            cells.pop()
+        elif token.type == "tr_close" and tokens[-1].type == "td_close":
+            for cell in filter(None, reversed(cells)):
+                text = cell.strip().replace("\\|", "|")
+                content = Token("inline", "", 0, content=text, children=[])
+                tokens += [Token("td_open", "td", 1), content, Token("td_close", "td", -1)]
+        tokens.append(token)
+    state.tokens[:] = tokens
+
+
+def _mark_stars(state: Any) -> None:
+    """Settle which stars are emphasis, before the parser pairs them."""
+    for token in state.tokens:
+        if token.type == "inline" and "*" in token.content:
+            # The zero-width spaces are dropped later.
+            token.content = _BOLD.sub("**\u200b\\1\u200b**", with_masks(token.content))
+
+
+def _keep_line_breaks(tokens: list[Any]) -> None:
+    """Keep a paragraph's line breaks, as in a roster or a form, except those that only wrap it."""
+    breaks = []
+    lines: list[list[str]] = [[]]
+    for token in tokens:
+        if token.type in ("softbreak", "hardbreak"):
+            breaks.append(token)
+            lines.append([])
+        elif token.type != "html_inline":
+            lines[-1].append(token.content.replace("\u200b", ""))
+    wraps = wraps_in_paragraph(["".join(line).strip() for line in lines])
+    for token, is_wrap in zip(breaks, wraps, strict=True):
+        if not is_wrap:
+            token.type = "hardbreak"

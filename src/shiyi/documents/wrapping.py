@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 from shiyi.documents.blocks import Block
@@ -28,12 +29,19 @@ _SENTENCE_MARK = re.compile(r"[。！？；]|[.!?][\"')”]?(\s|$)")
 _COLUMNS = re.compile(r"\t|\u3000|[^.!?] {3}|([.·…=_-] ?){5}|\|")
 _ROW_OF_NAMES = re.compile(r"[\u4e00-\u9fff]{2,4}([ 、]+[\u4e00-\u9fff]{2,4}){3,}")
 _NAME_FIRST = re.compile(r"[\u4e00-\u9fff]{2,4}[，,：:（( ]")
+_SPEAKER = re.compile(r"[^\s，。]{1,12}(: |：)")
 _ITEM = re.compile(
     r"\s*([•·▪■□●○◆◇★]|[-–*+]\s|\d{1,2}(、|[.)）．](?!\d))|[（(]\w{1,2}[)）]|\[\d+\]\s"
     r"|[一二三四五六七八九十]+、|第\S{1,5}[章节条]\s)"
 )
 _NARROWEST, _WIDEST = 30, 200
 """Margins, in columns. A Chinese character takes two."""
+
+_USUAL_MARGIN = 56
+"""Editors and mail programs wrap at this many columns or more."""
+
+_LONGEST_NAME = 4
+"""Characters in a Chinese person's name."""
 
 
 class Wrapping(NamedTuple):
@@ -66,11 +74,7 @@ class Wrapping(NamedTuple):
         goes_on = is_long and following.lstrip()[:1].islower() and not _UNSPACED.search(line)
         if not (goes_on or self.is_full(line, following)) or _starts_anew(line, following):
             return False
-        if self.marks_paragraphs or not _STOP.search(line):
-            return True
-        # A break after a sentence cuts no name, but one after "Dr." may.
-        both = f"{line} {following.lstrip()}"
-        return line[-1] == "." and len(line) not in sentence_ends(both, 0, len(both))
+        return self.marks_paragraphs or not _ends_sentence(line, following)
 
 
 def find_wrapping(sample: Sequence[str]) -> Wrapping | None:
@@ -108,6 +112,33 @@ def unwrapped(lines: Iterable[tuple[int, str]], wrapping: Wrapping | None) -> It
             paragraph.append(line.rstrip())
     if paragraph:
         yield Block(join_lines(paragraph), {"line": first})
+
+
+def wraps_in_paragraph(lines: Sequence[str]) -> list[bool]:
+    """Return for each line break whether it is only a wrap, where the lines may be one paragraph.
+
+    That is so in Markdown, whose writers also put rosters and forms on consecutive lines.
+    """
+    if len(lines) < 2 or not any(map(has_sentences, lines)):
+        return [False for _ in lines[1:]]
+    widths = [_width(line, 2) for line in lines]
+    # A sentence on two lines may break anywhere after its first few words.
+    is_one_sentence = len(lines) == 2 or _STOP.search(lines[1])
+    full = max(_NARROWEST, 0.7 * median(widths[:-1]))
+    wraps = []
+    for index, (line, following) in enumerate(pairwise(lines)):
+        is_field = FIELD.match(following) or _SPEAKER.match(following)
+        if not (line and following) or is_field or _ends_sentence(line, following):
+            wraps.append(False)
+        elif not _UNSPACED.search(line) and following[0].islower():
+            wraps.append(True)
+        else:
+            is_long = widths[index] >= full or (
+                is_one_sentence and index == 0 and len(line) > _LONGEST_NAME
+            )
+            are_records = _NAME_FIRST.match(line) and _NAME_FIRST.match(following)
+            wraps.append(bool(is_long and not are_records and not _starts_anew(line, following)))
+    return wraps
 
 
 def join_lines(lines: Sequence[str]) -> str:
@@ -168,6 +199,14 @@ def _starts_anew(line: str, following: str) -> bool:
     )
 
 
+def _ends_sentence(line: str, following: str) -> bool:
+    """Return whether a line ends in a stop, other than the dot of an abbreviation such as "Dr."."""
+    if not line.endswith("."):
+        return bool(_STOP.search(line))
+    both = f"{line} {following.lstrip()}"
+    return len(line) in sentence_ends(both, 0, len(both))
+
+
 def _indent(line: str) -> int:
     return _width(line.removesuffix(line.lstrip()), 2)
 
@@ -218,9 +257,11 @@ def _if_evident(
         has_inner_stop = any(has_sentences(line) for line, _ in wraps)
         is_flush = all(abs(_width(line, wide) - margin) <= wide for line, _ in wraps)
         has_short_end = shortest < 0.3 * margin and bool(is_flush or in_english)
-        is_prose &= len(wraps) > 2 and (
-            shortest < 0.85 * margin if has_inner_stop else has_short_end
-        )
+        is_prose &= shortest < 0.85 * margin if has_inner_stop else has_short_end
+        # A few short texts often have about one length. Long ones seldom have exactly one.
+        at_margin = _share(wraps, lambda line, _: margin - _width(line, wide) < wide)
+        is_exact = margin * 2 / wide >= _USUAL_MARGIN and at_margin > 0.7
+        is_prose &= len(wraps) >= (3 if is_exact or 2 * len(in_english) > len(wraps) else 8)
     is_evident = is_prose or (found >= 8 and any(has_sentences(line) for line, _ in wraps))
     return wrapping._replace(marks_paragraphs=marks_paragraphs) if is_evident else None
 
