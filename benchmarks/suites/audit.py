@@ -64,7 +64,7 @@ def recovery(
         "right_of_top_100": sum(right[:100]),
         "token_average_precision": average_precision(truth, doubt),
         "missing": round(100 * len(dropped) / labels_of(complete).total(), 1),
-        "missing_share": round(100 * (1 - labelled.total() / supposed), 1),
+        "seems_missing": round(100 * (1 - labelled.total() / supposed), 1),
         "cpu_seconds": round(cpu_seconds),
     }
 

@@ -30,7 +30,7 @@ def test_a_model_learns_from_rounded_features_and_keeps_exact_layers(learn, tmp_
     monkeypatch.setenv("SHIYI_CACHE", str(tmp_path / "cache"))
     wide = save_tiny_base(tmp_path / "wide", hidden_size=256)
     model = learn(sentences(200), base=wide, epochs=10, output=tmp_path / "model")
-    assert ["int8" in file.name for file in (tmp_path / "cache").iterdir()] == [True]
+    assert ["int8" in file.name for file in (tmp_path / "cache").glob("*.sqlite")] == [True]
     stored = shiyi.load(tmp_path / "model")
     assert shiyi.evaluate(stored, unseen(40))["f1"] > 0.9
     scores = ([s.score for d in m.predict(unseen(40)) for s in d.entities] for m in (model, stored))

@@ -121,7 +121,7 @@ def test_training_lays_texts_of_several_lengths_and_sources_on_their_tracks(fitt
     ]
     datasets = [Dataset("", documents[n::2], "complete") for n in (0, 1)]
     stage = fitter.stage(Corpus(datasets, examples, [], [], ("X", "Y"), TRACKS))
-    fit = fitter.fit(replace(stage, pace=0))
+    fit = fitter.fit(replace(stage, lr_scale=0))
 
     network, expected = fit.network, 0
     for encoded, labelled in zip(encoded_texts, texts.values(), strict=True):

@@ -148,7 +148,7 @@ def test_a_child_forked_from_a_busy_parent_predicts_and_exits(name):
 
 
 def test_a_discarded_model_leaves_nothing_for_a_fork_to_wait_on():
-    turn = weakref.ref(shiyi.load(STORED / "lebert").pipeline.tagger.backend._turn)
+    turn = weakref.ref(shiyi.load(STORED / "lebert").pipeline.tagger.backend._lock)
     gc.collect()
     assert turn() is None
 

@@ -166,7 +166,7 @@ def audit_stopping() -> Rows:
         row = [name, f"{mean(runs, 'missing', 0)}%, by {misses.removesuffix('s')}"]
         for stops in True, False:
             own = [run for run in runs if run["stop_early"] == stops]
-            row += [with_seeds(own), f"{mean(own, 'missing_share', 0)}%"]
+            row += [with_seeds(own), f"{mean(own, 'seems_missing', 0)}%"]
         yield row
 
 

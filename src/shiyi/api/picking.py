@@ -89,7 +89,7 @@ def pick(
 
 
 def _excluded_texts(data: Data | Document, reading: ReadSettings) -> set[str]:
-    """Return the texts of an --exclude file, trying both `reading` and the default settings."""
+    """Return an --exclude file's texts, as read with the user's options plus as read without."""
 
     def texts(settings: ReadSettings, notes: Notes | None = None) -> set[str]:
         documents = [data] if isinstance(data, Document) else data

@@ -133,7 +133,7 @@ def _overlapping_pairs(texts: _Labels, counts: Counter[str]) -> list[set[str]]:
 
 
 def _with_extra_tracks(types: list[list[str]], texts: _Labels, counts: Counter[str]) -> Tracks:
-    """Add layers of tags until nearly all nested spans fit, or MAX_TRACKS is reached."""
+    """Return parallel tag sequences for `types`, adding more until few nested spans are lost."""
     tracks = Tracks(tuple(tuple(sorted(group)) for group in types))
     while len(tracks) < MAX_TRACKS:
         left = Counter(span.label for spans in texts for span in tracks.place(spans)[1])

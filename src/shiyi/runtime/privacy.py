@@ -37,8 +37,8 @@ def with_hashed_bigrams(model: Pipeline) -> Pipeline:
     if listed is None or listed.buckets:
         return model
     log.warning(
-        "the model is from an older release and lists the character pairs of its training text; "
-        "the new model stores only their hashes, so a few predictions may change"
+        "this model is from an older release, and its bigrams.json reveals training text. The new "
+        "copy hashes those bigrams, so a few of its predictions may differ"
     )
     hashed, order = Bigrams.hashing(np.array(listed.keys, np.int64))
     rows = np.append(0, order + 1)  # Row 0 is for unknown bigrams.

@@ -77,7 +77,7 @@ class Checkpoints:
         return False
 
     def _begin(self, identity: dict[str, Any]) -> None:
-        """Resume the unfinished run or start a new one. To resume, `identity` must be equal."""
+        """Start a run, or resume the saved one if it has the same data and settings."""
         if self._folder is None:
             return
         if self._resume and self.exist:

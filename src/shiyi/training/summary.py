@@ -190,7 +190,7 @@ def _print_rates(record: dict[str, Any]) -> None:
     tell(f"About {record['annotation_rate']:.0%} of the entities seem to be labelled.")
     if is_verbose():
         rows = [[s["name"], x, f"{s['entities'][x]:,}", f"{rate:.0%}"] for s, x, rate in rates]
-        messages.print(table(["Source", "Type", "Labels", "Seems labelled"], rows, text_columns=2))
+        messages.print(table(["Source", "Type", "Labels", "Share labelled"], rows, text_columns=2))
     elif len(rates) > 1 and min(rate for *_, rate in rates) < _LOW_ANNOTATION_RATE:
         source, label, rate = min(rates, key=lambda row: row[2])
         tell(f"The least complete type is {label} in {source['name']}: {rate:.0%} seem labelled.")

@@ -49,7 +49,10 @@ def read(reading: Reading) -> Iterator[Document]:
     sheet = find_sheet(source.preview, expected=True, text_column=text_column)
     # The option may be meant for another file of the folder.
     if not sheet and reading.member and (sheet := find_sheet(source.preview, expected=True)):
-        reading.note("read the default text column of {sheet} that lacks the --text-column")
+        reading.note(
+            "did not find the --text-column in {sheet}, and read the column whose header says "
+            "that it holds text"
+        )
     sheet = sheet or structure.sheet_of_texts(reading)
     if isinstance(source, Worksheet):
         sheet = replace(sheet, offsets=[column - source.columns[0] for column in source.columns])
