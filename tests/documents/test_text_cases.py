@@ -256,7 +256,7 @@ def test_labels_in_markdown_are_still_read(tmp_path):
     [
         ("a.md", ">" * 60 + " 商陆", "limit of 50 levels"),
         ("a.rtf", r"{\rtf1 abc", "cut short"),
-        ("a.rtf", r"{\rtf1" + "{" * 6000, "limit of 5,000 groups"),
+        ("a.rtf", r"{\rtf1" + "{" * 6000, "limit of 5,000 levels"),
         ("a.ass", "[Script Info]\nDialogue: 0,商陆", "line 2: .* 2 fields"),
     ],
     ids=["deep-markdown", "short-rtf", "deep-rtf", "short-ass"],

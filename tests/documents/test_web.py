@@ -69,7 +69,7 @@ def test_pages_give_what_a_person_reads(read, body, expected):
 def test_what_is_left_out_is_counted(read, caplog):
     read("<html><p hidden>甲</p><p>乙</p><frame src='b.html'>")
     assert "left out 1 hidden piece of text" in caplog.text
-    assert "did not open 1 frame" in caplog.text
+    assert "did not read 1 embedded frame" in caplog.text
 
 
 def test_cells_know_their_columns_after_merged_ones(read):
@@ -209,7 +209,7 @@ def test_a_word_file_that_is_a_page_is_read(read):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("<div>" * 6000, "5,000 elements"),
+        ("<div>" * 6000, "5,000 levels"),
         ("<table><tr>" + "<td rowspan=9999 colspan=1000>" * 200 + "<tr><td>" * 99, "merged cells"),
     ],
     ids=["deep", "merged"],

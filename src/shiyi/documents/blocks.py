@@ -24,7 +24,7 @@ BlockReader = Callable[[Cursor], Iterable[Block]]
 
 
 def inside(outer: Location, blocks: Iterable[Block]) -> Iterator[Block]:
-    """Yield the blocks with a larger unit, such as their chapter, added to their locations."""
+    """Yield the blocks with `outer`, such as {"chapter": 2}, added to each one's location."""
     for text, location in blocks:
         yield Block(text, {**outer, **location})
 

@@ -23,7 +23,7 @@ _ANOTHER_RECORD = re.compile(rb"\}\s*\n\{")
 
 
 def recognises(cursor: Cursor) -> bool:
-    """Return whether this is one JSON object whose messages have senders and times."""
+    """Return whether the file is a chat export: a JSON object of messages, senders and times."""
     head = first_bytes(cursor)
     if _WHOLE_TELEGRAM_ACCOUNT.match(head):
         return True
@@ -73,7 +73,7 @@ def _field(value: Any, *keys: str) -> Any:
 
 
 def _as_text(value: Any, *keys: str) -> str:
-    """Return a string, which may be under one of `keys` or come in styled pieces."""
+    """Return a JSON value's text. It may be a string, an object with one of `keys`, or a list."""
     if isinstance(value, list):
         return "".join(_as_text(piece, *keys) for piece in value)
     if isinstance(value, dict):

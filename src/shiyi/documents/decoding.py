@@ -12,7 +12,7 @@ from shiyi.io.encoding import codec_named
 from shiyi.io.textio import Input
 
 MAX_FILE = 2**28
-"""Bytes in a file that is read into memory whole."""
+"""The most bytes allowed in a file that is read into memory whole."""
 
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 # What browsers and mail programs take these names to mean.
@@ -31,12 +31,11 @@ _MOST_BAD_BYTES = 0.02
 
 
 def first_bytes(cursor: Cursor) -> bytes:
-    """Return the start of a file, in which ASCII can be matched even if the file is UTF-16."""
+    """Return a file's first bytes, in a form that ASCII patterns match even if it is UTF-16."""
     return cursor.source.head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
 
 
 def whole_file(cursor: Cursor) -> bytes:
-    """Return all of a file's bytes, or refuse a file that is past the limit."""
     content = BytesIO()
     for block in cursor.source.blocks:
         content.write(block)
@@ -45,10 +44,10 @@ def whole_file(cursor: Cursor) -> bytes:
 
 
 def decoded(content: bytes, cursor: Cursor, declared: str | None, chosen: str | None) -> str:
-    """Return the text, with LF for every line end.
+    """Decode a file's bytes, and turn every line ending into LF.
 
-    A byte-order mark decides, then the encoding that the user has `chosen`, then the one that the
-    file has `declared`. If the bytes do not fit that one, the encoding is guessed.
+    The encoding comes from a byte-order mark, else the user (`chosen`), else the file's own header
+    (`declared`). If the bytes are not valid in the declared encoding, it is guessed.
     """
     codec = _codec(declared)
     if codec and not chosen and not content.startswith(_BYTE_ORDER_MARKS):
@@ -61,7 +60,7 @@ def decoded(content: bytes, cursor: Cursor, declared: str | None, chosen: str | 
         not_ascii = len(text) - len(text.encode("ascii", "ignore"))
         # Sites cut characters in half when they shorten a headline, and browsers carry on.
         if bad <= _MOST_BAD_BYTES * not_ascii and "\0" not in text:
-            cursor.notes.add("put U+FFFD for {broken character}", cursor.member, count=bad)
+            cursor.notes.add("replaced {broken character} with U+FFFD", cursor.member, count=bad)
             return re.sub("\r\r\n|\r\n?", "\n", text)
     return "".join(Input(BytesIO(content), cursor.source.name, chosen).chunks())
 

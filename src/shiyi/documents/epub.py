@@ -35,7 +35,7 @@ def read(cursor: Cursor) -> list[Block]:
 
 
 def _chapters(archive: ZipFile, cursor: Cursor) -> Iterator[str]:
-    """Yield the names of the pages that the book's spine lists."""
+    """Yield the file names of an EPUB's chapters, in reading order."""
 
     def attributes(member: str, tag: str) -> list[dict[str, str]]:
         return [each.attrib for each in fromstring(archive.read(member)).iterfind(f".//{{*}}{tag}")]

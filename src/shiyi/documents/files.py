@@ -57,7 +57,7 @@ def is_other_office_file(head: bytes) -> bool:
 
 
 def needing_library(kind: str) -> AbstractContextManager[None]:
-    """Return a context that reports a failed import as a package that this `kind` of file needs."""
+    """Return a context manager that turns an ImportError into advice on what to install."""
     return needing_packages(f"a {kind}", FULL_INSTALL)
 
 
@@ -73,7 +73,6 @@ def opened(cursor: Cursor) -> Iterator[IO[bytes]]:
 
 
 def check_limit(cursor: Cursor, amount: float, limit: int, unit: str) -> None:
-    """Raise an error if the file holds an `amount` of `unit` that is above `limit`."""
     if amount > limit:
         raise ShiyiError(
             f"the file holds more than the limit of {limit:,} {unit}; split it into smaller files",
@@ -82,7 +81,7 @@ def check_limit(cursor: Cursor, amount: float, limit: int, unit: str) -> None:
 
 
 def check_xml_size(cursor: Cursor, archive: ZipFile, limit: int) -> None:
-    """Refuse an archive whose declared sizes are too large, before anything is unpacked."""
+    """Raise an error if a zip archive's index shows that it would be too large unpacked."""
     parts = [part for part in archive.infolist() if "/media/" not in part.filename]
     size = sum(part.file_size for part in parts)
     check_limit(cursor, size / 2**20, limit // 2**20, "MiB when unpacked")
@@ -99,7 +98,7 @@ class MarkupLimit:
         self._allowance = MAX_ELEMENTS
 
     def read(self, part: str) -> bytes:
-        """Return a part's XML, after counting it towards the limit."""
+        """Return one XML file of the zip archive. Raise an error if there is too much markup."""
         xml = self._archive.read(part)
         # A sheet's numbered rows and cells do not count, since formatting can leave millions.
         elements = xml.count(b"<") - xml.count(b"</") - xml.count(b' r="')
@@ -119,14 +118,14 @@ class MarkupLimit:
 
 
 def xml_root(xml: bytes) -> Any:
-    """Parse XML. Nothing that it refers to is loaded."""
+    """Parse XML and return its root element, without loading external files that it refers to."""
     from lxml import etree
 
     return etree.fromstring(xml, etree.XMLParser(resolve_entities=False, remove_comments=True))
 
 
 def xml_elements(xml: bytes, *names: str) -> Iterator[Any]:
-    """Parse XML piece by piece, and yield the elements with these names. Each is then freed."""
+    """Stream the XML elements with these tag names, freeing each after use to save memory."""
     from lxml import etree
 
     tags = [f"{{*}}{name}" for name in names]
@@ -142,7 +141,7 @@ def xml_elements(xml: bytes, *names: str) -> Iterator[Any]:
 def explaining_faults(
     cursor: Cursor, file: IO[bytes], kind: str, *faults: type[Exception]
 ) -> Iterator[None]:
-    """Turn a library's `faults` into an error that names the file's real kind, or its damage."""
+    """Turn the exceptions in `faults` into a ShiyiError that says why the file cannot be read."""
     try:
         yield
     except ShiyiError:

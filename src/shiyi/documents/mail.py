@@ -22,7 +22,7 @@ from shiyi.documents.wrapping import find_wrapping, unwrapped
 from shiyi.io.cursor import Cursor
 
 MAX_DEPTH = 30
-"""Parts within one another. A forwarded message takes two levels."""
+"""The deepest nesting of MIME parts. A forwarded message takes two levels."""
 
 AttachmentReader = Callable[[str, bytes], Iterable[Block]]
 """Takes a file's name and its content."""
@@ -39,7 +39,6 @@ _BODY_TYPES = ("text/plain", "text/html")
 
 
 def recognises(cursor: Cursor) -> bool:
-    """Return whether the file starts with the headers of a message."""
     names = _header_names(cursor)
     if names & _MADE_BY_PROGRAMS:
         return len(names) > 1
@@ -49,7 +48,7 @@ def recognises(cursor: Cursor) -> bool:
 
 
 def is_saved_page(cursor: Cursor) -> bool:
-    """Return whether this is MHT, which has MIME's headers but was never sent to anyone."""
+    """Return whether the file is a web page saved as MHT, which has headers like an e-mail."""
     names, headers = _header_names(cursor), _header_lines(cursor)
     return (
         b"content-type" in names
@@ -62,7 +61,7 @@ def is_saved_page(cursor: Cursor) -> bool:
 def read(
     cursor: Cursor, read_attachment: AttachmentReader = lambda *_: (), encoding: str | None = None
 ) -> Iterator[Block]:
-    """Yield the subject, the people, the body and the attachments of each message."""
+    """Yield the subject, sender, recipients, body and attachment text of each e-mail."""
     content = _content(cursor)
     is_mailbox = bool(_MAILBOX_LINE.match(content))
     messages = _MAILBOX_LINE.split(content)[1:] if is_mailbox else [content]
@@ -123,7 +122,7 @@ class _MessageReader:
                 yield Block(text, {"attachment": path, **location} | {"attachment": path})
 
     def _bodies(self, part: Message) -> Iterator[list[Block]]:
-        """Yield the blocks of each part that a mail program shows as the message itself."""
+        """Yield the paragraphs of an e-mail's body, leaving out its attachments."""
         kind = part.get_content_type()
         if kind == "multipart/alternative" and part.is_multipart():
             versions = [each for each in _children(part) if _is_body(each)]
@@ -183,7 +182,7 @@ class _MessageReader:
         return self._header(name)
 
     def _header(self, value: str) -> str:
-        """Return a header as it is shown. `email`'s own decoding loses GBK labelled as GB2312."""
+        """Decode an e-mail header. The `email` module would garble GBK text declared as GB2312."""
         self.cursor.source.check_length(len(value), "header")
         if re.search("[\udc80-\udcff]", value):
             content = value.encode(errors="surrogateescape")
@@ -194,7 +193,7 @@ class _MessageReader:
         try:
             pieces = decode_header(words[0])
         except HeaderParseError:
-            self.cursor.notes.add("could not decode {header}", self.cursor.member)
+            self.cursor.notes.add("could not decode {e-mail header}", self.cursor.member)
             return words[0]
         return "".join(decoded(content, self.cursor, name, None) for content, name in pieces)
 
@@ -232,7 +231,7 @@ def _parsed(content: bytes, cursor: Cursor) -> Message:
 
 
 def _content(cursor: Cursor) -> bytes:
-    """Return the file's bytes, also if an editor has saved it as UTF-16 or with odd line ends."""
+    """Return a mail file's bytes, converted from UTF-16 if needed, with line endings repaired."""
     content = whole_file(cursor)
     if b"\0" in content[:8]:
         content = decoded(content, cursor, None, None).encode()
@@ -269,14 +268,14 @@ def _payload(part: Message, cursor: Cursor) -> bytes:
     content = part.get_payload(decode=True)
     if any(isinstance(defect, InvalidBase64LengthDefect) for defect in part.defects):
         # `email` gives up if the last character is left over, as in a mail that was cut short.
-        cursor.notes.add("read {part} of a mail that may be cut short", cursor.member)
+        cursor.notes.add("the text of {e-mail part} may be cut short", cursor.member)
         part.set_payload(_undecoded(part).rstrip()[:-1])
         content = part.get_payload(decode=True)
     return content if isinstance(content, bytes) else b""
 
 
 def _undecoded(part: Message) -> str:
-    """Return a part's content as it is in the file. `get_payload` alone would alter raw bytes."""
+    """Return a MIME part's undecoded content. `get_payload` alone would alter non-ASCII bytes."""
     bare = copy(part)
     del bare["content-transfer-encoding"]
     content = bare.get_payload(decode=True)
@@ -284,7 +283,7 @@ def _undecoded(part: Message) -> str:
 
 
 def _plain_body(text: str, part: Message) -> Iterator[Block]:
-    """Yield the paragraphs of plain text, without the marks that quote an earlier message."""
+    """Yield the paragraphs of a plain-text e-mail, without the ">" before quoted lines."""
     lines = text.split("\n")
     marks = [_QUOTE_MARKS.findall(line)[0] for line in lines]
     bare = [line.removeprefix(mark) for line, mark in zip(lines, marks, strict=True)]
@@ -298,7 +297,7 @@ def _plain_body(text: str, part: Message) -> Iterator[Block]:
 
 
 def _flowed(lines: Iterable[tuple[int, str]], *, deletes_space: bool) -> Iterator[Block]:
-    """Join the lines that end in a space, which marks a wrapped line in RFC 3676."""
+    """Unwrap a format=flowed e-mail (RFC 3676): a line that ends in a space joins the next."""
     pieces: list[str] = []
     for number, line in [*lines, (0, "")]:
         if not pieces:

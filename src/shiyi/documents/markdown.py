@@ -11,7 +11,7 @@ from shiyi.documents.wrapping import wraps_in_paragraph
 from shiyi.io.cursor import Cursor
 
 MAX_DEPTH = 50
-"""Quotes, lists and list items within one another."""
+"""The deepest nesting of quotes, lists and list items."""
 
 SUFFIXES = (".md", ".markdown", ".mdown", ".mkd")
 
@@ -31,7 +31,7 @@ _HIDES_WHAT_FOLLOWS = re.compile(
 
 
 def recognises(cursor: Cursor) -> bool:
-    """Return whether a file has Markdown syntax: once if it is named .md, or else several times."""
+    """Return whether a file looks like Markdown. A .md file needs less evidence than others."""
     lines = [line[:2000] for line in cursor.source.preview]
     headings = sum(bool(_HEADING.match(line)) for line in lines)
     others = sum(bool(_OTHER_MARKS.search(line)) for line in lines)
@@ -78,7 +78,7 @@ def read(cursor: Cursor) -> list[Block]:
 
 
 def _add_extra_cells(state: Any) -> None:
-    """Add the cells that a row has beyond those of its header, which the parser leaves out."""
+    """Restore the cells that the parser drops when a table row is longer than the header row."""
     from markdown_it.token import Token
 
     lines = state.src.split("\n")
@@ -100,7 +100,7 @@ def _add_extra_cells(state: Any) -> None:
 
 
 def _mark_stars(state: Any) -> None:
-    """Settle which stars are emphasis, before the parser pairs them."""
+    """Protect asterisks that censor text, as in 张**, so they are not parsed as emphasis."""
     for token in state.tokens:
         if token.type == "inline" and "*" in token.content:
             # The zero-width spaces are dropped later.
@@ -108,7 +108,7 @@ def _mark_stars(state: Any) -> None:
 
 
 def _keep_line_breaks(tokens: list[Any]) -> None:
-    """Keep a paragraph's line breaks, as in a roster or a form, except those that only wrap it."""
+    """Keep the line breaks within paragraphs, except those that come from word wrapping."""
     breaks = []
     lines: list[list[str]] = [[]]
     for token in tokens:

@@ -40,7 +40,7 @@ _OPENS_EMPHASIS = re.compile(r"\*++[\w“‘「『《（【\[]|(?<!\w)\*++\S")
 
 
 def protected(source: str) -> str:
-    """Return Markdown in which what only looks like a tag, a link or a list's number is text."""
+    """Escape plain text that a Markdown parser would mistake for a tag, link or list number."""
     used = {label.casefold() for label in _LABEL.findall(source)}
 
     def definition(found: re.Match[str]) -> str:
@@ -54,10 +54,10 @@ def protected(source: str) -> str:
 
 
 def with_masks(paragraph: str) -> str:
-    """Put `MASK` for the stars that hide characters, as in 张** and 138****1234.
+    """Replace asterisks that censor text, as in 张** and 138****1234, with a placeholder.
 
-    The parser would pair two such runs of stars as emphasis. Chinese emphasis also starts in the
-    middle of a word, so a run is a mask only if it looks like one, and its partner does too.
+    The parser would read two such runs of asterisks as emphasis. Real emphasis in Chinese also
+    starts mid-word, so a pair of runs is replaced only if both look like censoring.
     """
     runs = list(_STARS.finditer(paragraph))
     waiting: dict[int, list[re.Match[str]]] = defaultdict(list)
@@ -93,7 +93,7 @@ def _looks_like_mask(run: re.Match[str]) -> bool:
 
 
 def _is_html(tag: re.Match[str]) -> bool:
-    """Return whether this is a tag, and not a name in angle brackets such as <Time Inc>."""
+    """Return whether `tag` is real HTML, and not a name in angle brackets such as <Time Inc>."""
     name, attributes = tag["name"], tag["attributes"] or ""
     if _ASSIGNMENT.search(attributes):
         return True

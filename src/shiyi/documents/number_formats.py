@@ -46,7 +46,6 @@ class Formatted(str):
 
 
 def formatted(shown: str, stored: str) -> str:
-    """Return the shown text, with the stored value attached if they differ."""
     if shown == stored:
         return stored
     cell = Formatted(shown)
@@ -60,7 +59,7 @@ def stored_value(cell: str) -> str:
 
 
 def plain_number(number: str) -> str:
-    """Return a stored number with the 15 digits that Excel keeps, or as it is if it is whole."""
+    """Return a number as text: an integer in full, any other to Excel's 15 significant digits."""
     if number.isdigit():
         return number
     rounded = f"{float(number):.15G}"
@@ -68,14 +67,14 @@ def plain_number(number: str) -> str:
 
 
 def shown_text(text: str, code: str) -> str:
-    """Return a text with any words that its format adds, as in @"先生"."""
+    """Apply an Excel format `code` to a text cell: the code @"先生" turns 王 into 王先生."""
     if "@" not in code or code == "@" or len(code) > _MAX_CODE_LENGTH:
         return text
     return formatted(_apply(text, code, False) or text, text)
 
 
 def shown_number(number: str, code: str, from_1904: bool) -> str:
-    """Return a number in a format. `from_1904` says that the workbook counts days from 1904."""
+    """Format a number with an Excel format `code`. With `from_1904`, dates count from 1904."""
     plain = plain_number(number)
     if code in ("General", "@") or len(code) > _MAX_CODE_LENGTH:
         return plain
@@ -150,7 +149,7 @@ def _apply(value: Decimal | str, code: str, from_1904: bool) -> str:
 
 
 def _in_chinese_numerals(text: str, style: str, symbols: str, is_date: bool) -> str:
-    """Write amounts, months and days with their units (二十五), and the rest digit by digit."""
+    """Write digits as Chinese numerals: 25 is 二十五 in an amount, month or day, else 二五."""
     if style in _UNITS and "0" not in symbols:
         counted = r"(?<!\d)[1-9]\d?(?!\d)" if is_date else r"(?<![\d.])\d{1,16}(?!\d)"
         text = re.sub(counted, lambda digits: _counted(int(digits[0]), style), text)

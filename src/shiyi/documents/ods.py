@@ -64,7 +64,7 @@ def read(archive: ZipFile, cursor: Cursor) -> Iterator[Grid]:
 
 
 def _following(before: range, element: Any, unit: str) -> range:
-    """Return the rows or columns that an element covers, since it may be marked as repeated."""
+    """Return the row or column numbers that an element fills: several, if it is repeated."""
     count = int(element.get(f"{_TABLE}number-{unit}-repeated", 1))
     return range(before.stop, before.stop + max(count, 1))
 

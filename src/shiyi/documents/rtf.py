@@ -16,7 +16,7 @@ from shiyi.documents.files import check_limit
 from shiyi.io.cursor import Cursor
 
 MAX_DEPTH = 5000
-"""Groups within one another."""
+"""The deepest nesting of braces allowed."""
 
 _TOKEN = re.compile(
     rb"(?s)\\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,10})? ?|\\'(?P<hex>[0-9a-fA-F]{2})"
@@ -42,7 +42,7 @@ class _Group(NamedTuple):
     """The parser's state within one pair of RTF braces.
 
     Attributes:
-        fallback: How many characters follow each Unicode one, for readers that know no Unicode.
+        fallback: How many substitute characters follow each Unicode escape and must be skipped.
     """
 
     part: str = "body"
@@ -58,7 +58,7 @@ def recognises(cursor: Cursor) -> bool:
 
 
 def read(cursor: Cursor, encoding: str | None = None) -> Iterator[Block]:
-    """Yield the paragraphs of the body, and then those of the other parts."""
+    """Yield an RTF file's paragraphs: the body, then headers, footers, notes and text boxes."""
     parser = _Parser(cursor, encoding)
     content = whole_file(cursor)
     if b"\0" in content[:8]:  # An editor has saved it as UTF-16.
@@ -77,7 +77,7 @@ def read(cursor: Cursor, encoding: str | None = None) -> Iterator[Block]:
 
 
 class _Parser:
-    """Gathers in `pieces` the text of each part, with a carriage return after each paragraph."""
+    """Parses RTF into `pieces`, which maps "body", "header" etc. to text. CR ends a paragraph."""
 
     def __init__(self, cursor: Cursor, encoding: str | None) -> None:
         self.pieces: dict[str, list[str]] = defaultdict(list, body=[])
@@ -104,13 +104,13 @@ class _Parser:
                 position += max(int(token["number"] or 0), 0)
             elif token["brace"] == b"{":
                 self._groups.append(self._groups[-1])
-                check_limit(self._cursor, len(self._groups), MAX_DEPTH, "groups within one another")
+                check_limit(self._cursor, len(self._groups), MAX_DEPTH, "levels of nested braces")
             elif token["brace"]:
                 if (part := self._groups.pop().part) != self._groups[-1].part:
                     self.pieces[part].append("\r")
                 if len(self._groups) == 1:
                     self._cursor.notes.add(
-                        "left out what follows the closing brace of {RTF file}",
+                        "left out extra text found after the end of {RTF file}",
                         self._cursor.member,
                         count=b"\\par" in content[position:],
                     )

@@ -10,9 +10,9 @@ _CLASS_OR_ID = re.compile(r"[.#][\w-]+")
 
 
 class Styles:
-    """The rules of a page's style sheets whose selector is like `p`, `.note`, `p.note` or `#top`.
+    """A page's CSS rules that have simple selectors: `p`, `.note`, `p.note` or `#top`.
 
-    Other rules are not applied, but an element that any rule may show is never hidden by one.
+    Complex selectors are not applied. If one might make an element visible, it counts as visible.
     """
 
     def __init__(self) -> None:
@@ -33,7 +33,7 @@ class Styles:
             depth, selectors = max(depth - 1, 0), ""
 
     def of(self, tag: str, attributes: Mapping[str, str]) -> dict[str, str]:
-        """Return an element's properties, from the style sheets and its own `style`."""
+        """Return an HTML element's CSS properties, from style sheets and its `style` attribute."""
         found: dict[str, str] = {}
         if self._rules:
             names = [f".{name}" for name in attributes.get("class", "").split()]

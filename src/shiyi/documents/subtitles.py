@@ -26,7 +26,7 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 def recognises(cursor: Cursor) -> bool:
-    """Return whether a file has a header of subtitles, or starts with the times of a cue."""
+    """Return whether a file starts like subtitles, with their header or a caption's times."""
     lines = [line.strip() for line in cursor.source.preview if line.strip()]
     if lines and re.fullmatch(r"WEBVTT|(?i:\[Script Info\])", lines[0]):
         return True
@@ -39,13 +39,13 @@ def recognises(cursor: Cursor) -> bool:
 
 
 def _cue_times(line: str) -> re.Match[str] | None:
-    """Match the line that starts a cue, but not a text such as "08:00 --> 09:00 开会"."""
+    """Match a subtitle's timestamp line, but not ordinary text like "08:00 --> 09:00 开会"."""
     times = _TIMES.match(line.rstrip())
     return times if times and (times["fraction"] or not times["text"]) else None
 
 
 def read(cursor: Cursor) -> Iterator[Block]:
-    """Yield each caption with the line of its times, and its speaker if the file names one."""
+    """Yield each caption's text, with its line number and, if the file names one, its speaker."""
     is_ass = "\n".join(cursor.source.preview).lstrip().startswith("[")
     for number, speaker, lines in (_dialogues if is_ass else _cues)(cursor):
         if text := _caption(line.replace("\xa0", " ").strip() for line in lines):
@@ -54,7 +54,7 @@ def read(cursor: Cursor) -> Iterator[Block]:
 
 
 def _cues(cursor: Cursor) -> Iterator[tuple[int, str, list[str]]]:
-    """Yield the line, the speaker and the lines of text of each cue in SRT or WebVTT."""
+    """Yield (line number, speaker, lines of text) for each caption of an SRT or WebVTT file."""
     is_vtt = "\n".join(cursor.source.preview).lstrip().startswith("WEBVTT")
     for _, group in groupby(cursor.source.lines(), lambda line: bool(line[1])):
         numbers, lines = zip(*group, strict=True)
@@ -75,7 +75,7 @@ def _cues(cursor: Cursor) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def _dialogues(cursor: Cursor) -> Iterator[tuple[int, str, list[str]]]:
-    """Yield the line, the speaker and the text of each dialogue in ASS or SSA."""
+    """Yield (line number, speaker, text) for each caption of an ASS or SSA subtitle file."""
     names = _ASS_FIELDS.split(",")
     for number, line in cursor.source.lines():
         kind, _, rest = line.strip().partition(":")

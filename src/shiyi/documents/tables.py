@@ -14,7 +14,7 @@ class Table:
     """A table that is being parsed. Rows and columns count from 1.
 
     Attributes:
-        merged: For the row and column at which a cell starts, its last row, if that is lower.
+        merged: The last row of each cell that has a rowspan, keyed by its first row and column.
     """
 
     number: int
@@ -29,13 +29,16 @@ class Table:
         self._next_column = 1
 
     def end_group(self) -> None:
-        """End a <thead>, a <tbody> or the table, beyond which no cell reaches."""
+        """End a <thead>, <tbody> or table, and cut off any rowspan that goes past its end."""
         for start in self._group:
             self.merged[start] = min(self.merged[start], self.row)
         self._group, self._taken_until = [], {}
 
     def add_cell(self, attributes: Mapping[str, str]) -> tuple[Location, int]:
-        """Return the next cell's location, and how many merged places it adds or steps over."""
+        """Add a cell to the current row. Return its location, and a count for the size limit.
+
+        The count is the columns skipped for rowspans from above, plus the width of its own rowspan.
+        """
         self.row = max(self.row, 1)
         column = self._next_column
         while self._taken_until.get(column, 0) >= self.row:

@@ -13,10 +13,10 @@ from shiyi.documents.wrapping import UNSPACED, find_wrapping, has_sentences, unw
 from shiyi.io.cursor import Cursor
 
 MAX_DEPTH = 5000
-"""Elements within one another. Old pages leave thousands of <font> tags open."""
+"""The deepest nesting of elements. Old pages leave thousands of <font> tags open."""
 
 MAX_MERGED = 3_000_000
-"""Places in a page's tables that cells from the rows above may cover."""
+"""The most table positions in a page that rowspans may cover."""
 
 _BLOCK = re.compile(
     "address|article|aside|blockquote|caption|center|d[dlt]|details|dialog|dir|div|fieldset"
@@ -56,16 +56,16 @@ class Page(NamedTuple):
 
 
 def parse(html: str, cursor: Cursor, style_sheets: str = "") -> Page:
-    """Return the visible text of an HTML page, and count its hidden text in a warning."""
+    """Return the visible text of an HTML page, and warn about any hidden text left out."""
     page = _collect(html, _Collector(cursor, style_sheets, shows_hidden=False))
     shown = sum(len(block.text) for block in page.blocks)
     # Some sites hide the article until a script has run.
     if page.has_script and page.hidden_length > max(_SHORTEST_ARTICLE, shown):
         page = _collect(html, _Collector(cursor, style_sheets, shows_hidden=True))
-        cursor.notes.add("read the hidden text of {page} that hid most of its text", cursor.member)
+        cursor.notes.add("{page} had mostly hidden text, which was also read", cursor.member)
     cursor.notes.add("left out {hidden piece} of text", cursor.member, count=page.hidden_pieces)
     cursor.notes.add(
-        "did not open {frame}; to read one, save it as a page of its own",
+        "did not read {embedded frame}; to read one, save it as a page of its own",
         cursor.member,
         count=page.frames,
     )
@@ -130,7 +130,7 @@ class _Collector:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._take_data()
         if len(self._open) > MAX_DEPTH:
-            check_limit(self.cursor, len(self._open), MAX_DEPTH, "elements within one another")
+            check_limit(self.cursor, len(self._open), MAX_DEPTH, "levels of nested HTML tags")
         element = self._element(tag, attributes)
         is_shown = element.is_text and element.is_displayed
         if is_shown and element.is_block:
@@ -168,7 +168,7 @@ class _Collector:
         self._end_paragraph()
 
     def _parent(self, tag: str) -> _Element:
-        """Return the element that a browser would put this one in. lxml may leave others open."""
+        """Return the parent that a browser would give a new `tag`, which may differ from lxml's."""
         parent = self._open[-1]
         block, index = parent.block
         ends_paragraph = block == "p" and _BLOCK.fullmatch(tag) and not tag.startswith("text")
@@ -207,7 +207,6 @@ class _Collector:
         )
 
     def _placed(self, element: _Element, attributes: Mapping[str, str]) -> _Element:
-        """Return the element with the table or the cell that it starts, if it starts one."""
         if element.tag == "table":
             self.tables.append(Table(len(self.tables) + 1))
             return element._replace(table=(self.tables[-1], len(self._open)))

@@ -45,7 +45,7 @@ def is_page(cursor: Cursor) -> bool:
 
 
 def is_fragment(cursor: Cursor) -> bool:
-    """Return whether a file starts with an HTML tag, and HTML's tags lay out its text."""
+    """Return whether a file is a piece of HTML: it starts with a tag, and tags split its text."""
     head = first_bytes(cursor)
     if not _FIRST_TAG.match(head) or cursor.is_named(*markdown.SUFFIXES):
         return False
@@ -56,9 +56,9 @@ def is_fragment(cursor: Cursor) -> bool:
 
 
 def _is_laid_out_by_tags(head: bytes) -> bool:
-    """Return whether tags such as <p> and <br> separate the texts, and not bare line breaks.
+    """Return whether the text in `head` is split by tags such as <p> and <br>, not by newlines.
 
-    Posts and labelled texts, one a line, have tags too. A browser would run their lines together.
+    Files with one text per line may have tags too. Reading them as HTML would merge their lines.
     """
     layout_tags = bare_breaks = depth = 0
     follows_text = follows_break = False
@@ -77,19 +77,19 @@ def _is_laid_out_by_tags(head: bytes) -> bool:
 
 
 def is_workbook(cursor: Cursor) -> bool:
-    """Return whether a page, or a page in MHT, is meant to be opened in Excel."""
+    """Return whether an HTML or MHT file is really a spreadsheet, meant to be opened in Excel."""
     is_marked = _EXCEL_MARK.search(first_bytes(cursor)) and not cursor.is_named(".html", ".htm")
     return cursor.is_named(".xls", ".xlsx") or bool(is_marked)
 
 
 def read(cursor: Cursor, encoding: str | None = None) -> list[Block]:
-    """Return the paragraphs and cells, after the title unless the page repeats it."""
+    """Return a web page's title, paragraphs and table cells. A repeated title is given once."""
     [page] = pages(cursor, encoding)
     return with_title(page)
 
 
 def pages(cursor: Cursor, encoding: str | None = None) -> list[visible.Page]:
-    """Return an HTML file's page as a list of one, to match the pages of an MHT file."""
+    """Parse an HTML file into a list of one page, since the reader of MHT also returns a list."""
     return [visible.parse(decoded_page(whole_file(cursor), cursor, encoding), cursor)]
 
 

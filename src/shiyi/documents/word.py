@@ -33,7 +33,7 @@ _Location = dict[str, int | str]
 
 
 def read(cursor: Cursor) -> list[Block]:
-    """Return the paragraphs. Each has its table, row and column, or else its number."""
+    """Return a Word file's paragraphs, each located by its number or by its table cell."""
     with (
         files.opened(cursor) as file,
         files.explaining_faults(cursor, file, "Word file", *_FAULTS),
@@ -47,7 +47,7 @@ def _paragraphs(archive: ZipFile, cursor: Cursor) -> Iterator[Block]:
     names = archive.namelist()
     parts = sorted(filter(None, map(_PART.fullmatch, names)), key=lambda m: _PARTS.index(m[1]))
     if not parts or parts[0][1] != "document":
-        raise ValueError("it has no main part")
+        raise ValueError("it has no document body")
     margins, found, markup = set(), 0, files.MarkupLimit(archive, cursor)
     hiding = hiding_styles(files.xml_root(markup.read(_STYLES))) if _STYLES in names else set()
     for name, kind in ((part[0], part[1]) for part in parts):
@@ -71,7 +71,7 @@ def _paragraphs(archive: ZipFile, cursor: Cursor) -> Iterator[Block]:
 
 
 class _PartReader:
-    """Reads the body or another part of a file, and numbers its paragraphs and tables."""
+    """Reads a Word file's body, header, footer or notes, and numbers the paragraphs and tables."""
 
     def __init__(self, runs: Runs) -> None:
         self.runs, self._paragraphs, self._tables = runs, 0, 0
@@ -99,7 +99,7 @@ class _PartReader:
                 yield from self.blocks(box, location)
 
     def _runs_on(self, paragraph: Element, style: str | None) -> bool:
-        """Return whether a paragraph's mark is deleted or hidden, which joins it to the next."""
+        """Return whether a paragraph joins the next, as the break between is deleted or hidden."""
         mark = paragraph.find("{*}pPr/{*}rPr")
         is_deleted = mark is not None and any(local_name(e) in ("del", "moveFrom") for e in mark)
         return is_deleted or self.runs.hides(mark, style)
@@ -125,7 +125,7 @@ class _PartReader:
 
 
 def _children(parent: Element, *wanted: str) -> Iterator[Element]:
-    """Yield the children with these names, also those that content controls wrap."""
+    """Yield the child elements with the given tag names, also inside Word's content controls."""
     for child in parent:
         if (name := local_name(child)) in wanted:
             yield child

@@ -26,7 +26,7 @@ _EQ_SWITCH = re.compile(r'\\\*\s*(?:"[^"]*"|[^\s\\]+)\s*|\\[A-Za-z]+\s*-?\d*\s*'
 
 @dataclass
 class _Field:
-    """A Word field that has begun and not yet ended. Its code comes before any saved result."""
+    """A Word field (generated text, such as a date or a link) that is still being parsed."""
 
     begin: Element
     code: str = ""
@@ -36,11 +36,11 @@ class _Field:
 
 
 class Runs:
-    """Reads the paragraphs of one text in order, since a field may span several of them.
+    """Extracts the visible text of Word paragraphs. Pass them in order: a field can span several.
 
     Attributes:
         hidden: How many characters of hidden text were left out so far.
-        boxes: The text boxes that were met, which the caller reads and removes.
+        boxes: The text boxes found so far. The caller reads them and removes them from here.
     """
 
     def __init__(self, hiding: set[str | None]) -> None:
@@ -78,18 +78,17 @@ class Runs:
                 yield text
 
     def hides(self, properties: Element | None, paragraph_style: str | None) -> bool:
-        """Return whether a run with these properties is hidden, directly or by a style."""
+        """Return whether Word hides a run of text, through its own `properties` or a style."""
         if (direct := is_on(properties, "vanish")) is not None:
             return direct
         # When both styles hide a run, they cancel out (ECMA-376, part 1, 17.7.3).
         return (paragraph_style in self._hiding) != (setting(properties, "rStyle") in self._hiding)
 
     def leave_out(self, element: Element) -> None:
-        """Count all the text in an element as hidden."""
         self.hidden += sum(len(each.text or "") for each in element.iter("{*}t"))
 
     def end_paragraph(self) -> str:
-        """End any field that is still in its code, and return the text that it held back."""
+        """Close any Word field left unfinished in this paragraph, and return the text inside it."""
         held = "".join(field.held for field in self._fields if field.is_in_code)
         self._fields = [field for field in self._fields if not field.is_in_code]
         return held
@@ -107,12 +106,12 @@ class Runs:
         return not is_hidden
 
     def _pass_field_mark(self, mark: Element) -> str:
-        """Begin, divide or end a field. At the end, return its text if it had no saved result."""
+        """Handle the begin, separator or end marker of a Word field. Return any text it adds."""
         kind = attribute(mark, "fldCharType")
         if kind == "begin":
             self._fields.append(_Field(mark))
             if len(self._fields) > 100:
-                raise ValueError("over 100 fields begin and do not end")
+                raise ValueError("over 100 Word fields are opened and never closed")
         elif kind == "separate" and self._fields:
             self._fields[-1].is_in_code = False
         elif kind == "end" and self._fields and not (field := self._fields.pop()).has_result:
@@ -134,7 +133,7 @@ def hiding_styles(styles: Element) -> set[str | None]:
 
 
 def _field_text(code: str, begin: Element) -> str:
-    """Return the text of a field that Word draws from its code or its settings."""
+    """Return the text that a Word field, such as a symbol or a drop-down list, displays."""
     kind, rest = re.findall(r"(?s)\s*(\w*)\s*(.*)", code.rstrip())[0]
     match kind.upper():
         case "EQ":
@@ -168,7 +167,7 @@ def _equation_text(code: str) -> str:
 
 
 def _symbol(code: int, font: str | None) -> str:
-    """Return a symbol in Unicode. Symbol fonts keep theirs at 0xF020 to 0xF0FF, or without F0."""
+    """Convert a symbol font's character code to Unicode. Word may store 0x41 as 0xF041."""
     if font in _SYMBOL_FONTS and (code < 0x100 or code >> 8 == 0xF0):
         return chr(_SYMBOL_FONTS[font].get(code & 0xFF, code | 0xF000))
     return chr(code) if code < 0x110000 and not 0xD800 <= code < 0xE000 else "\ufffd"
@@ -180,17 +179,16 @@ def local_name(element: Element) -> str:
 
 
 def attribute(element: Element, name: str) -> str | None:
-    """Return an attribute, whatever its namespace."""
     return next((value for key, value in element.items() if key.endswith(f"}}{name}")), None)
 
 
 def setting(element: Element | None, path: str, name: str = "val") -> str | None:
-    """Return the value of a setting such as "pPr/pStyle": "" if it has none, None if absent."""
+    """Return the value of the XML child at `path`: "" if it has no value, None if it is absent."""
     found = None if element is None else element.find("{*}" + path.replace("/", "/{*}"))
     return None if found is None else attribute(found, name) or ""
 
 
 def is_on(element: Element | None, path: str) -> bool | None:
-    """Return whether a setting is on, or return None if it is not given."""
+    """Return whether the Word on/off setting at the XML `path` is on, or None if it is absent."""
     value = setting(element, path)
     return None if value is None else value not in ("0", "false", "off")

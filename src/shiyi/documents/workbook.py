@@ -83,7 +83,7 @@ def _note_rounded_numbers(grid: Grid, cursor: Cursor) -> None:
 
 
 def _fill_merged(grid: Grid) -> None:
-    """Copy each merged cell to the other rows of its range, unless such a row is empty."""
+    """Copy the text of a merged cell into each row that it spans, except empty rows."""
     numbers = sorted(grid.rows)
     filled_to: dict[int, int] = {}
     for rows, column in sorted(grid.merged, key=lambda merged: merged[0].start):

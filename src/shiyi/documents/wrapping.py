@@ -59,7 +59,7 @@ class Wrapping(NamedTuple):
     is_double_spaced: bool = False
 
     def is_full(self, line: str, following: str) -> bool:
-        """Return whether the next line's first word would not have fitted, or only just."""
+        """Return whether `line` reaches the wrap margin, leaving no room for the next word."""
         width, word = _width(line, self.wide), _WORD.search(following)
         if not word or not self.margin / 2 < width <= 1.1 * self.margin + self.wide:
             return False
@@ -68,7 +68,7 @@ class Wrapping(NamedTuple):
         return width + _width(word[0], self.wide) + slack > self.margin
 
     def continues(self, line: str, following: str) -> bool:
-        """Return whether the line break between these two is only a wrap."""
+        """Return whether `following` continues `line`, and was split off only by word wrapping."""
         # People who wrap English by hand leave a ragged margin.
         is_long = self.margin / 2 < len(line) <= self.margin
         goes_on = is_long and following.lstrip()[:1].islower() and not _UNSPACED.search(line)
@@ -78,7 +78,7 @@ class Wrapping(NamedTuple):
 
 
 def find_wrapping(sample: Sequence[str]) -> Wrapping | None:
-    """Return how these lines were wrapped, or None if it is not evident that they were."""
+    """Detect hard wrapping in sample lines. Return its margin and style, or None if unwrapped."""
     lines = [line.rstrip() for line in sample]
     is_double_spaced = not any(line and following for line, following in pairwise(lines))
     if is_double_spaced:
@@ -100,7 +100,7 @@ def find_wrapping(sample: Sequence[str]) -> Wrapping | None:
 
 
 def unwrapped(lines: Iterable[tuple[int, str]], wrapping: Wrapping | None) -> Iterator[Block]:
-    """Yield the paragraphs of numbered lines, each with the line on which it starts."""
+    """Join (line number, text) pairs into paragraphs. Yield each with its first line number."""
     paragraph: list[str] = []
     first = 0
     for number, line in _single_spaced(lines) if wrapping and wrapping.is_double_spaced else lines:
@@ -115,9 +115,9 @@ def unwrapped(lines: Iterable[tuple[int, str]], wrapping: Wrapping | None) -> It
 
 
 def wraps_in_paragraph(lines: Sequence[str]) -> list[bool]:
-    """Return for each line break whether it is only a wrap, where the lines may be one paragraph.
+    """Return, for each line break in a Markdown paragraph, whether it comes from word wrapping.
 
-    That is so in Markdown, whose writers also put rosters and forms on consecutive lines.
+    Other line breaks matter, such as those between the names in a list.
     """
     if len(lines) < 2 or not any(map(has_sentences, lines)):
         return [False for _ in lines[1:]]
@@ -176,7 +176,7 @@ def _width(text: str, wide: int) -> int:
 
 
 def _likeliest(breaks: Sequence[tuple[str, str]], wide: int) -> Wrapping:
-    """Return the likeliest wrap margin: the width just below which the most lines end."""
+    """Estimate the wrap margin as the column near which the most lines end."""
     widths = Counter(_width(line, wide) for line, _ in breaks)
 
     def text_near(margin: int) -> int:
@@ -200,7 +200,7 @@ def _starts_anew(line: str, following: str) -> bool:
 
 
 def _ends_sentence(line: str, following: str) -> bool:
-    """Return whether a line ends in a stop, other than the dot of an abbreviation such as "Dr."."""
+    """Return whether a line ends a sentence. The dot of an abbreviation like "Dr." does not."""
     if not line.endswith("."):
         return bool(_STOP.search(line))
     both = f"{line} {following.lstrip()}"
@@ -214,7 +214,7 @@ def _indent(line: str) -> int:
 def _if_evident(
     wrapping: Wrapping, lines: Sequence[str], breaks: Sequence[tuple[str, str]]
 ) -> Wrapping | None:
-    """Return the wrapping, with `marks_paragraphs` set, or None if the lines do not confirm it."""
+    """Return the guessed `wrapping`, refined, if the lines really look hard-wrapped, else None."""
     margin, wide = wrapping.margin, wrapping.wide
     long = [pair for pair in breaks if _width(pair[0], wide) > margin / 2]
     long = [pair for pair in long if not _starts_anew(*pair)]
@@ -271,7 +271,7 @@ def _share(pairs: Sequence[tuple[str, str]], test: Callable[[str, str], object])
 
 
 def _start_alike(wraps: Sequence[tuple[str, str]]) -> bool:
-    """Return whether most lines start in one way, such as with a name and a comma."""
+    """Return whether most lines start with the same pattern, such as a name and a comma."""
     starts = [line.strip()[:12] for line, _ in set(wraps)]
     shapes = Counter(re.sub(r"\w", "x", start) for start in starts)
     shapes.pop("x" * 12, None)
@@ -281,10 +281,10 @@ def _start_alike(wraps: Sequence[tuple[str, str]]) -> bool:
 
 
 def _known_neighbours(wraps: Sequence[tuple[str, str]], lines: Sequence[str]) -> tuple[int, float]:
-    """Count the line breaks whose two words are adjacent elsewhere, and the count to expect.
+    """Count the line breaks where the two words on either side also occur together within a line.
 
-    In wrapped text, they recur as often as any two neighbours do. In separate texts that were cut
-    to one length, they seldom recur. Each Chinese character counts as a word.
+    Return that count, and the count expected if the text is hard-wrapped. A much lower count
+    suggests that the lines are separate texts. Each Chinese character counts as a word.
     """
     pairs = Counter(pair for line in set(lines) for pair in pairwise(_WORD.findall(line[:_WIDEST])))
     recurring = sum(count for count in pairs.values() if count > 1) / max(pairs.total(), 1)

@@ -59,12 +59,11 @@ class _Workbook:
                     self._formats[str(index)] = codes.get(each.get("numFmtId")) or "General"
 
     def elements(self, part: str, *tags: str) -> Iterator[Any]:
-        """Yield the elements with these tags from a part of the file, if it has that part."""
         if name := self._names.get(part.lower()):
             yield from files.xml_elements(_EMPTY_CELLS.sub(b"", self._markup.read(name)), *tags)
 
     def fill(self, grid: Grid, part: str) -> None:
-        """Read a sheet's cells. A row or a cell with no number follows the one before it."""
+        """Read the cells of the sheet stored in the XML file `part` into `grid`."""
         if part.lower() not in self._names:
             raise ValueError(f"the sheet {grid.title} is missing")
         row = -1
@@ -110,7 +109,7 @@ class _Workbook:
         return shown_text(_unescaped(value) if kind == "str" else value, code)
 
     def _links(self, part: str) -> dict[str, str]:
-        """Return the parts that a part links to, each under its id and under its kind."""
+        """Return the paths that the workbook's XML file `part` links to, by link id and by type."""
         folder, name = posixpath.split(part)
         links = {}
         for link in self.elements(posixpath.join(folder, f"_rels/{name}.rels"), "Relationship"):
@@ -120,7 +119,7 @@ class _Workbook:
 
 
 def _text(item: Any) -> str:
-    """Return a string's text without its pinyin guide."""
+    """Return the text of an Excel string element, without its pronunciation hints (pinyin)."""
     runs = (run for run in item.iter("{*}t") if not run.getparent().tag.endswith("rPh"))
     return _unescaped("".join(run.text or "" for run in runs))
 
@@ -132,7 +131,7 @@ def _unescaped(text: str) -> str:
 @cache
 def _column_index(letters: str) -> int:
     if not re.fullmatch("[A-Za-z]{1,3}", letters):
-        raise ValueError("a cell has no valid column")
+        raise ValueError("a cell's address has no valid column letters")
     number = 0
     for letter in letters.upper():
         number = 26 * number + ord(letter) - ord("A") + 1

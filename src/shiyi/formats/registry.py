@@ -163,7 +163,7 @@ def _is_page(reading: Reading) -> bool:
 
 
 def _is_markdown(reading: Reading) -> bool:
-    """Return whether a file is Markdown with no labels in it, and no table that was asked for."""
+    """Return whether to read a file as Markdown, and not as labelled text or as a table."""
     if reading.settings.text_column and spreadsheet.recognises(reading):
         return False
     if not markdown.recognises(reading):
@@ -284,14 +284,14 @@ DIALECTS = {name: entry.dialect for name, entry in FORMATS.items() if entry.dial
 
 
 def format_name(given: str) -> str:
-    """Return the key in `FORMATS` of a name that a user gave, in any case and with _ for -."""
+    """Turn a format name typed by a user into a key of `FORMATS`, ignoring case and _ or -."""
     if (name := given.lower().replace("_", "-")) not in FORMATS:
         raise ShiyiError(f"there is no format called {given!r}; choose from {', '.join(FORMATS)}")
     return name
 
 
 def signed_as(head: bytes) -> str | None:
-    """Return the name of the binary format that starts with these bytes, if any does."""
+    """Return the name of the binary format whose files start with the bytes `head`, or None."""
     return next((name for name, entry in FORMATS.items() if entry.signature(head)), None)
 
 

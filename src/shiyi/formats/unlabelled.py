@@ -9,7 +9,7 @@ from shiyi.formats.context import Reading
 
 
 def read(read_blocks: BlockReader, reading: Reading) -> Iterator[Document]:
-    """Yield a Document for each block, or for the whole file, with its location in `meta`."""
+    """Yield a Document for each paragraph or cell, or one for the whole file if that was asked."""
     blocks = read_blocks(reading)
     if reading.settings.split == "none" and (blocks := list(blocks)):
         page = {key: value for key, value in blocks[0].location.items() if key == "page"}
@@ -26,5 +26,4 @@ def read(read_blocks: BlockReader, reading: Reading) -> Iterator[Document]:
 def read_encoded(
     read_blocks: Callable[..., Iterable[Block]], reading: Reading
 ) -> Iterator[Document]:
-    """Call `read` with a block reader that decodes the file itself, and pass it `--encoding`."""
     return read(partial(read_blocks, encoding=reading.settings.encoding), reading)

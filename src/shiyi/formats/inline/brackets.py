@@ -26,9 +26,9 @@ class _Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class _Style:
-    """A bracket syntax: regexes for its two ends, one of which has a group called `type`.
+    """One syntax for marking entities with brackets, such as {{PER:李明}}, as two regexes.
 
-    `is_peculiar` means that prose never looks like this, so any type name is accepted.
+    `is_peculiar` means that ordinary text never has this syntax, so any entity type is accepted.
     """
 
     opening: str
@@ -40,7 +40,7 @@ class _Style:
         return re.compile(f"(?P<opening>{self.opening})|{self.closing}")
 
     def pairs(self, line: str) -> tuple[list[_Pair], list[re.Match[str]]]:
-        """Return a line's matched brackets, which may nest, and unmatched ones that name a type."""
+        """Return a line's (opening, closing, entity type) triples, and its unmatched brackets."""
         pairs, strays, stack = [], [], []
         for end in self._ends.finditer(line):
             if end["opening"]:
@@ -90,7 +90,7 @@ def recognises(reading: Reading) -> bool:
 
 
 def marks_in(texts: Sequence[str]) -> list[list[tuple[str, str]]]:
-    """Return each text's (markup, type) pairs, in the bracket style that fits the texts best."""
+    """Find bracketed entities like {{PER:李明}}. Return each text's (markup, type) pairs."""
     style = _commonest(texts)
     return [
         [
@@ -110,7 +110,7 @@ def read(reading: Reading) -> Iterator[Document]:
 
 
 def _commonest(texts: Sequence[str]) -> _Style | None:
-    """Return the bracket style that finds the most usual types, then the most entities."""
+    """Return the bracket syntax that matches the most well-known entity types in the texts."""
     texts = [text for text in texts if re.search(r"[\[{【]|<START", text)][:200]
 
     def score(style: _Style) -> tuple[int, int]:

@@ -74,7 +74,7 @@ def labels_html(reading: Reading, *, is_whole_page: bool) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Document]:
-    """Yield a document for each sentence element, or else for each line."""
+    """Yield a Document with its entities for each sentence element like <s>, else each line."""
     marks.note_columns(reading)
     parser = _Parser(reading, {name for line in marks.sample(reading) for name in _types_in(line)})
     for number, line in _without_comments(reading):
@@ -84,7 +84,7 @@ def read(reading: Reading) -> Iterator[Document]:
 
 
 def entities_in(line: str) -> list[tuple[re.Match[str], str]]:
-    """Return the opening tags that mark entities within a line's text, each with its type."""
+    """Return (opening tag, entity type) for each XML tag in the line that marks an entity."""
     tags = list(TAG.finditer(line))
     closed, types = {tag["name"] for tag in tags if tag["closes"]}, _types_in(line)
     return [
@@ -103,7 +103,7 @@ def _has_labels(lines: list[str], is_label: Callable[[re.Match[str], str], bool]
 
 
 def _weight(tag: re.Match[str], label: str) -> int:
-    """Return how strongly a tag suggests a label, from 0 to 3."""
+    """Score from 0 to 3 how likely an XML tag is to mark an entity, to detect the format."""
     return _is_muc(tag) + is_usual_type(label) + (label != tag["name"] or not label.islower())
 
 
@@ -117,7 +117,7 @@ def _stands_in_text(line: str, tag: re.Match[str]) -> bool:
 
 
 def _types_in(line: str) -> set[str]:
-    """Return the ambiguous tag names, such as BODY, that a line uses as entity types."""
+    """Return the tag names that could be HTML, such as BODY, but mark entities in this line."""
     tags = [tag for tag in TAG.finditer(line) if _ALSO_TYPES.fullmatch(tag["name"])]
     after_text = {
         tag["name"]
@@ -211,7 +211,7 @@ class _Parser:
     def _skip(self, name: str, tag: re.Match[str]) -> None:
         if self.skipping is None and not (tag["closes"] or tag["empty"]):
             self.skipping = name
-            self.reading.note("left out {element} of a header", names=[tag["name"]])
+            self.reading.note("left out {XML header element}", names=[tag["name"]])
         elif name == self.skipping:
             self.skipping = None
 

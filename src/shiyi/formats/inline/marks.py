@@ -15,7 +15,7 @@ def sample(reading: Reading) -> list[str]:
 
 
 def is_convincing(weights: Sequence[int]) -> bool:
-    """Return whether lines have too much markup to be prose. `weights` scores each line's."""
+    """Return whether a file has enough entity markup to count as labelled, given line scores."""
     total, marked = sum(weights), sum(map(bool, weights))
     return total >= _BEYOND_CHANCE or (
         total >= min(2, len(weights)) and 0 < len(weights) <= 4 * marked
@@ -28,13 +28,13 @@ def note_columns(reading: Reading) -> None:
     tabs = {line.strip().count("\t") for line in rows}
     numbered = sum(bool(re.match(r"\d{1,9}[,\t]", line)) for line in rows)
     reading.notes.add(
-        "read whole lines as texts in {file} that looks like a table; remove the other columns",
+        "{file} may be a table, but each whole line was read as a text; keep only the text column",
         count=(len(tabs) == 1 and tabs != {0}) or 2 * numbered > len(rows),
     )
 
 
 def lines(reading: Reading) -> Iterator[str]:
-    """Yield the lines that are documents, and keep `reading.line` at the current one."""
+    """Yield a file's lines, and record the current line number for error messages."""
     note_columns(reading)
     for number, line in reading.source.lines():
         line = line.lstrip("\ufeff").rstrip("\x1a")
@@ -51,7 +51,7 @@ def trimmed(text: str, marks: Iterable[tuple[int, int, str]], reading: Reading) 
         if not (name := inside.strip()):
             reading.note("left out {marked entity|marked entities} with no text")
             continue
-        reading.note("trimmed blanks from {entity|entities}", count=name != inside)
+        reading.note("trimmed spaces from the ends of {entity|entities}", count=name != inside)
         start += len(inside) - len(inside.lstrip())
         spans.append(Span(start, start + len(name), label.strip(), text=name))
     return spans

@@ -42,7 +42,7 @@ _Place = tuple[int, int | None]
 
 
 def checked_for_markup(documents: Iterable[Document], reading: Reading) -> Iterator[Document]:
-    """Yield the documents, and refuse or warn if those without entities are full of markup."""
+    """Yield the documents. Raise or warn if their text still has unparsed entity markup."""
     if reading.settings.format == "text":
         yield from documents
         return
@@ -99,14 +99,14 @@ def _around(markup: str, text: str) -> str:
 
 def _advice(name: str | None, reading: Reading) -> str:
     if name and reading.format == "text":
-        return f"pass --from {name} to read the marks as entities"
+        return f"pass --from {name} to read the markup as entities"
     if name:
         return f"save the texts in a text file, one a line, and read that with --from {name}"
     return "write each text on a line of a text file, with its entities as {{PER:李明}}"
 
 
 def _is_regular(found: Found, texts: int) -> bool:
-    """Return whether many texts have markup, and the markup repeats a few entity types."""
+    """Return whether the markup `found` looks like labels: frequent, with few entity types."""
     types = Counter(label for marks in found for _, label in marks)
     total, marked = types.total(), sum(map(bool, found))
     usual = sum(count for label, count in types.items() if is_usual_type(label))
@@ -127,14 +127,14 @@ def _matching(
 
 
 def _is_code(label: str) -> bool:
-    """Return whether this is a well-known type's name that is not also an everyday word."""
+    """Return whether `label` is a standard entity type, such as PER, and not an everyday word."""
     is_word = label.islower() and len(label) > 3 and "_" not in label
     is_word = is_word or label in ("per", "org", "ns", "公司", "地址")
     return is_usual_type(label) and not is_word
 
 
 def _codes(texts: Sequence[str]) -> Found:
-    """Find PER, LOC and the like in any markup. Two must occur, as one alone may be a word."""
+    """Find type names like PER and LOC in the texts. One name alone is ignored as chance."""
     found = _matching(_CODE)(texts)
     return found if len({label for marks in found for _, label in marks}) > 1 else []
 

@@ -30,7 +30,7 @@ _SURNAME = re.compile(
 
 
 def recognises(reading: Reading) -> bool:
-    """Return whether nearly every word has a tag, from the tag set of a known kind of corpus."""
+    """Return whether a file is in word/tag format: nearly every word has a known tag, like /nr."""
     first_lines = sample(reading)
     separator, pairs = tagged_words(first_lines)
     tags = [tag for line in pairs for _, tag in line if tag]
@@ -46,7 +46,7 @@ def recognises(reading: Reading) -> bool:
 
 
 def tagged_words(texts: Sequence[str]) -> tuple[str, list[list[tuple[str, str]]]]:
-    """Return the likeliest separator, and each text's (word, tag) pairs. A tag may be empty."""
+    """Split texts like "李明/nr 来/v". Return the separator and each text's (word, tag) pairs."""
     items = [_ITEM.findall(_with_plain_gaps(text)) for text in texts[:500]]
     counts = Counter(
         each for line in items for item in line for each in _SEPARATORS if each in item[1:-1]
@@ -67,7 +67,7 @@ def read(reading: Reading) -> Iterator[Document]:
 
 
 def _with_plain_gaps(line: str) -> str:
-    """Turn a wide space after a tag into a plain one. Elsewhere, a wide space is text."""
+    """Replace a full-width space after a tag with an ASCII space, so that it separates words."""
     return re.sub("(/[A-Za-z]{1,8})[\u3000\xa0]+(?!/)", r"\1 ", line)
 
 
@@ -79,7 +79,7 @@ def _split(item: str, separator: str) -> tuple[str, str]:
 
 
 class _Tagged:
-    """Reads lines in which O, or o, is the tag of everything that is not an entity."""
+    """Reads word/tag lines such as "李明/nr 来了/o", where O or o tags the non-entities."""
 
     def __init__(
         self, reading: Reading, separator: str, pairs: list[list[tuple[str, str]]]
@@ -100,7 +100,7 @@ class _Tagged:
             return tagged_document(*self._spacing.join(words), tags, self.tags.chunks(tags))
         chunks = [(n, n + 1, name) for n, name in enumerate(names) if name not in "oO"]
         self._reading.note(
-            "kept {pair} of adjacent entities of one type apart; to join them, use B- and I- tags",
+            "kept {pair} of adjacent same-type entities separate; to join them, use B- and I- tags",
             count=sum(a == b not in ("o", "O", "nr", "ns", "nt") for a, b in pairwise(names)),
         )
         if not self._is_chinese:
@@ -134,7 +134,7 @@ class _Tagged:
 
 @dataclass
 class _Words:
-    """Reads lines in which each word has its part of speech, and [ ] groups words."""
+    """Reads lines of words with part-of-speech tags, such as "[北京/ns 大学/n]nt 成立/v"."""
 
     reading: Reading
     separator: str
@@ -150,7 +150,7 @@ class _Words:
             while "]" in item and len(item) < 200 and (closed := _GROUP_END.fullmatch(item)):
                 item, closing = closed[1], [closed[2], *closing]
             word, tag = _split(item, self.separator)
-            self.reading.note("took {word} with no tag as outside any entity", count=not tag)
+            self.reading.note("treated {untagged word} as not part of an entity", count=not tag)
             while len(word) > 1 and word[0] == "[":
                 word, opened = word[1:], [*opened[-8:], len(words)]
             words.append(_PINYIN.sub("", word))
@@ -159,13 +159,13 @@ class _Words:
                 raise ShiyiError(f"the ] after {quoted(item)} has no [; add one before its words")
             groups += [(opened.pop(), len(words), self.types(each)) for each in closing]
         if opened:
-            raise ShiyiError(f"the [ before {quoted(words[opened[0]])} has no ]; add one, as ]nt")
+            raise ShiyiError(f"the [ before {quoted(words[opened[0]])} has no ]; add one, like ]nt")
         chunks = self._chunks(words, tags, [group for group in groups if group[2]])
         text, bounds = self._spacing.join(words)
         return tagged_document(text, bounds, (), chunks, id=name[1] if name else None)
 
     def _chunks(self, words: list[str], tags: list[str], groups: list[Chunk]) -> list[Chunk]:
-        """Return the entities. A group in [ ] is one, and so is a surname with its given name."""
+        """Return the entities as word ranges, merging [ ] groups and surnames with given names."""
         widest = {start: (start, stop, label) for start, stop, label in groups}
         chunks, index = list[Chunk](), 0
         while index < len(words):
@@ -173,7 +173,7 @@ class _Words:
             if chunk[2] == "nr" and index not in widest and index + 1 not in widest:
                 chunk = (index, index + 1 + self._is_surname(words, tags, index), "nr")
             if chunk[2] == "nr" and chunks and chunks[-1][1:] == (index, "nr"):
-                self.reading.note("read {name} directly after another name as a second person")
+                self.reading.note("kept {pair} of adjacent person names (nr) separate")
             chunks += [chunk] if chunk[2] else []
             index = chunk[1]
         return chunks
