@@ -3,6 +3,7 @@
 import io
 import random
 import textwrap
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -196,6 +197,20 @@ def test_notes_in_the_margin_stay_out_of_the_text(texts):
     assert sorted(texts(steps)) == sorted([body, "要点"])
 
 
+@pytest.mark.parametrize("lines_beside", [3, 4])
+def test_a_paragraph_goes_on_below_a_sidebar(texts, lines_beside):
+    note, body = "本文作者岑望舒，现任雾溪镇澄砚书局编辑，住在白鹭湾。", NAME + FILLER * 7
+    starts = [*range(0, 30 * lines_beside, 30), *range(30 * lines_beside, len(body), 47)]
+    lines = [body[start:end] for start, end in pairwise([*starts, None])]
+    steps = [text(60, 100 + 22 * row, line) for row, line in enumerate(lines)]
+    assert sorted(texts(column(420, 104, note, 10) + steps)) == sorted([note, body])
+
+
+def test_equally_long_lines_of_a_roster_stay_apart(texts):
+    roster = [f"{person}，女，{NAME}董事" for person in ("岑望舒", "陆栖迟", "沈听澜", "宗政远")]
+    assert texts(column(60, 100, "".join(roster), len(roster[0]))) == roster
+
+
 def test_widely_stretched_lines_are_no_table(texts):
     body = (
         "The board met in March, and agreed to sell its share to Misty Creek Northgate Water "
@@ -272,6 +287,35 @@ def test_a_list_in_a_cell_keeps_its_lines(documents):
 def test_each_row_of_a_table_without_borders_is_a_document(documents, rules, alignment):
     found = documents(table(ROWS, [*RULES[rules], ("VALIGN", (0, 0), (-1, -1), alignment)]))
     assert [document.text.split("\t") for document in found] == ROWS
+
+
+@pytest.mark.parametrize("rules", ["between rows", "none"])
+@pytest.mark.parametrize("alignment", ["TOP", "MIDDLE", "BOTTOM"])
+def test_cells_that_nearly_touch_are_whole_and_apart(documents, rules, alignment):
+    rows = [
+        ["闻人望舒", NAME, "负责安装。", FILLER],
+        ["陆栖迟", "雾溪镇澄砚书局", "负责运输，并验收。", NAME],
+        ["沈听澜", "西风岭印刷厂部", "印制说明书", "负责校对。"],
+        ["宗政远山", NAME[2:], "1,250.00", FILLER[3:]],
+    ]
+    padding = [(side, (0, 0), (-1, -1), 2) for side in ("LEFTPADDING", "RIGHTPADDING")]
+    commands = [*RULES[rules], *padding, ("VALIGN", (0, 0), (-1, -1), alignment)]
+    assert [document.text.split("\t") for document in documents(table(rows, commands))] == rows
+
+
+def test_cells_that_nearly_touch_in_every_row_are_apart(texts):
+    rows = [("岑望舒", "青禾镇"), ("陆栖迟", "雾溪镇"), ("沈听澜", "西风岭")]
+    steps = [
+        text(60 + 34 * at, 100 + 16 * row, cell)
+        for row, cells in enumerate(rows)
+        for at, cell in enumerate(cells)
+    ]
+    assert texts(steps) == ["\t".join(cells) for cells in rows]
+
+
+def test_names_listed_in_a_narrow_cell_without_borders_stay_apart(documents):
+    found = documents(table([["岑望舒<br/>陆栖", "董事"], ["沈听澜", "监事"]], []))
+    assert not any("岑望舒陆栖" in document.text for document in found)
 
 
 def test_a_table_that_is_drawn_line_by_line_has_its_cells_joined(texts):

@@ -1,16 +1,17 @@
 """Reading a table that has no borders between its columns, with its wrapped cells joined."""
 
 import math
+import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from shiyi.documents.pdf.geometry import Box, Character
+from shiyi.documents.pdf.geometry import Box
 from shiyi.documents.pdf.lines import (
+    CJK,
     CJK_CHARACTER,
-    RUN_GAP,
     Line,
     RowCell,
     Run,
@@ -22,10 +23,15 @@ from shiyi.documents.pdf.wrapping import (
     FIELD_NAME,
     LIST_MARKER,
     NARROWEST_WRAP,
+    PROSE,
     first_word_width,
     unwrapped,
 )
 
+CELL_GAP = 0.2
+"""In ems. The least space that there is between the texts of two cells."""
+
+_CHINESE_OR_NUMBERS = re.compile(rf"([{CJK}\d\s()%/-]|(?<=\d)[,.])+")
 _ACROSS_COLUMNS = -1
 """The column of a line that is alone on its level and spans several, as a heading does."""
 
@@ -105,22 +111,21 @@ def _is_beside(piece: _Piece, row: Sequence[Sequence[_Piece]]) -> bool:
 def _row_cell(cell: Sequence[_Piece], column: Sequence[_Piece]) -> RowCell:
     last = cell[-1].line
     left, right = min(each.line.left for each in column), max(each.line.right for each in column)
-    is_full = last.width > max(0.55 * (right - left), NARROWEST_WRAP * last.size)
+    is_full = last.width > 0.55 * (right - left) and _wraps(column)
     text = unwrapped([piece.line.text for piece in cell])
     return RowCell(text, left, right, is_full and any(map(str.isalpha, text)))
 
 
 def _pieces(levels: Sequence[Sequence[Run]]) -> list[_Piece]:
-    lefts = Counter(round(run.left) for runs in levels for run in runs)
-    aligned = {left for left, count in lefts.items() if count > 1}
-    levels = [[part for run in runs for part in _split(run, aligned)] for runs in levels]
+    aligned = aligned_lefts(levels)
+    levels = [[part for run in runs for part in split_cells(run, aligned)] for runs in levels]
     starts = _column_starts(levels)
     pieces = []
     for level, runs in enumerate(levels):
         groups: dict[int, list[Run]] = {}
         column, end = 0, -math.inf
         for run in runs:
-            if run.left - end >= RUN_GAP * run.size or round(run.left) in aligned:
+            if run.left - end >= CELL_GAP * run.size or round(run.left) in aligned:
                 near_start = min((run.left + run.right) / 2, run.left + 1.5 * run.size)
                 column = max(bisect(starts, near_start) - 1, 0)
             groups.setdefault(column, []).append(run)
@@ -132,18 +137,27 @@ def _pieces(levels: Sequence[Sequence[Run]]) -> list[_Piece]:
     return pieces
 
 
-def _split(run: Run, aligned: Collection[int]) -> list[Run]:
-    """Split a run at each small gap where other cells begin, since cells may nearly touch."""
-    parts: list[list[Character]] = []
-    for word in words_of(run):
-        if not parts or (
-            round(word[0].left) in aligned
-            and not parts[-1][-1].text.isspace()
-            and not word[0].text.isspace()
-        ):
-            parts.append([])
-        parts[-1] += word
-    return [make_run(characters, run.order) for characters in parts]
+def aligned_lefts(levels: Sequence[Sequence[Run]]) -> set[int]:
+    """Return each x, rounded, at which several runs begin."""
+    lefts = Counter(round(run.left) for runs in levels for run in runs)
+    return {left for left, count in lefts.items() if count > 1}
+
+
+def split_cells(run: Run, aligned: Collection[int]) -> list[Run]:
+    """Split a run at each small gap that may be between cells, since cells may nearly touch."""
+    words = list(words_of(run))
+    parts = words[:1]
+    is_chinese_entry = _CHINESE_OR_NUMBERS.fullmatch(run.text) and not PROSE.search(run.text)
+    for before, word in pairwise(words):
+        last, first = before[-1], word[0]
+        # Word leaves a quarter of an em beside digits, and spreads out single characters.
+        is_wide = first.left - last.right > 0.3 * run.size and len(before + word) > 2
+        has_space = last.text.isspace() or first.text.isspace()
+        if not has_space and (round(first.left) in aligned or (is_chinese_entry and is_wide)):
+            parts.append(word)
+        else:
+            parts[-1] = parts[-1] + word
+    return [make_run(part, run.order) for part in parts] if len(parts) > 1 else [run]
 
 
 def _column_starts(levels: Sequence[Sequence[Run]]) -> list[float]:
@@ -178,7 +192,7 @@ def _cells(
         a.column < b.column and a.level > b.level for a, b in drawn
     )
     for column in columns:
-        width = max(piece.line.width for piece in column)
+        width, wraps = max(piece.line.width for piece in column), _wraps(column)
         cell = [column[0]]
         for piece, below in pairwise(column):
             if is_drawn_by_cell:
@@ -186,12 +200,22 @@ def _cells(
             else:  # The later lines of a row leave its short cells empty.
                 here, lower = filled[piece.level], filled[below.level]
                 is_same_row = lower < filled[cell[0].level] and lower <= here
-            if is_same_row and _may_wrap(piece.line, below.line, width, rules):
+            if wraps and is_same_row and _may_wrap(piece.line, below.line, width, rules):
                 cell.append(below)
             else:
                 yield cell
                 cell = [below]
         yield cell
+
+
+def _wraps(column: Sequence[_Piece]) -> bool:
+    """Return whether a column's cells may wrap. In a narrow one, each line may be a whole name."""
+    # No name is one character long, so one that is drawn right after a line is the rest of it.
+    return any(piece.line.width > NARROWEST_WRAP * piece.line.size for piece in column) or any(
+        CJK_CHARACTER.fullmatch(below.line.text) and below.orders[0] == piece.orders[-1] + 1
+        for piece, below in pairwise(column)
+        if len(piece.line.text) > 1
+    )
 
 
 def _may_wrap(line: Line, below: Line, width: float, rules: Sequence[Box]) -> bool:
@@ -200,7 +224,6 @@ def _may_wrap(line: Line, below: Line, width: float, rules: Sequence[Box]) -> bo
     has_words = any(map(str.isalpha, line.text)) or CJK_CHARACTER.search(below.text)
     return (
         bool(has_words)
-        and width > NARROWEST_WRAP * line.size
         and below.baseline - line.baseline < 2.1 * line.size
         and abs(below.size - line.size) < 0.1 * line.size
         and indent + line.width + first_word_width(below) > 0.9 * width

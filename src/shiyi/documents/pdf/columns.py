@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from statistics import median
 from typing import NamedTuple
 
-from shiyi.documents.pdf.borderless import read_table
+from shiyi.documents.pdf.borderless import CELL_GAP, aligned_lefts, read_table, split_cells
 from shiyi.documents.pdf.geometry import Box
 from shiyi.documents.pdf.lines import RUN_GAP, Line, Run, find_rows, make_line, make_lines, words_of
 from shiyi.documents.pdf.wrapping import LIST_MARKER, PROSE, STOP
@@ -41,7 +41,7 @@ def in_reading_order(
 ) -> Iterator[Line | Run]:
     """Yield the lines of a part of a page. A run that stands for a table is yielded as it is."""
     rows = find_rows(runs)
-    gutters = _gutters(rows) if depth < _MOST_DEPTH else []
+    gutters = _gutters(rows, RUN_GAP) if depth < _MOST_DEPTH else []
     if gutter := next(filter(None, (_between_columns(each, rows) for each in gutters)), None):
         above, below = _flat(rows[: gutter.start]), _flat(rows[gutter.end :])
         for part in above, *gutter.sides(rows), below:
@@ -66,14 +66,16 @@ def _plain(rows: _Rows) -> Iterator[Line | Run]:
         yield from (run for run in row if not run.characters)
 
 
-def _gutters(rows: _Rows) -> list[_Gutter]:
+def _gutters(rows: _Rows, narrowest: float) -> list[_Gutter]:
     """Return the gutters, tallest first."""
     gaps = [_gaps(row) for row in rows]
     gutters: list[_Gutter] = []
     for index, row in enumerate(rows):
         # Two rows are taken together, since the lines of two columns need not be level.
         pair = sorted(_flat(rows[index : index + 2]), key=lambda run: run.left)
-        least = RUN_GAP * min(run.size for run in row)
+        sizes = {run.size for run in pair}
+        # Where sizes differ, a narrow gap is more likely beside a footnote's mark or in a formula.
+        least = (narrowest if len(sizes) == 1 else RUN_GAP) * min(run.size for run in row)
         gutters_here = [each for each in gutters if each.end > index]
         for left, right in [*gaps[index][1:-1], *_gaps(pair)[1:-1]]:
             if right - left < least or any(g.left < right and left < g.right for g in gutters_here):
@@ -134,9 +136,11 @@ def _between_columns(gutter: _Gutter, rows: _Rows) -> _Gutter | None:
     if _is_wide(left) and _is_wide(right) and height >= min(8, (gutter.end - gutter.start) / 2):
         sides = make_lines(_with_text(left)), make_lines(_with_text(right))
         is_form = 2 * sum(line.text.endswith((":", "：")) for line in sides[0]) > len(sides[0])
-        is_drawn_apart = median(run.order for run in left) < min(run.order for run in right)
-        if is_drawn_apart and not is_form and (height >= 8 or any(map(_is_running_text, sides))):
-            return part
+        if not is_form and (height >= 8 or any(map(_is_running_text, sides))):
+            if median(run.order for run in left) < min(run.order for run in right):
+                return part
+            if max(run.order for run in right) < min(run.order for run in left):
+                return part._replace(end=gutter.end)  # A sidebar. The text goes on below it.
     if gutter.end - gutter.start < 4:  # The gaps between words may line up for so few rows.
         return None
     both = gutter.sides(rows)
@@ -202,8 +206,16 @@ def _is_running_text(lines: Sequence[Line]) -> bool:
 def _tables(gutters: Sequence[_Gutter], rows: _Rows) -> list[tuple[int, int]]:
     """Return the first row and the end of each table without borders, from the top down."""
     taken = {index for index, row in enumerate(rows) if not all(run.characters for run in row)}
+    aligned = aligned_lefts([row[1:] for row in rows])
+    rows = [[part for run in row for part in split_cells(run, aligned)] for row in rows]
+    # Cells may nearly touch. Unlike chance gaps, theirs are followed by text at the same x.
+    narrow = [
+        gutter
+        for gutter in _gutters(rows, CELL_GAP)
+        if sum(run.left - gutter.right < 1 for run in gutter.sides(rows)[1]) > 2
+    ]
     tables = []
-    for gutter in gutters:
+    for gutter in sorted([*gutters, *narrow], key=lambda gutter: gutter.start - gutter.end):
         left, right = (find_rows(_with_text(side)) for side in gutter.sides(rows))
         # Gaps in two lines of a sentence may be one above the other by chance.
         is_sentence = any(PROSE.search(make_line(row).text) for row in left + right)

@@ -27,6 +27,7 @@ from shiyi.documents.pdf.wrapping import (
 )
 
 _DOT_LEADER = re.compile(r"([.·…] ?){5}")
+_FULL_STOP = re.compile("[。！？.!?]")
 _NOTE_OR_CAPTION = re.compile(
     r"[①-⑳*†‡]|注\s?\d*[：:]|(图|表|Figure|Fig\.|Table)\s?\d+[.\d-]*[\s:：.]"
 )
@@ -44,6 +45,7 @@ class _Group(NamedTuple):
 
     Attributes:
         margin: How far right its lines could have gone.
+        leading: The distance between its lines, or 0 if it has only one.
         most_characters: The number of characters in its fullest line.
         is_margin_known: Whether other lines, or the page's edge, confirm that margin.
         is_prose: Whether it has sentences in it, unlike a list of names.
@@ -51,6 +53,7 @@ class _Group(NamedTuple):
     """
 
     margin: float
+    leading: float
     most_characters: int
     is_margin_known: bool
     is_prose: bool
@@ -135,14 +138,18 @@ def _described(
     width = margin - min(line.left for line in lines)
     text = "\n".join(line.text for line in lines)
     equally_long = [line for line in unfinished if -2.5 * em < line.right - margin < 1.5 * em]
-    # Short lines with commas and no full stop are more likely a list of people.
-    narrowest = _NARROWEST_COLUMN * (1 if re.search("[。！？.!?]", text) else 2)
-    is_prose = width >= narrowest * em and bool(PROSE.search(text))
-    # In a narrow column, the lines before a break may have no full stop, though others have.
-    if not is_prose and width >= _NARROWEST_COLUMN * em:
-        others = (line for line in equally_long if line not in lines)
-        is_prose = sum(bool(PROSE.search(line.text)) for line in others) > 2
     is_at_edge = margin > edge - 4 * em and width > page.box.width / 2
+    # Lines with commas and no full stop are more likely a list of people, if short or many.
+    punctuated = sum(bool(PROSE.search(line.text)) for line in lines)
+    is_list = not _FULL_STOP.search(text) and (
+        width < 2 * _NARROWEST_COLUMN * em or (punctuated > 2 and not is_at_edge)
+    )
+    # In a narrow column, the lines before a break may have no full stop, though others have.
+    others = [each.text for each in equally_long if PROSE.search(each.text) and each not in lines]
+    is_among_prose = len(others) > 2 and any(map(_FULL_STOP.search, others))
+    is_prose = width >= _NARROWEST_COLUMN * em and (
+        is_among_prose or (punctuated > 0 and not is_list)
+    )
     is_margin_known = is_at_edge or (is_prose and len(equally_long) > 1)
     is_body = bool(STOP.search(text)) or (
         is_margin_known and "\t" not in text and width > page.box.width / 5
@@ -151,7 +158,8 @@ def _described(
     is_marked = lines[0] in page.footnotes or bool(_NOTE_OR_CAPTION.match(text))
     is_note = is_marked or (is_in_margin and not is_body)
     most_characters = max(len(line.text) for line in lines)
-    return _Group(margin, most_characters, is_margin_known, is_prose, is_note)
+    leading = _leading(*lines[:2]) if len(lines) > 1 else 0
+    return _Group(margin, leading, most_characters, is_margin_known, is_prose, is_note)
 
 
 def _margin(lines: Sequence[Line]) -> float:
@@ -180,8 +188,12 @@ def _groups(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
     start = 0
     for index, leading in enumerate(leadings):
         # Space between paragraphs shows against the lines above and below.
-        usual = min(leadings[max(index - 2, 0) : index + 3])
-        if leading > min(1.25 * usual, _WIDEST_LEADING):
+        near = [leading]
+        for side in leadings[max(index - 2, 0) : index][::-1], leadings[index + 1 : index + 3]:
+            # Lines past a still wider gap, such as a sidebar's, have a spacing of their own.
+            if side and side[0] < 1.25 * leading:
+                near += side
+        if leading > min(1.25 * min(near), _WIDEST_LEADING):
             yield lines[start : index + 1]
             start = index + 1
     if lines:
@@ -217,10 +229,24 @@ def _continuation(flow: _Flow, index: int) -> int | None:
             if not following.group.is_note:
                 return None
         elif isinstance(following, _PlacedLine):
+            if has_break and (wrapped := _below_sidebar(item, flow, at)):
+                return wrapped[0] if _runs_on(item, wrapped[1], has_break) else None
             if at == index + 1 and not has_break and _runs_on(item, following, has_break):
                 return at
             if not _interrupts(item, following):
                 return at if has_break and _runs_on(item, following, has_break) else None
+    return None
+
+
+def _below_sidebar(placed: _PlacedLine, flow: _Flow, start: int) -> tuple[int, _PlacedLine] | None:
+    """Return the line right below this one, with its index, if a sidebar is read between them."""
+    for at, other in enumerate(flow[start : start + _MOST_SKIPPED], start):
+        if (
+            isinstance(other, _PlacedLine)
+            and other.page == placed.page
+            and _leading(placed.line, other.line) < 1.1 * placed.group.leading
+        ):
+            return at, other
     return None
 
 
