@@ -1,6 +1,6 @@
 """Reading a PDF's text by its position on the page, as a person does.
 
-The modules, in the order in which they work: `drawing` gets a page's characters and rules from
+The modules, in the order in which they work: `drawing` gets a page's characters and borders from
 PDFium, `lines` makes lines of them, and `pages` lays those out with the help of `grids`, `tables`,
 `columns` and `borderless`. Then, for the whole file, `margins` takes out running heads and
 `paragraphs` joins the lines.
@@ -70,7 +70,7 @@ def _pages(cursor: Cursor) -> list[Page]:
 
 
 def _legible(drawing: "Drawing", cursor: Cursor) -> list[Character]:
-    """Return a page's characters, and report any text that cannot be read."""
+    """Return a page's characters, or none if too many are unknown. Warn of unreadable text."""
     text = "".join(character.text for character in drawing.characters).strip()
     unknown = text.count(UNKNOWN)
     if unknown > _MOST_UNKNOWN * len(text):
@@ -87,5 +87,5 @@ def _legible(drawing: "Drawing", cursor: Cursor) -> list[Character]:
         )
     elif not text:  # A damaged page looks the same.
         cursor.note("skipped {blank page}")
-    cursor.note("put U+FFFD for {character} that a font does not name", count=unknown)
+    cursor.note("put U+FFFD in place of {character} that a font does not identify", count=unknown)
     return drawing.characters

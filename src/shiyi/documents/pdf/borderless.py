@@ -37,11 +37,11 @@ _ACROSS_COLUMNS = -1
 
 
 class _Piece(NamedTuple):
-    """One line of one cell.
+    """One printed line of one table cell.
 
     Attributes:
-        level: Which of the table's printed lines it is on.
-        orders: Where its runs come in the order of drawing.
+        level: The index of its printed line in the table, from the top.
+        orders: For each of its runs (text fragments), the position in the file's drawing sequence.
     """
 
     line: Line
@@ -51,7 +51,7 @@ class _Piece(NamedTuple):
 
 
 def read_table(levels: Sequence[Sequence[Run]], rules: Sequence[Box]) -> Iterator[Line]:
-    """Yield each row as one line, with tabs between its cells. `levels` are the printed lines."""
+    """Yield each table row as a tab-separated line. `levels` holds the printed lines."""
     pieces = _pieces(levels)
     columns: dict[int, list[_Piece]] = {}
     for piece in pieces:
@@ -76,7 +76,7 @@ def read_table(levels: Sequence[Sequence[Run]], rules: Sequence[Box]) -> Iterato
 
 
 def with_rest_of_row(row: Line, rest: Line) -> Line | None:
-    """Return a row that a page break has cut, joined to its rest, or None if that is no rest."""
+    """Join the two halves of a table row split by a page break, or return None on a mismatch."""
     parts = rest.cells or _cells_of_plain_line(rest)
     if len(parts) >= len(row.cells):
         return None
@@ -92,7 +92,7 @@ def with_rest_of_row(row: Line, rest: Line) -> Line | None:
 
 
 def _cells_of_plain_line(line: Line) -> tuple[RowCell, ...]:
-    """Return a line's first and last part, which are the only ones whose place is known."""
+    """Treat a text line as table cells: two if it has exactly one tab, and otherwise one."""
     texts = line.text.split("\t")
     if len(texts) != 2:
         return (RowCell(line.text, line.left, line.right, is_full=False),)
@@ -103,7 +103,7 @@ def _cells_of_plain_line(line: Line) -> tuple[RowCell, ...]:
 
 
 def _is_beside(piece: _Piece, row: Sequence[Sequence[_Piece]]) -> bool:
-    """Return whether a piece is a little lower than a row's other cells, but part of the row."""
+    """Return whether a cell's line is high enough on the page to belong to this table row."""
     lowest = max(cell[-1].line.baseline for cell in row)
     return piece.line.baseline - lowest < 0.9 * piece.line.size
 
@@ -138,13 +138,13 @@ def _pieces(levels: Sequence[Sequence[Run]]) -> list[_Piece]:
 
 
 def aligned_lefts(levels: Sequence[Sequence[Run]]) -> set[int]:
-    """Return each x, rounded, at which several runs begin."""
+    """Return the rounded x coordinates at which two or more text fragments begin."""
     lefts = Counter(round(run.left) for runs in levels for run in runs)
     return {left for left, count in lefts.items() if count > 1}
 
 
 def split_cells(run: Run, aligned: Collection[int]) -> list[Run]:
-    """Split a run at each small gap that may be between cells, since cells may nearly touch."""
+    """Split a text fragment at each small gap that may separate two table cells."""
     words = list(words_of(run))
     parts = words[:1]
     is_chinese_entry = _CHINESE_OR_NUMBERS.fullmatch(run.text) and not PROSE.search(run.text)
@@ -161,7 +161,7 @@ def split_cells(run: Run, aligned: Collection[int]) -> list[Run]:
 
 
 def _column_starts(levels: Sequence[Sequence[Run]]) -> list[float]:
-    """Return the x at which each column begins. A few headings may span several columns."""
+    """Return the x coordinate at which each table column begins."""
     spans = [run for runs in levels if len(runs) > 1 for run in runs]
     spans += [
         runs[0]
@@ -171,7 +171,7 @@ def _column_starts(levels: Sequence[Sequence[Run]]) -> list[float]:
     edges = sorted(
         edge for run in spans for edge in ((run.left, 1), (run.right + 0.15 * run.size, -1))
     )
-    starts, covering, few = [], 0, len(levels) // 10
+    starts, covering, few = [], 0, len(levels) // 10  # A few headings may span several columns.
     for x, step in edges:
         if covering == few and step == 1:
             starts.append(x)
@@ -182,7 +182,7 @@ def _column_starts(levels: Sequence[Sequence[Run]]) -> list[float]:
 def _cells(
     pieces: Sequence[_Piece], columns: Collection[Sequence[_Piece]], rules: Sequence[Box]
 ) -> Iterator[list[_Piece]]:
-    """Yield the pieces of each cell."""
+    """Group a table's pieces of text into cells, and yield the lines of each cell."""
     filled: dict[int, set[int]] = {}
     for piece in pieces:
         filled.setdefault(piece.level, set()).add(piece.column)
@@ -209,7 +209,7 @@ def _cells(
 
 
 def _wraps(column: Sequence[_Piece]) -> bool:
-    """Return whether a column's cells may wrap. In a narrow one, each line may be a whole name."""
+    """Return whether the cells of a table column may hold text that wraps onto a second line."""
     # No name is one character long, so one that is drawn right after a line is the rest of it.
     return any(piece.line.width > NARROWEST_WRAP * piece.line.size for piece in column) or any(
         CJK_CHARACTER.fullmatch(below.line.text) and below.orders[0] == piece.orders[-1] + 1
@@ -219,7 +219,7 @@ def _wraps(column: Sequence[_Piece]) -> bool:
 
 
 def _may_wrap(line: Line, below: Line, width: float, rules: Sequence[Box]) -> bool:
-    """Return whether a line is full, and the next stands right below it with no rule between."""
+    """Return whether the text of a cell's line may continue in the line below it."""
     indent = min(max(line.left - below.left, 0), 2 * line.size)
     has_words = any(map(str.isalpha, line.text)) or CJK_CHARACTER.search(below.text)
     return (

@@ -23,7 +23,7 @@ _Rows = Sequence[Sequence[Run]]
 
 
 class _Gutter(NamedTuple):
-    """An empty strip beside the rows from `start` up to `end`."""
+    """An empty vertical strip between columns of text, spanning `rows[start:end]`."""
 
     start: int
     end: int
@@ -39,7 +39,7 @@ class _Gutter(NamedTuple):
 def in_reading_order(
     runs: Sequence[Run], rules: Sequence[Box], depth: int = 0
 ) -> Iterator[Line | Run]:
-    """Yield the lines of a part of a page. A run that stands for a table is yielded as it is."""
+    """Yield the lines of a page region in reading order. Table placeholders pass unchanged."""
     rows = find_rows(runs)
     gutters = _gutters(rows, RUN_GAP) if depth < _MOST_DEPTH else []
     if gutter := next(filter(None, (_between_columns(each, rows) for each in gutters)), None):
@@ -67,7 +67,7 @@ def _plain(rows: _Rows) -> Iterator[Line | Run]:
 
 
 def _gutters(rows: _Rows, narrowest: float) -> list[_Gutter]:
-    """Return the gutters, tallest first."""
+    """Return the empty vertical strips that separate the text of these rows, tallest first."""
     gaps = [_gaps(row) for row in rows]
     gutters: list[_Gutter] = []
     for index, row in enumerate(rows):
@@ -92,7 +92,7 @@ def _gutters(rows: _Rows, narrowest: float) -> list[_Gutter]:
 
 
 def _gaps(row: Sequence[Run]) -> list[tuple[float, float]]:
-    """Return the empty stretches of a row, with the margins. A list's marker leaves no gap."""
+    """Return (left, right) of each blank in a row, including margins but not after a bullet."""
     if len(row) > 1 and _is_justified(row):
         return [(-math.inf, row[0].left), (row[-1].right, math.inf)]
     gaps, end, is_after_marker = [], -math.inf, False
@@ -121,14 +121,14 @@ def _is_justified(row: Sequence[Run]) -> bool:
 def _free(
     gutter: _Gutter, gaps: Sequence[tuple[float, float]], least: float
 ) -> tuple[float, float] | None:
-    """Return the widest part of a gutter that one more row leaves empty, if it is wide enough."""
+    """Narrow an empty vertical strip to fit a row's `gaps`. Return None if it gets too thin."""
     shared = ((max(left, gutter.left), min(right, gutter.right)) for left, right in gaps)
     left, right = max(shared, key=lambda part: part[1] - part[0])
     return (left, right) if right - left >= least else None
 
 
 def _between_columns(gutter: _Gutter, rows: _Rows) -> _Gutter | None:
-    """Return the part of a gutter that has a column of text on each side, if there is one."""
+    """Return the part of an empty vertical strip that separates two columns of text, or None."""
     # Nearly every program draws one column and then the other, but a table row by row.
     part = _longest_drawn_together(gutter, rows)
     left, right = part.sides(rows)
@@ -150,7 +150,7 @@ def _between_columns(gutter: _Gutter, rows: _Rows) -> _Gutter | None:
 
 
 def _has_side_notes(left: Sequence[Run], right: Sequence[Run]) -> bool:
-    """Return whether one side is running text, and the other is notes or line numbers beside it."""
+    """Return whether one column is prose and the other holds margin notes or line numbers."""
     if not (left and right):
         return False
     notes, text = sorted((left, right), key=_width)
@@ -170,7 +170,10 @@ def _width(runs: Sequence[Run]) -> float:
 
 
 def _longest_drawn_together(gutter: _Gutter, rows: _Rows) -> _Gutter:
-    """Cut a gutter wherever all above is drawn before all below, and return the longest part."""
+    """Return the tallest section of a gutter (an empty vertical strip between text).
+
+    A section ends where the file lists all the text above before any of the text below.
+    """
     orders = [[run.order for run in row] for row in rows[gutter.start : gutter.end]]
     last_above = list(accumulate(map(max, orders), max))
     first_below = list(accumulate(map(min, reversed(orders)), min))[::-1]
@@ -204,7 +207,7 @@ def _is_running_text(lines: Sequence[Line]) -> bool:
 
 
 def _tables(gutters: Sequence[_Gutter], rows: _Rows) -> list[tuple[int, int]]:
-    """Return the first row and the end of each table without borders, from the top down."""
+    """Return the (start, end) row range of each table without borders, from the top down."""
     taken = {index for index, row in enumerate(rows) if not all(run.characters for run in row)}
     aligned = aligned_lefts([row[1:] for row in rows])
     rows = [[part for run in row for part in split_cells(run, aligned)] for row in rows]

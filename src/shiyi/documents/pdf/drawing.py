@@ -32,7 +32,7 @@ class Drawing(NamedTuple):
     """The contents of a page.
 
     Attributes:
-        characters: In the order in which they are drawn.
+        characters: In the order in which the file lists them, which may not be reading order.
         rules: The horizontal and vertical lines, such as the borders of a table.
         picture_area: The area that pictures take, in square points.
         shapes: The number of lines, curves and filled areas.
@@ -46,7 +46,7 @@ class Drawing(NamedTuple):
 
 
 class _Style(NamedTuple):
-    """What the characters of one text object have in common."""
+    """The font size, direction and faintness shared by the characters of one PDF text object."""
 
     size: float
     angle: int
@@ -55,7 +55,6 @@ class _Style(NamedTuple):
 
 
 def read_drawing(pdf: Any, index: int) -> Drawing:
-    """Return the contents of the page with this index."""
     if _has_filled_in_text(page := pdf[index]):
         # What was typed onto a page counts as text only once it is merged in and reloaded.
         raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
@@ -129,7 +128,7 @@ def _characters(text_page: Any) -> list[Character]:
 
 
 def _with_true_sizes(characters: list[Character]) -> list[Character]:
-    """Measure a font by its letters if its stated size is far too small, as in old TeX files."""
+    """Correct font sizes that are far too small for the letters' widths, as in old TeX files."""
     widths: dict[float, list[float]] = {}
     for character in characters:
         widths.setdefault(character.size, []).append(character.right - character.left)
@@ -179,7 +178,7 @@ def _rules(path: Any) -> Iterator[Box]:
 
 
 def _straight_parts(path: Any) -> list[list[tuple[float, float]]]:
-    """Return the corners of each part of a path that has no curve in it."""
+    """Split a PDF vector path into chains of straight lines, and return each chain's points."""
     matrix = _matrix_to_page(path)
     parts: list[list[tuple[float, float]]] = []
     x, y = c_float(), c_float()

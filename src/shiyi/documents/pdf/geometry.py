@@ -8,7 +8,7 @@ UNKNOWN = "\N{REPLACEMENT CHARACTER}"
 
 
 def turned(x: float, y: float, angle: int) -> tuple[float, float]:
-    """Return where a point is after the page is turned clockwise by `angle` degrees."""
+    """Return a point's coordinates after the page is rotated clockwise by `angle` degrees."""
     if not angle:
         return x, y
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
@@ -30,7 +30,7 @@ class Box(NamedTuple):
         return self.bottom - self.top
 
     def turned(self, angle: int) -> "Box":
-        """Return the box between the same two corners after the page is turned."""
+        """Return this box's coordinates after the page is rotated clockwise by `angle` degrees."""
         if not angle:
             return self
         x0, y0 = turned(self.left, self.top, angle)

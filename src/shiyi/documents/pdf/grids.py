@@ -26,7 +26,7 @@ class _Rule(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """`row` and `column` count from 0. A merged cell has those of its top left corner."""
+    """A table cell. `row` and `column` count from 0; a merged cell uses its top left position."""
 
     row: int
     column: int
@@ -35,7 +35,7 @@ class Cell(NamedTuple):
 
 
 class Grid:
-    """The cells that a set of crossing lines makes. The outer border may be missing."""
+    """The table cells formed by crossing lines on a page. The outer border may be missing."""
 
     def __init__(self, horizontals: Sequence[_Rule], verticals: Sequence[_Rule]) -> None:
         self.xs, self.ys = _borders(verticals, horizontals), _borders(horizontals, verticals)
@@ -60,7 +60,7 @@ class Grid:
 
 
 def find_grids(rules: Sequence[Box]) -> list[Grid]:
-    """Return the grids of a page, smallest first, so that an inner one comes before its frame."""
+    """Return the table grids formed by a page's lines, smallest (so innermost) first."""
     horizontals = _joined(
         _Rule((box.top + box.bottom) / 2, box.left, box.right)
         for box in rules
@@ -83,7 +83,7 @@ def find_grids(rules: Sequence[Box]) -> list[Grid]:
 
 
 def _joined(rules: Iterable[_Rule]) -> list[_Rule]:
-    """Join the pieces of each line. Many programs draw every side of every cell separately."""
+    """Merge line segments that continue each other. Many PDFs draw each cell side separately."""
     levels: list[list[_Rule]] = []
     for rule in sorted(rules):
         if not levels or rule.position - levels[-1][0].position > _NEAR:
@@ -120,7 +120,7 @@ def _touching(
 
 
 def _borders(rules: Sequence[_Rule], crossing: Sequence[_Rule]) -> list[float]:
-    """Return the positions of the lines, and of open sides where the crossing lines go further."""
+    """Return the positions of a table's borders along one axis, adding undrawn outer borders."""
     borders = sorted({rule.position for rule in rules})
     start, end = min(rule.start for rule in crossing), max(rule.end for rule in crossing)
     if start < borders[0] - 2 * _NEAR:
@@ -133,7 +133,7 @@ def _borders(rules: Sequence[_Rule], crossing: Sequence[_Rule]) -> list[float]:
 def _drawn(
     rules: Sequence[_Rule], borders: Sequence[float], crossing: Sequence[float]
 ) -> set[tuple[int, int]]:
-    """Return (border, stretch) for each stretch between two crossing borders that has a line."""
+    """Return the cell sides that are drawn, as (border index, cell index along that border)."""
     return {
         (bisect(borders, rule.position) - 1, stretch)
         for rule in rules

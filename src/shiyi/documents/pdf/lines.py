@@ -34,10 +34,9 @@ _USUAL_FORMS = {
 
 
 class Run(NamedTuple):
-    """Characters that are drawn one after another and stand side by side, with no wide gap.
+    """A text fragment: characters that are consecutive in the file and adjacent on the page.
 
-    Attributes:
-        order: Its place among the page's runs, in the order of drawing.
+    `order` is its index among the page's fragments, in the order in which the file lists them.
     """
 
     characters: Sequence[Character]
@@ -65,7 +64,7 @@ class Run(NamedTuple):
 
 
 class RowCell(NamedTuple):
-    """A cell of a table without borders, with the left and right ends of its column."""
+    """A cell of a table without borders. `left` and `right` are the x limits of its column."""
 
     text: str
     left: float
@@ -76,8 +75,7 @@ class RowCell(NamedTuple):
 class Line(NamedTuple):
     """A line of text, with a tab at each wide gap.
 
-    Attributes:
-        cells: Its cells, if it is a whole row of a table without borders.
+    `cells` is empty unless the line is a whole row of a table without borders.
     """
 
     text: str
@@ -93,7 +91,7 @@ class Line(NamedTuple):
 
 
 def make_run(characters: Sequence[Character], order: int) -> Run:
-    """Return a run of characters, of which some are visible. Spaces at its ends take no room."""
+    """Build a text fragment from characters (not all spaces). Its bounds ignore outer spaces."""
     visible = [character for character in characters if not character.text.isspace()]
     left, right = min(each.left for each in visible), max(each.right for each in visible)
     size = median_low(each.size for each in visible) if len(visible) > 2 else visible[0].size
@@ -101,7 +99,7 @@ def make_run(characters: Sequence[Character], order: int) -> Run:
 
 
 def find_runs(characters: Iterable[Character]) -> list[Run]:
-    """Divide characters, given in the order of drawing, into runs."""
+    """Group characters, in the order that the PDF lists them, into fragments of adjacent text."""
     groups: list[list[Character]] = []
     last: Character | None = None  # The last visible character.
     for character in characters:
@@ -135,7 +133,7 @@ def _continues(run: Sequence[Character], last: Character, character: Character) 
 
 
 def _with_vertical_text(groups: list[list[Character]]) -> Iterator[list[Character]]:
-    """Turn each stack of single Chinese characters into one run that is written downwards."""
+    """Merge Chinese characters printed one below another into single groups of vertical text."""
     stacks: list[list[list[Character]]] = []
     for group in groups:
         if stacks and _is_stacked(stacks[-1][-1], group):
@@ -150,8 +148,8 @@ def _with_vertical_text(groups: list[list[Character]]) -> Iterator[list[Characte
 
 
 def _is_stacked(upper: Sequence[Character], lower: Sequence[Character]) -> bool:
-    """Return whether two groups follow each other downwards. Digits and letters lie sideways."""
-    if len(upper) > 1 and len(lower) > 1:
+    """Return whether `lower` directly follows `upper` in a line of vertical text."""
+    if len(upper) > 1 and len(lower) > 1:  # Only sideways digits or letters form long groups.
         return False
     above, below = _written_downwards(upper)[-1], _written_downwards(lower)[0]
     return (
@@ -162,7 +160,7 @@ def _is_stacked(upper: Sequence[Character], lower: Sequence[Character]) -> bool:
 
 
 def _written_downwards(group: Sequence[Character]) -> Sequence[Character]:
-    """Return a single upright Chinese character as part of a vertical line, and others as is."""
+    """Mark a lone upright Chinese character as vertical text. Return other groups unchanged."""
     character, em = group[0], group[0].size
     if len(group) > 1 or character.angle or not CJK_CHARACTER.match(character.text):
         return group
@@ -172,7 +170,7 @@ def _written_downwards(group: Sequence[Character]) -> Sequence[Character]:
 
 
 def find_rows(runs: Iterable[Run]) -> list[list[Run]]:
-    """Group the runs that stand level with each other, from the top down and from the left."""
+    """Group text fragments at the same height into rows, ordered top to bottom, left to right."""
     rows: list[list[Run]] = []
     widest: Run | None = None
     for run in sorted(runs, key=lambda run: run.top):
@@ -186,12 +184,11 @@ def find_rows(runs: Iterable[Run]) -> list[list[Run]]:
 
 
 def make_lines(runs: Iterable[Run]) -> list[Line]:
-    """Return a line for each row of runs."""
     return [make_line(row) for row in find_rows(runs)]
 
 
 def make_line(row: Sequence[Run]) -> Line:
-    """Return the text of runs that stand level with each other."""
+    """Join text fragments that are at the same height on the page into one line."""
     if any(_RIGHT_TO_LEFT.search(run.text) for run in row):  # PDFium has put these in order.
         text = "".join(run.text for run in sorted(row, key=lambda run: run.order))
     else:
@@ -205,7 +202,7 @@ def make_line(row: Sequence[Run]) -> Line:
 
 
 def _in_order(row: Sequence[Run]) -> list[Character]:
-    """Return the characters from left to right, without those that are printed over."""
+    """Return a row's characters from left to right, dropping any that are printed over."""
     words = [word for run in row for word in words_of(run)]
     if len(row) > 1:
         # Whole words are sorted, so that two texts that overlap are not shuffled together.
@@ -225,7 +222,7 @@ def _in_order(row: Sequence[Run]) -> list[Character]:
 
 
 def words_of(run: Run) -> Iterator[list[Character]]:
-    """Split a run after each space, at each gap, and around each blank to be filled in."""
+    """Split a text fragment into words: at spaces, at gaps, and around blanks like "___"."""
     for _, characters in groupby(run.characters, lambda character: character.text in _BLANKS):
         word: list[Character] = []
         for character in characters:
@@ -264,8 +261,8 @@ def _spaced(characters: Sequence[Character]) -> str:
 
 
 def _is_word_gap(last: Character, between: Character, after: Character, gap: float) -> bool:
-    """Return whether a gap is a space. `between` is the space in it, if the file draws one."""
-    has_space = between.text.isspace()
+    """Return whether the gap between the characters `last` and `after` should become a space."""
+    has_space = between.text.isspace()  # `between` is the character just before `after`.
     if not CJK_CHARACTER.search(last.text + after.text):
         return has_space or gap > _WORD_GAP
     # Word processors leave a thin gap between Chinese and digits. A space must fit in its gap.

@@ -12,10 +12,9 @@ from shiyi.io.cursor import Cursor
 
 
 def take_repeated_text(pages: Sequence[Page], cursor: Cursor) -> list[Block]:
-    """Remove page numbers and running heads from the pages, and count what is left out.
+    """Remove page numbers and repeated headers and footers from the pages, and warn of them.
 
-    Returns:
-        Each running head and each watermark once, on the page where it first occurs.
+    Return one block for each distinct header, footer and watermark, with its first page.
     """
     repeats = Counter(key for page in pages for key in set(map(_pattern, page.top + page.bottom)))
     first_pages: dict[str, int] = {}
@@ -31,14 +30,14 @@ def take_repeated_text(pages: Sequence[Page], cursor: Cursor) -> list[Block]:
                 elif count > (max(2, len(pages) / 2) if STOP.search(line.text) else 1):
                     heads.append(line.text)
                     margin.remove(line)
-        for kind, texts in ("running head", heads), ("watermark", page.watermarks):
+        for kind, texts in ("header or footer", heads), ("watermark", page.watermarks):
             for text in texts:
                 if text in first_pages:
-                    cursor.note(f"left out {{repeat}} of a {kind}")
+                    cursor.note(f"left out {{duplicate line}} of {kind} text; one copy is kept")
                 first_pages.setdefault(text, page.number)
     return [Block(text, {"page": number}) for text, number in first_pages.items()]
 
 
 def _pattern(line: Line) -> tuple[str, int]:
-    """Return what a running head has in common from page to page."""
+    """Return a key for matching headers across pages: the text, numbers masked, and its y."""
     return re.sub(r"\d+", "0", line.text), round(line.baseline / 4)

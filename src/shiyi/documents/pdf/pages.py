@@ -33,7 +33,7 @@ class Page(NamedTuple):
         top: The lines that stand apart above the body. They may be a header, or ordinary text.
         body: Lines and tables, in the order of reading.
         bottom: The lines that stand apart below the body.
-        footnotes: The lines of the body that are below a footnote's separating rule.
+        footnotes: The lines of the body that are below a footnote separator.
         watermarks: Text that lies across or beside the rest, such as a stamp.
         sideways: A longer text in another direction, such as a wide table, as a page of its own.
     """
@@ -49,7 +49,7 @@ class Page(NamedTuple):
 
 
 def lay_out(number: int, box: Box, characters: Sequence[Character], rules: Sequence[Box]) -> Page:
-    """Return a page's lines and tables, given what it draws."""
+    """Arrange a page's characters and straight lines into text lines, tables and watermarks."""
     runs = find_runs(characters)
     if not runs:
         return Page(number, box, [], [], [])
@@ -76,7 +76,7 @@ def _upright(
     rules: Sequence[Box],
     angle: int,
 ) -> Page:
-    """Return a page with the tables, and with the text that is written in this direction."""
+    """Build a page from the tables and from the text that is written at `angle` degrees."""
     box = box.turned(angle)
     places = {table.place: table for table in tables}
     rows = find_rows([*(run for run in runs if run.angle == angle), *places])
@@ -89,7 +89,7 @@ def _upright(
 
 
 def _footnotes(lines: Sequence[Line], rules: Sequence[Box], box: Box) -> Iterator[Line]:
-    """Yield the rest of a column from a numbered line that has a short rule above it."""
+    """Yield a page's footnote lines, which begin at a numbered line under a short separator."""
     short = [rule for rule in rules if 0.08 < rule.width / box.width < 0.35]
     is_footnote = False
     for above, line in pairwise(lines):
@@ -111,7 +111,7 @@ def _footnotes(lines: Sequence[Line], rules: Sequence[Box], box: Box) -> Iterato
 
 
 def _main_angle(runs: Sequence[Run]) -> int:
-    """Return the direction of most text. Slanted text counts only if there is no other."""
+    """Return the angle at which most text is written, preferring multiples of 90 degrees."""
     counts: Counter[int] = Counter()
     for run in runs:
         counts[run.angle] += len(run.characters)
@@ -119,7 +119,7 @@ def _main_angle(runs: Sequence[Run]) -> int:
 
 
 def _watermarks(runs: Sequence[Run], angle: int) -> dict[int, Run]:
-    """Return the runs that are slanted, or faint or large across other text, by their order."""
+    """Return the text fragments that look like watermarks, keyed by their index on the page."""
     styles: dict[tuple[float, bool, bool], list[Run]] = {}
     for run in runs:
         first = run.characters[0]
@@ -145,7 +145,7 @@ def _covers(run: Run, other: Run) -> bool:
 
 
 def _texts_aside(runs: Sequence[Run]) -> list[str]:
-    """Return the lines of text that is no part of the body, with each direction read separately."""
+    """Return the text outside a page's body, such as stamps, reading each angle separately."""
     by_angle: dict[int, list[Run]] = {}
     for run in runs:
         by_angle.setdefault(run.angle, []).append(run)
@@ -154,7 +154,7 @@ def _texts_aside(runs: Sequence[Run]) -> list[str]:
 
 
 def _body_rows(rows: Sequence[Sequence[Run]], box: Box) -> tuple[int, int]:
-    """Return the first row of the body and its end, leaving out rows that stand apart from it."""
+    """Return the (start, end) range of a page's body rows, leaving out the header and footer."""
     gaps = [
         (lower[0].baseline - upper[0].baseline) / min(upper[0].size, lower[0].size)
         for upper, lower in pairwise(rows)
@@ -169,9 +169,10 @@ def _body_rows(rows: Sequence[Sequence[Run]], box: Box) -> tuple[int, int]:
 def _count_apart(
     rows: Sequence[Sequence[Run]], gaps: Sequence[float], wide: float, limit: float, inwards: int
 ) -> int:
-    """Count the rows before a wide gap, from a page's edge. Only the first may be past `limit`."""
+    """Count the rows at a page's top or bottom that a wide gap separates from the body."""
     count = 0
     for index, (row, gap) in enumerate(zip(rows[:-1][:_MOST_MARGIN_ROWS], gaps, strict=False)):
+        # Only the outermost row may be further from the page's edge than `limit`.
         is_past_limit = (row[0].baseline - limit) * inwards > 0
         if (index and (is_past_limit or len(row) > 2)) or not all(run.characters for run in row):
             break
@@ -184,7 +185,7 @@ def _count_apart(
 
 
 def _belongs_to_body(row: Sequence[Run], inner_rows: Sequence[Sequence[Run]], inwards: int) -> bool:
-    """Return whether a row is part of the columns of text, or of the table, that it is next to."""
+    """Return whether a row near the page's edge is body text, rather than a header or footer."""
     inner = [run for each in inner_rows for run in each]
     orders, lefts = {run.order for run in inner}, {round(run.left) for run in inner}
     drawn_together = sum(run.order + inwards in orders for run in row)

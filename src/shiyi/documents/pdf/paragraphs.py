@@ -117,7 +117,7 @@ def _placed(page: Page) -> Iterator[_PlacedLine | _PlacedTable]:
 
 
 def _without_stretched_spaces(lines: Sequence[Line]) -> Iterator[Line]:
-    """Turn tabs back into spaces where a line was only stretched to the margin of its paragraph."""
+    """Replace tabs with spaces in justified lines, whose wide gaps only separate words."""
     margins = [line.right for line in lines if "\t" not in line.text and PROSE.search(line.text)]
     for line in lines:
         is_stretched = "\t" in line.text and any(
@@ -133,7 +133,7 @@ def _without_stretched_spaces(lines: Sequence[Line]) -> Iterator[Line]:
 def _described(
     lines: Sequence[Line], page: Page, edge: float, unfinished: Sequence[Line]
 ) -> _Group:
-    """Describe a group. `unfinished` are the page's lines that end in no punctuation."""
+    """Return the margin, spacing and kind (such as prose or footnote) of a block of lines."""
     margin, em = _margin(lines), lines[0].size
     width = margin - min(line.left for line in lines)
     text = "\n".join(line.text for line in lines)
@@ -163,7 +163,7 @@ def _described(
 
 
 def _margin(lines: Sequence[Line]) -> float:
-    """Return where the longest lines end, passing over one that sticks out, as a long URL does."""
+    """Return the x of the lines' right margin, ignoring a line that sticks out, such as a URL."""
     longest = max(lines, key=lambda line: line.right)
     ends = sorted((line.right for line in lines if PROSE.search(line.text)), reverse=True)
     for end, third in zip(ends, ends[2:], strict=False):
@@ -201,7 +201,7 @@ def _groups(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
 
 
 def _leading(upper: Line, lower: Line) -> float:
-    """Return the distance down to a line, or infinity unless it is right below in the same size."""
+    """Return two lines' spacing in ems, or infinity if they cannot be in the same paragraph."""
     distance = (lower.baseline - upper.baseline) / upper.size
     is_below = distance > 0.8 and lower.left < upper.right and upper.left < lower.right
     return distance if is_below and _same_size(upper, lower) else math.inf
@@ -212,7 +212,7 @@ def _same_size(first: Line, second: Line) -> bool:
 
 
 def _continuation(flow: _Flow, index: int) -> int | None:
-    """Return the index of the line or table in which this one goes on, if there is one."""
+    """Return the index of the line or table that continues `flow[index]`, or None."""
     item = flow[index]
     has_break = False  # Whether a column or a page has ended since the item.
     before = item
@@ -239,7 +239,7 @@ def _continuation(flow: _Flow, index: int) -> int | None:
 
 
 def _below_sidebar(placed: _PlacedLine, flow: _Flow, start: int) -> tuple[int, _PlacedLine] | None:
-    """Return the line right below this one, with its index, if a sidebar is read between them."""
+    """Return (index, line) of the line printed below `placed`, skipping a sidebar in `flow`."""
     for at, other in enumerate(flow[start : start + _MOST_SKIPPED], start):
         if (
             isinstance(other, _PlacedLine)
@@ -259,12 +259,12 @@ def _is_new_column(item: _PlacedLine | _PlacedTable, following: _PlacedLine | _P
 
 
 def _interrupts(placed: _PlacedLine, other: _PlacedLine) -> bool:
-    """Return whether a line is of a kind that may come between the halves of a sentence."""
+    """Return whether `other` is a note, header or small print that may interrupt a sentence."""
     return other.group.is_note or other.line.size < 0.94 * placed.line.size
 
 
 def _runs_on(placed: _PlacedLine, following: _PlacedLine, has_break: bool) -> bool:
-    """Return whether a line is full and the other is its next, perhaps in a new column."""
+    """Return whether the line `following` continues the paragraph of the line `placed`."""
     line, below, group = placed.line, following.line, placed.group
     if line.cells:
         return following.page != placed.page and with_rest_of_row(line, below) is not None
@@ -291,7 +291,7 @@ def _runs_on(placed: _PlacedLine, following: _PlacedLine, has_break: bool) -> bo
 
 
 def _is_tabular(line: Line) -> bool:
-    """Return whether a line is a row of cells. A gap within a sentence is a blank in a form."""
+    """Return whether a line is a table row or a contents entry, not a sentence with a blank."""
     marker = LIST_MARKER.match(line.text)
     has_gap = "\t" in line.text[marker.end() if marker else 0 :]
     is_sentence = bool(re.search(r"[，。；]|\b[a-z]+ [a-z]+ [a-z]+\b", line.text))

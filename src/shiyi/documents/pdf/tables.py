@@ -28,7 +28,7 @@ class Table(NamedTuple):
     Attributes:
         borders: The x of each border between columns, and of the two sides.
         padding: The least space between a cell's left border and its text.
-        place: An empty run that stands for the table when the page is put in order.
+        place: A placeholder with no text, which marks the table's position in reading order.
     """
 
     cells: dict[Cell, list[Line]]
@@ -40,7 +40,7 @@ class Table(NamedTuple):
 def take_tables(
     runs: Sequence[Run], grids: Sequence[Grid], angle: int
 ) -> tuple[list[Table], list[Run]]:
-    """Return the tables that the grids make, and the runs that are in none of them."""
+    """Fill the grids' cells with text. Return the tables, and the text fragments outside them."""
     tables, outside = [], list(runs)
     for grid in grids:
         cells: dict[Cell | None, list[Run]] = {}
@@ -55,7 +55,7 @@ def take_tables(
 
 
 def _split_at_borders(run: Run, grid: Grid, angle: int) -> list[tuple[Cell | None, Run]]:
-    """Divide a run among cells. Text that overflows its cell without a gap stays whole."""
+    """Divide a text fragment among table cells. Text that overflows with no gap stays whole."""
     if run.angle == angle and not grid.box.top < run.top + run.size / 2 < grid.box.bottom:
         return [(None, run)]
     parts: list[tuple[Cell | None, list[Character]]] = []
@@ -83,7 +83,7 @@ def _table(filled: dict[Cell, list[Run]], grid: Grid) -> Table:
 
 
 def continues(table: Table, following: Table) -> bool:
-    """Return whether a table at the top of a page has the columns of one that ended the last."""
+    """Return whether `following` has the same columns as `table`, and so may continue it."""
     # Facing pages may have different margins, so only the distances between borders count.
     own, next_own = ([x - each.borders[0] for x in each.borders] for each in (table, following))
     shorter, longer = sorted((own, next_own), key=len)
@@ -93,7 +93,7 @@ def continues(table: Table, following: Table) -> bool:
 
 
 class _Content(NamedTuple):
-    """A cell's lines, and the room that it has for them."""
+    """A table cell's page number, the width available for its text, and its lines."""
 
     page: int
     width: float
@@ -107,7 +107,7 @@ _Row = dict[int, _Content]
 def cell_blocks(
     parts: Sequence[tuple[int, Table]], number: int, hyphenated: Collection[str]
 ) -> Iterator[Block]:
-    """Yield a block for each filled cell of a table, given its part on each page."""
+    """Yield a text block for each non-empty cell. `parts` holds the table's part on each page."""
     rows: list[_Row] = []
     for page, table in parts:
         own = _rows(table, page)
@@ -137,7 +137,7 @@ def _texts(row: _Row) -> list[str]:
 
 
 def _is_rest_of_row(row: _Row, following: _Row) -> bool:
-    """Return whether the cells at the top of a page go on from full lines on the page before."""
+    """Return whether `following` is the second half of `row`, split by a page break."""
     if not following or not following.keys() <= row.keys():
         return False
     last_lines = [(row[column].lines[-1], content) for column, content in following.items()]

@@ -33,12 +33,12 @@ def first_word_width(line: Line) -> float:
 
 
 def _length(text: str) -> int:
-    """Return the length in Latin letters, which are half as wide as Chinese characters."""
+    """Return a text's width in Latin letters, counting each Chinese character as two."""
     return len(text) + len(CJK_CHARACTER.findall(text)) or 1
 
 
 def hyphenated_words(lines: Iterable[Line]) -> set[str]:
-    """Return the words that have a hyphen of their own, in lower case."""
+    """Return the words that are hyphenated within a line, such as "well-known", in lower case."""
     texts = (line.text for line in lines if "-" in line.text)
     return {word.lower() for text in texts for word in _HYPHENATED.findall(text)}
 
@@ -50,7 +50,7 @@ def unwrapped(texts: Sequence[str], hyphenated: Collection[str] = ()) -> str:
 
 
 def _continued(text: str, following: str, hyphenated: Collection[str]) -> str:
-    """Return a line as it goes before the next: with a space, without one, or less its hyphen."""
+    """Prepare a line for joining to the next: add a space or drop a final hyphen, as needed."""
     last, first = text[-1], following[0]
     if last == "-" and text[-2:-1].isalpha() and first.islower():
         stem, rest = _LETTERS.findall(text[-2::-1])[0][::-1], _LETTERS.findall(following)[0]
