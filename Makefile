@@ -5,14 +5,17 @@ SLIM := out/slim
 # Development uses one version of PyTorch; pyproject.toml publishes a range.
 TORCH := torch==2.13.0
 
-.PHONY: demo dev test test-all lint test-slim format
+.PHONY: demo dev test pytest test-all lint test-slim format
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py
 
 dev: $(VENV)/.installed-dev
 
-test: lint test-slim
+# Three targets, so that `make -j2 test` can run the checks beside the tests.
+test: pytest lint test-slim
+
+pytest: dev
 	$(BIN)/pytest -q -n 2 --dist loadfile -m "not extended"
 
 test-all: test

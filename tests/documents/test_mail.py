@@ -155,4 +155,4 @@ def test_mail_files_within_mail_files_have_a_limit(read, caplog):
         inner, mail = mail, message(level)
         attach(mail, "a.eml", bytes(inner))
     assert texts(read(mail)) == ["5", "4", "3", "2"]
-    assert "limit of 3 mails" in caplog.text
+    assert "nested past the limit of 3" in caplog.text

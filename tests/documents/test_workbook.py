@@ -127,7 +127,7 @@ def test_a_text_too_long_for_a_cell_is_cut_between_entities(tmp_path, caplog):
     assert "".join(piece.text for piece in pieces) == text
     starts = [int(piece.meta["offset"]) + span.start for piece in pieces for span in piece.entities]
     assert starts == [span.start for span in spans]
-    assert "cut 1 text" in caplog.text
+    assert "split 1 text" in caplog.text
     with pytest.raises(ShiyiError, match="limit of 32,767 characters"):
         shiyi.write([Document("好", meta={"note": text})], tmp_path / "b.xlsx")
     assert list(tmp_path.iterdir()) == [path]

@@ -37,4 +37,5 @@ def test_a_model_learns_from_rounded_features_and_keeps_exact_layers(learn, tmp_
     assert next(scores) == next(scores)
 
     learn(sentences(20), base=wide, epochs=1, settings="training.int8_features = false")
-    assert sorted("int8" in file.name for file in (tmp_path / "cache").iterdir()) == [False, True]
+    files = (tmp_path / "cache").glob("*.sqlite")
+    assert sorted("int8" in file.name for file in files) == [False, True]

@@ -76,7 +76,7 @@ def test_types_that_are_spelt_nearly_alike_are_reported(caplog):
 
 def test_a_text_with_too_many_occurrences_is_refused(monkeypatch):
     monkeypatch.setattr(dictionary, "MAX_CANDIDATES", 10)
-    with pytest.raises(ShiyiError, match="limit of 10 times"):
+    with pytest.raises(ShiyiError, match="than the limit of 10;"):
         found("哈" * 7, "哈", "哈哈")
 
 

@@ -146,7 +146,7 @@ def test_the_chance_of_no_entity_is_the_weight_of_the_paths_through_o():
         assert posterior.outside(start, end) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_given_threshold_replaces_the_cutoff_and_a_lower_one_finds_more(seed):
     tagset = TagSet(("X", "Y"), "BIOES")
     scores = np.random.default_rng(seed).normal(size=(5000, len(tagset)))

@@ -62,6 +62,7 @@ def test_spacy(model):
 
 
 @pytest.mark.slow
+@pytest.mark.extended
 def test_ray(model):
     assert extras(shiyi.predict(model, [TEXT], ray=True)[0]) == EXPECTED
 

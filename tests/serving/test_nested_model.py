@@ -64,6 +64,7 @@ def test_spacy_has_them_all_in_a_span_group_and_the_longest_in_ents(exported, mo
 
 
 @pytest.mark.slow
+@pytest.mark.extended
 def test_ray_returns_them_all(exported):
     assert_same_predictions(shiyi.predict(exported, EXPECTED, ray=True), EXPECTED)
 

@@ -27,7 +27,7 @@ def run_two_jobs(model, folder):
     """The second node is stopped with a chunk in hand. Then a job's model cannot be loaded."""
     from ray.cluster_utils import Cluster
 
-    from shiyi.runtime import recognizer
+    from shiyi.runtime import pipeline
     from shiyi.serving import ray_data
 
     cluster = Cluster()
@@ -54,7 +54,7 @@ def run_two_jobs(model, folder):
             wait_for(in_hand)
             cluster.remove_node(second, allow_graceful=True)
 
-        ray_data._Worker, recognizer._CHUNK_CHARACTERS = Stalling, 100
+        ray_data._Worker, pipeline._CHUNK_CHARACTERS = Stalling, 100
         threading.Thread(target=stop, daemon=True).start()
         found = shiyi.predict(model, DOCUMENTS, ray=cluster.address)
         Path(folder, "found").write_bytes(pickle.dumps(found))

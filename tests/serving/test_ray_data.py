@@ -13,7 +13,7 @@ import pyarrow.parquet
 import pytest
 
 import shiyi
-from shiyi.runtime import recognizer
+from shiyi.runtime import pipeline
 from shiyi.serving import ray_data
 from tests.helpers import assert_same_predictions, sentences
 
@@ -57,6 +57,7 @@ def drive_doomed(killed):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGKILL")
+@pytest.mark.extended
 def test_a_killed_worker_loses_and_doubles_nothing(exported, model, tmp_path, monkeypatch, caplog):
     documents = [replace(document, id=f"d{n}") for n, document in enumerate(sentences(200))]
     rows = [{"id": d.id, "text": d.text} for d in documents]
@@ -66,7 +67,7 @@ def test_a_killed_worker_loses_and_doubles_nothing(exported, model, tmp_path, mo
 
     driver = f"from tests.serving.test_ray_data import drive_doomed; drive_doomed({str(killed)!r})"
     monkeypatch.setattr(ray_data, "_DRIVER", driver)
-    monkeypatch.setattr(recognizer, "_CHUNK_CHARACTERS", 200)
+    monkeypatch.setattr(pipeline, "_CHUNK_CHARACTERS", 200)
     found = shiyi.predict(exported, tmp_path / "in.parquet", ray=True)
     listening = [ip_address(address) for address in killed.read_text().split()]
     assert len(listening) >= 4  # The driver, the head, the node's manager and a worker.

@@ -150,6 +150,7 @@ def test_spacy(ruled, tmp_path, min_score):
 
 
 @pytest.mark.slow
+@pytest.mark.extended
 def test_ray(model):
     found = shiyi.predict(model, [EXPECTED.text, PLAIN], min_score={"PER": 1}, ray=True)
     assert found == [EXPECTED, marked("闻雁住在[鹿鸣|LOC]。")]

@@ -111,8 +111,8 @@ def test_targets_are_soft_on_shared_units_and_the_entities_tags_on_others():
 @pytest.mark.parametrize(
     ("correct", "enough", "advice"),
     [
-        (60, 1, "training texts (100.0%): more"),
-        (100, 10**6, "few names"),
+        (60, 1, "overfits (F1 100.0% on its"),
+        (100, 10**6, "trained on little text"),
         (100, 1, "would gain little"),
     ],
 )

@@ -98,7 +98,7 @@ def test_what_not_even_tracks_can_hold_is_counted(learn, caplog):
     [source] = learn([dolls] * 3, nested=True, epochs=1).pipeline.record["sources"]
     lost = 3 * len(dolls.entities) - source["entities"]["LOC"]
     assert lost >= 6
-    assert re.search(rf"{lost} entities left out .* \({lost} LOC\); .* tracks", caplog.text)
+    assert re.search(rf"{lost} entities left out .* \({lost} LOC\); .* layers of tags", caplog.text)
     assert "--nested" not in caplog.text
 
 

@@ -64,6 +64,7 @@ def launched(base, seed, tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.extended
 def test_two_processes_follow_the_path_of_one(launched, train):
     folder, _ = launched
     train(folder / "exact.jsonl", output=folder / "alone", epochs=3, settings=EXACT)
@@ -73,12 +74,14 @@ def test_two_processes_follow_the_path_of_one(launched, train):
 
 
 @pytest.mark.slow
+@pytest.mark.extended
 @pytest.mark.parametrize("missing", ["auto", "pu"])
 def test_the_model_loads_in_one_process(launched, missing):
     assert shiyi.evaluate(launched[0] / missing, unseen(40))["f1"] > 0.85
 
 
 @pytest.mark.slow
+@pytest.mark.extended
 def test_they_resume_together(launched):
     folder, printed = launched
     assert "Resuming training at step 5" in printed
@@ -87,6 +90,7 @@ def test_they_resume_together(launched):
 
 
 @pytest.mark.slow
+@pytest.mark.extended
 def test_only_the_main_process_speaks(launched):
     assert launched[1].count("Training on 65 texts") == 3
 

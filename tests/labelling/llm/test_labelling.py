@@ -124,7 +124,7 @@ def test_a_format_without_annotators_gets_one_line(run):
         "雾溪",
         "138-0013-8000",
     ]
-    assert "so they are merged" in errors
+    assert "so labels are merged" in errors
 
 
 def test_rules_alone_need_no_llm_and_add_to_the_line():
