@@ -46,9 +46,9 @@ class Reading(Cursor):
         with_labels: Whether to read the .ann file beside a text even when `for_prediction` is set.
         strict_tags: Whether a malformed tag sequence is left out instead of repaired.
         skip_bad: Whether a broken record of JSON Lines or Parquet is reported and skipped.
-        dialects: The record formats by name, in the order in which they are tried.
+        dialects: The JSON record formats by name, in the order in which they are tried.
         records_as: A parser that replaces `dialects`, for a format that cannot be detected.
-        variants: More exact format names found while reading, such as {"csv": "tsv"}.
+        variants: Maps a format to the variant that the file turned out to be: {"csv": "tsv"}.
     """
 
     settings: ReadSettings

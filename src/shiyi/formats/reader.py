@@ -94,9 +94,9 @@ class _PathReader:
     """Reads the documents of one file, folder or zip archive.
 
     Attributes:
-        options: Further fields for each file's `Reading`.
+        options: Extra keyword arguments for each file's `Reading`, such as `strict_tags`.
         place: The file and line of the document that was yielded last.
-        mail_depth: How many mails this file is attached within.
+        mail_depth: How deeply this file is nested in e-mails, or 0 if it is no attachment.
     """
 
     settings: ReadSettings
@@ -197,7 +197,7 @@ class _PathReader:
         return self._copies(bundle, names)
 
     def _copies(self, bundle: Bundle, names: list[str]) -> Iterator[Document]:
-        """Read JSON Lines files that may repeat texts, as doccano writes a file per annotator."""
+        """Read doccano-style JSON Lines files, one per annotator, and pair up repeated texts."""
         folder = posixpath.commonpath([PurePosixPath(name).parent for name in names])
         copies = (
             doccano.Copy(_stem(name.removeprefix(f"{folder}/")), document, self.place)

@@ -50,13 +50,13 @@ class Format:
         save: Writes the output as bytes.
         write_files: Writes several files. It gets the output's name, and a function that returns
             a temporary path for each file.
-        suffixes: The output names that choose this format.
-        usual_suffixes: Suffixes that its files often have, though they choose another format.
+        suffixes: The file extensions that select this format for an output file.
+        usual_suffixes: Extensions that its files often have, but that select another format.
         signature: Recognises a binary file by its first bytes, even one that is a zip archive.
         recognises: Recognises a text file by its first lines.
-        suspects: Claims a file that no format recognised, so that broken data gets this format's
+        suspects: A looser test, tried if no format recognises a file, so that broken data gets an
             error and is not read as plain text.
-        dialect: Recognises and parses its records, whether they come in JSON, Parquet or a sheet.
+        dialect: Detects and parses this format's records in JSON, Parquet or a spreadsheet.
     """
 
     read: Callable[[Reading], Iterator[Document]]
@@ -298,7 +298,7 @@ def signed_as(head: bytes) -> str | None:
 def format_of(reading: Reading) -> str:
     """Return the format to read with: the one that the user named, or else the detected one.
 
-    For a workbook, a Word file or a PDF, `--from text` or `csv` only says how to read its content.
+    An Excel, Word or PDF file keeps its own format even with `--from text`, `csv` or `tsv`.
     """
     named, signed = reading.settings.format, signed_as(reading.source.head)
     if signed in ("xlsx", "docx", "pdf") and named in ("text", "csv", "tsv"):

@@ -77,7 +77,7 @@ def _path_beside(path: str) -> Path:
 
 
 class _Compact:
-    """Hashes a text with its whitespace removed, and maps offsets between the two versions."""
+    """A text without its whitespace: its hash, and offset conversion to and from the full text."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -101,7 +101,7 @@ class _Compact:
 class _Decisions:
     """The spans that a reviewer rejected in one text, and the missed entities that they added.
 
-    Offsets ignore whitespace. `recovered` counts how many copies of the text got each entity.
+    Offsets ignore whitespace. `recovered` counts each added entity, as the text may be repeated.
     """
 
     rejected: set[Span] = field(default_factory=set)
@@ -158,7 +158,7 @@ class Sidecar:
     def saving_beside(self, output: str, notes: Notes) -> Iterator[ExitStack]:
         """Yield an ExitStack for writing `output`, then save the .shiyi-review file beside it.
 
-        The review file is saved before the stack closes and moves `output` into place.
+        The review file is saved first. Closing the stack then moves `output` into place.
         """
         with ExitStack() as drafts:
             yield drafts

@@ -9,7 +9,7 @@ from shiyi.formats.context import Reading
 
 
 def read(read_blocks: BlockReader, reading: Reading) -> Iterator[Document]:
-    """Yield a Document for each paragraph or cell, or one for the whole file if that was asked."""
+    """Yield a Document per paragraph or table cell, or one per file if `split` is "none"."""
     blocks = read_blocks(reading)
     if reading.settings.split == "none" and (blocks := list(blocks)):
         page = {key: value for key, value in blocks[0].location.items() if key == "page"}

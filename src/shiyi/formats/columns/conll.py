@@ -136,7 +136,7 @@ def _find_columns(rows: Sequence[Sequence[str]]) -> _Columns:
 
 
 def _is_inner_layer(tags: Sequence[str], before: Sequence[str]) -> bool:
-    """Return whether the column `tags` holds only entities nested in the column `before`."""
+    """Return whether a tag column only marks entities nested inside those of column `before`."""
     types, outer_types = ({tag[2:] for tag in column if tag != "O"} for column in (tags, before))
     nested = all(outer != "O" for tag, outer in zip(tags, before, strict=True) if tag != "O")
     return nested and bool(types & outer_types) and tags.count("O") > before.count("O")

@@ -31,7 +31,7 @@ _POSITIONED = re.compile(r"\A(\ufffd+|.)([0-9]{1,3})\Z")
 def read_sentences(
     rows: Iterable[Row | None], reading: Reading, *, keys_are_ids: bool = False
 ) -> Iterator[Document]:
-    """Group (token, tag) rows into sentences, and yield each as a Document. None is a blank row."""
+    """Group CoNLL rows into sentences and yield a Document for each. None means a blank line."""
     rows = iter(rows)
     head = list(islice(rows, _SAMPLE_ROWS))
     sample = [row for row in head if row]

@@ -56,7 +56,7 @@ def _has_letter(text: str) -> bool:
 
 
 class TagReader:
-    """Turns a file's tags into entities. `sample` is some of its tags, to detect their style."""
+    """Decodes tags like B-PER into entities, detecting their style from a `sample` of tags."""
 
     def __init__(
         self, reading: Reading, sample: Iterable[str], names: Sequence[str] | None = None
@@ -82,7 +82,7 @@ class TagReader:
         return self._parsed[text]
 
     def chunks(self, tags: Sequence[Tag], lines: Sequence[int] = ()) -> list[Chunk]:
-        """Return one sentence's entities as (start, end, type). `lines` is for warnings."""
+        """Return a sentence's entities as (start, end, type). `lines` has the tags' file lines."""
         chunks: list[Chunk] = []
         start, label, faults = None, "", set[str]()
         for index, (letter, name) in enumerate([*tags, _OUTSIDE_TAG]):
@@ -187,7 +187,7 @@ class TagReader:
 
 
 def spell(chunks: Iterable[Chunk], tags: list[str], scheme: FileScheme) -> list[str]:
-    """Write B-, I- and similar tags for the entities `chunks` into `tags`, and return it."""
+    """Tag each (start, end, type) token range, as B-PER I-PER, in `tags` itself. Return `tags`."""
     first, middle, last, only = tuple(_SPELLINGS[scheme])
     previous = None
     for start, end, label in chunks:

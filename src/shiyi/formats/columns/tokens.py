@@ -22,7 +22,7 @@ _WORD = re.compile(r"\S+")
 
 
 class Spacing:
-    """Restores the spaces between tokens when they are joined into a text, and splits texts.
+    """Joins tokens into a text with the right spaces between them, and splits texts into tokens.
 
     English words get spaces and Chinese gets none. A sentence of single letters, such as "o k",
     could be either, so it is spaced like the previous sentence of the file.
@@ -119,7 +119,7 @@ def tagged_document(
 
 
 def marked_ranges(bounds: Bounds, marked: Sequence[bool]) -> Bounds:
-    """Return the character range of each run of tokens for which `marked` is true."""
+    """Return character (start, end) for each run of marked tokens. `bounds` has token offsets."""
     runs = [list(run) for chosen, run in groupby(range(len(marked)), marked.__getitem__) if chosen]
     return [(bounds[run[0]][0], bounds[run[-1]][1]) for run in runs]
 

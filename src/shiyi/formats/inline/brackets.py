@@ -90,7 +90,7 @@ def recognises(reading: Reading) -> bool:
 
 
 def marks_in(texts: Sequence[str]) -> list[list[tuple[str, str]]]:
-    """Find bracketed entities like {{PER:李明}}. Return each text's (markup, type) pairs."""
+    """List the bracketed entities in each text, as pairs like ("{{PER:李明}}", "PER")."""
     style = _commonest(texts)
     return [
         [

@@ -74,7 +74,7 @@ def labels_html(reading: Reading, *, is_whole_page: bool) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Document]:
-    """Yield a Document with its entities for each sentence element like <s>, else each line."""
+    """Read XML-tagged text: a Document per sentence element like <s>, or per line outside one."""
     marks.note_columns(reading)
     parser = _Parser(reading, {name for line in marks.sample(reading) for name in _types_in(line)})
     for number, line in _without_comments(reading):
@@ -117,7 +117,7 @@ def _stands_in_text(line: str, tag: re.Match[str]) -> bool:
 
 
 def _types_in(line: str) -> set[str]:
-    """Return the tag names that could be HTML, such as BODY, but mark entities in this line."""
+    """Return HTML-like tag names that mark entities in this line, as in "my <BODY>arm</BODY>"."""
     tags = [tag for tag in TAG.finditer(line) if _ALSO_TYPES.fullmatch(tag["name"])]
     after_text = {
         tag["name"]
@@ -128,7 +128,7 @@ def _types_in(line: str) -> set[str]:
 
 
 def _label(tag: re.Match[str], types: Collection[str]) -> str | None:
-    """Return the entity type of an opening tag, or None if the tag is structure or formatting."""
+    """Return the entity type of an opening XML tag, or None for a plain tag like <p> or <b>."""
     name: str = tag["name"]
     if name in types:
         return name
@@ -155,10 +155,10 @@ def _without_comments(reading: Reading) -> Iterator[tuple[int, str]]:
 
 @dataclass
 class _Parser:
-    """Parses loose XML line by line, and yields a Document at the end of each sentence or line.
+    """Parses XML, even if malformed, and yields a Document at the end of each sentence or line.
 
     Attributes:
-        types: The ambiguous tag names that this file uses as entity types.
+        types: The HTML-like tag names, such as BODY, that this file uses as entity types.
         opened: The name, type, offset and line of each element that is open within the text.
         has_gap: Whether a line or a word has ended, so that a space may be needed.
         skipping: The name of the header element that is being skipped.

@@ -15,7 +15,7 @@ def sample(reading: Reading) -> list[str]:
 
 
 def is_convincing(weights: Sequence[int]) -> bool:
-    """Return whether a file has enough entity markup to count as labelled, given line scores."""
+    """Return whether a file has enough markup to be labelled data. `weights` scores each line."""
     total, marked = sum(weights), sum(map(bool, weights))
     return total >= _BEYOND_CHANCE or (
         total >= min(2, len(weights)) and 0 < len(weights) <= 4 * marked

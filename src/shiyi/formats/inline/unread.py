@@ -106,7 +106,7 @@ def _advice(name: str | None, reading: Reading) -> str:
 
 
 def _is_regular(found: Found, texts: int) -> bool:
-    """Return whether the markup `found` looks like labels: frequent, with few entity types."""
+    """Return whether markup is frequent enough, with few enough types, to be entity labels."""
     types = Counter(label for marks in found for _, label in marks)
     total, marked = types.total(), sum(map(bool, found))
     usual = sum(count for label, count in types.items() if is_usual_type(label))

@@ -165,7 +165,7 @@ class _Words:
         return tagged_document(text, bounds, (), chunks, id=name[1] if name else None)
 
     def _chunks(self, words: list[str], tags: list[str], groups: list[Chunk]) -> list[Chunk]:
-        """Return the entities as word ranges, merging [ ] groups and surnames with given names."""
+        """Return entities as word ranges. "[北京/ns 大学/n]nt" is one, and so is "李/nr 明/nr"."""
         widest = {start: (start, stop, label) for start, stop, label in groups}
         chunks, index = list[Chunk](), 0
         while index < len(words):

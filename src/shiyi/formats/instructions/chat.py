@@ -42,7 +42,7 @@ class _Turn(NamedTuple):
 
 @dataclass
 class _Exchange:
-    """A text from a chat record, the entities answered for it, and the entity types asked for."""
+    """One text in an LLM chat, with the entity types requested and the entities in the reply."""
 
     located: Located
     text: str

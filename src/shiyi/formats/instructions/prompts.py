@@ -41,7 +41,7 @@ class Template:
         self._after = end[end.find("\n") :] if "\n" in end else ""
 
     def text_in(self, prompt: str, strings: Sequence[str]) -> str:
-        """Strip the instructions from a prompt, but never cut off an entity in `strings`."""
+        """Return the text to label in a prompt, never cutting off the entity names in `strings`."""
         text = prompt
         wanted = [string for string in strings if string in prompt]
         for cut in (self._shared, _before_marker, _trailer, _first_lines, _last_lines, _lead_in):
@@ -68,7 +68,7 @@ def _is_instruction(words: str) -> bool:
 
 
 def _before_marker(prompt: str) -> str:
-    """Return what follows the last marker like "Text:". Earlier ones start few-shot examples."""
+    """Cut a prompt up to its last marker like "Text:", which also drops any few-shot examples."""
     return prompt[max((marker.end() for marker in _TEXT_MARKER.finditer(prompt)), default=0) :]
 
 

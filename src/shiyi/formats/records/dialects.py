@@ -175,7 +175,7 @@ def _is_json_lines(preview: list[str]) -> bool:
 
 
 def _paired(values: Iterable[_Value]) -> Iterator[_Value]:
-    """Rejoin a JSON file that is one [text, labels] array, which is streamed as two values."""
+    """Yield JSON values, but treat a file that is a single [text, labels] array as one record."""
     held = None
     for line, number, value in values:
         if held and number == 2 and _from_pair([held[2], value]):

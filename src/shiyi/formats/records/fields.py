@@ -18,7 +18,7 @@ def one_by_one(
     to_document: Callable[[Record, SpanReader, Reading], Document | None],
     counting: Counting = CODE_POINTS,
 ) -> Parse:
-    """Return a parser that yields `to_document(record)` for each record, unless it is None."""
+    """Make a parser that calls `to_document` on each JSON record and skips any None results."""
 
     def parse(records: Iterable[Located], reading: Reading) -> Iterator[Document]:
         reader = SpanReader(reading, counting)
@@ -72,7 +72,7 @@ def text_of(record: Record) -> tuple[str, str]:
 def meta_of(
     record: Record, used: Collection[str], reading: Reading, *, keeps_id: bool = False
 ) -> Any:
-    """Return a record's `meta`, with the record's keys that are not in `used` added to it."""
+    """Return a JSON record's "meta" value, plus any leftover fields (keys not in `used`)."""
     meta = record.get("meta")
     taken = {*used, "meta"} if keeps_id else {*used, "meta", "id"}
     others = {key: value for key, value in record.items() if key not in taken}
@@ -87,7 +87,7 @@ def meta_of(
 def entity_objects(
     record: Record, key: str, known: Collection[str], reading: Reading
 ) -> list[Record]:
-    """Return the list of entities at `record[key]`. Warn about their keys not in `known`."""
+    """Return the entity dicts at `record[key]`, and warn if they have keys outside `known`."""
     items = objects(record, key)
     for item in items:
         if others := item.keys() - known:

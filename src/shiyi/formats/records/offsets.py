@@ -33,10 +33,10 @@ class RawSpan(NamedTuple):
 
 @dataclass(frozen=True)
 class Counting:
-    """How a file counts offsets: in code points, UTF-16 or graphemes, and if ends are inclusive.
+    """A file's convention for offsets: their unit, such as UTF-16, and whether ends are inclusive.
 
     Attributes:
-        line_end: How many units a line end counts, if the line ends were converted after labelling.
+        line_end: A line break's length when the text was labelled (LF 1, CRLF 2), if it differs.
         base: The offset of the first character, 0 or 1.
     """
 

@@ -21,8 +21,8 @@ class EntityParser:
     """Parses the entities of one text from JSON: a list of objects or tuples, or a dict by type.
 
     Args:
-        reading: Where to report what is left out. None during format detection.
-        by_token: Whether the record has tokens, which its offsets may count.
+        reading: Receives warnings about skipped data. None during format detection.
+        by_token: Whether the record has tokens, so that offsets may be token indices.
     """
 
     def __init__(self, text: str, reading: Reading | None = None, *, by_token: bool = False):

@@ -115,7 +115,7 @@ def plain_key(name: str) -> str:
 
 
 def named_columns(header: Sequence[str], names: Names) -> dict[str, int]:
-    """Find known columns in a header, using their synonyms in `names`: {"text": 0, "id": 2}."""
+    """Map each key of `names` to the index of the header cell that is one of its synonyms."""
     keys = list(map(plain_key, header))
     return {
         meaning: keys.index(found[0])
@@ -163,7 +163,7 @@ def entity_keys(item: Record) -> EntityKeys:
 
 
 def is_spelled_with(item: Record, known: tuple[str, ...]) -> bool:
-    """Return whether an entity's offsets, type and text all use key names from `known`."""
+    """Return whether an entity dict has an end offset and one type, and uses the `known` keys."""
     start, end, _, position, label, quote, _ = entity_keys(item)
     is_single = not isinstance(item.get(label or ""), list)
     needed = {start, end, label, quote, None if end else position}

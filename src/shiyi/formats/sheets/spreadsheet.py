@@ -127,7 +127,7 @@ def _read_several_columns(
 
 
 def _other_columns(sheet: Sheet, *meanings: str, taken: Iterable[str] = ()) -> dict[int, str]:
-    """Return {column index: key in `meta`} for all columns except those named in `meanings`."""
+    """Return {column index: metadata key}, except for the columns in `meanings`, like "text"."""
     used, others = {sheet.columns.get(meaning) for meaning in meanings}, {}
     seen = Counter(taken)
     for index, name in enumerate(sheet.header):
@@ -238,7 +238,7 @@ def _id(cells: Cells, sheet: Sheet) -> int | str | None:
 
 
 def _owner(cells: Cells, sheet: Sheet) -> object:
-    """Return the key by which rows are grouped into documents."""
+    """Return what identifies a row's document: its "document" cell, or else its id and text."""
     document, name = (normalize("NFKC", sheet.cell(cells, k)).strip() for k in ("document", "id"))
     return document or (name, sheet.cell(cells, "text"))
 

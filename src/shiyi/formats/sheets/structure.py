@@ -32,11 +32,11 @@ _GUARD = re.compile(f"^'(?={_FORMULA.pattern})")
 
 
 class Worksheet(Input):
-    """One sheet of an Excel workbook. Its first rows are also given as CSV, to detect the header.
+    """One Excel sheet. Read as a file, it gives its first rows as CSV, for header detection.
 
     Attributes:
         rows: Yields the number and the cells of each row. A long gap may come as one blank row.
-        columns: For each cell of a row, its column in the sheet, from 0. Empty ones may be missing.
+        columns: The Excel column (A is 0) of each cell in a row, as `rows` may omit empty columns.
         is_one_of_several: Whether the workbook has other sheets to read.
     """
 
@@ -64,7 +64,7 @@ class Worksheet(Input):
 
 @dataclass(frozen=True)
 class Sheet:
-    """The structure of a table: its delimiter, its header, and what each column holds.
+    """The layout of a table: its delimiter, its header, and what each column holds.
 
     Attributes:
         first_line: Where the data starts, below any title and the header.
@@ -72,7 +72,7 @@ class Sheet:
         titles: How many lines of titles above the header are skipped.
         is_padded: Whether a space follows each delimiter.
         chosen: The index of the column for each `--text-column` that was found.
-        offsets: How far each column is from the first, in a worksheet that leaves some out.
+        offsets: Each column's distance from the first in Excel, counting omitted empty columns.
     """
 
     delimiter: str
@@ -98,7 +98,7 @@ def find_sheet(
 ) -> Sheet | None:
     """Detect a table's delimiter and columns from its first lines. Return None if it is no table.
 
-    A table with a single column is accepted only if `expected` is true.
+    `expected` means that the file should be a table, so even a single column is accepted.
     """
     lines = list(enumerate(preview[:_LOWEST_HEADER]))
     candidates = [(index, each) for index, line in lines for each in _DELIMITERS if each in line]
@@ -116,7 +116,7 @@ def is_grid(preview: Sequence[str]) -> bool:
 
 
 def sheet_of_texts(reading: Reading) -> Sheet:
-    """Find the text column of a table without a header: the only one, or one named by letter."""
+    """Return a headerless table's layout. Its text is in its only column or in --text-column."""
     source, wanted = reading.source, reading.settings.text_column
     lines = [line for line in source.preview[:_LOWEST_HEADER] if line.strip()]
     bare = [_QUOTED.sub("", line) for line in lines]
@@ -176,7 +176,7 @@ def guarded(cell: str) -> str:
 
 
 def meta_column(key: str) -> str:
-    """Return the column name for a `meta` key. A reserved name like "label" gets "meta." first."""
+    """Return the column name for a metadata key. Reserved "label" becomes "meta.label"."""
     name = re.sub("[\0\t\r\n]", " ", key)
     return _META_PREFIX + name if _is_reserved(name) else name
 

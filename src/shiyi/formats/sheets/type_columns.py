@@ -59,7 +59,7 @@ def _separates(separator: str, cell: object, text: str) -> bool:
 
 
 def _other_columns(sample: list[tuple[str, object, str]]) -> set[str]:
-    """Return the columns that do not list entities, as their cells seldom occur in the text."""
+    """Return the names of the non-entity columns, whose values seldom occur in the row's text."""
     found: dict[str, list[bool]] = {}
     for name, cell, text in sample:
         spans = align(text, [(string, name) for string in _strings(cell, text)]).spans

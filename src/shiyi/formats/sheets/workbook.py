@@ -39,7 +39,7 @@ def read_worksheets(
 ) -> Iterator[Document]:
     """Yield the documents of each worksheet. With `--from text`, each row is one text.
 
-    `skipped` is the warning for sheets without a header. `place` formats a title for messages.
+    `skipped` is the warning for headerless sheets. `place` formats a sheet's name for messages.
     """
     source, as_rows = reading.source, reading.settings.format == "text"
     has_header = partial(find_sheet, expected=True, text_column=reading.settings.text_column)

@@ -22,7 +22,7 @@ _READ_PAST = 5
 
 
 class Copy(NamedTuple):
-    """One annotator's (`member`) copy of a document in a doccano export."""
+    """One annotator's copy of a document in a doccano export. `member` is the annotator's name."""
 
     member: str
     document: Document
@@ -67,9 +67,9 @@ def one_copy_each(copies: Iterable[Copy], notes: Notes) -> Iterator[Copy]:
 def every_copy(copies: Iterable[Copy], notes: Notes, formats: Container[str]) -> Iterator[Copy]:
     """Yield each annotator's copy of each text in a doccano export, marked with their name.
 
-    doccano may export every text for every annotator, even unread ones. So a copy without entities
-    is kept only if nobody labelled that text and its annotator labelled texts nearby. `formats`
-    holds the files' formats once `copies` has been read.
+    doccano may export texts that an annotator never saw. So a copy without entities is kept only
+    if nobody labelled that text and it lies in or near the range that this annotator labelled.
+    `formats` holds the input files' format names, and fills up while `copies` is iterated.
     """
     groups = list(_by_text(copies))
     held = Counter(copy.member for group in groups for copy in group)
@@ -130,7 +130,7 @@ def _documents(records: Iterable[Located], reading: Reading) -> Iterator[Documen
 
 
 def _by_user(items: list[object], reading: Reading) -> dict[str | None, list[object]]:
-    """Group a record's spans by annotator. Without --annotators, keep only the last one's."""
+    """Group a record's spans by annotator. Without --annotators, keep only the last annotator."""
     by_user = defaultdict[str | None, list[object]](list)
     last = None
     for item in items:

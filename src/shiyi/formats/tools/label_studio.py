@@ -85,7 +85,7 @@ def parse(
 
 
 def render(documents: Iterable[Document], notes: Notes, *, key: str) -> Iterator[str]:
-    """Write tasks with the entities under `key`, which is "annotations" or "predictions"."""
+    """Yield a Label Studio JSON file, with entities under `key`: "annotations" or "predictions"."""
     model = {"model_version": "shiyi"} if key == "predictions" else {}
     return json_array(
         present(id=document.id, data=present(text=document.text, meta=document.meta))
@@ -108,7 +108,7 @@ def render_min(documents: Iterable[Document], notes: Notes) -> Iterator[str]:
 
 
 def regions(spans: Sequence[Span], control: str = "label", target: str = "text") -> list[Record]:
-    """Return spans as a Label Studio `result`. `control` names <Labels>, and `target` <Text>."""
+    """Return spans as a Label Studio `result`, with from_name=`control` and to_name=`target`."""
     return [
         present(
             id=f"r{index}",
@@ -195,7 +195,7 @@ def _min_data(record: Record) -> Record:
 
 
 def _chosen(task: Record, reading: Reading, predictions: bool) -> dict[str | None, Record]:
-    """Pick one annotation per annotator of a task, or a single one without --annotators."""
+    """Return {annotator: their annotation of a task}. Without --annotators, keep just one."""
     if predictions:
         candidates = objects(task, "predictions")
     else:

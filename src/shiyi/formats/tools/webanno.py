@@ -20,7 +20,7 @@ _TYPE_FEATURES = ("value", "label", "type", "entitytype", "tag", "category")
 
 
 class _Layer(NamedTuple):
-    """A WebAnno annotation layer. `column` says which cell after the token holds its type."""
+    """A WebAnno annotation layer. `column` indexes its entity type in the cells after a token."""
 
     kind: str
     name: str
@@ -29,7 +29,7 @@ class _Layer(NamedTuple):
 
 @dataclass
 class _Sentence:
-    """A WebAnno sentence: its line number, text and tokens. A token's `label` holds its cells."""
+    """A WebAnno sentence. Each token is a RawSpan whose `label` lists its annotation cells."""
 
     line: int
     texts: list[str] = field(default_factory=list)

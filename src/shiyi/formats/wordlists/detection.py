@@ -41,7 +41,7 @@ _FEW_ROWS = 20
 
 
 class Lines(Enum):
-    """The possible line formats of a word list without delimiters. Each value is an example."""
+    """The line formats of a word list with no tabs or commas. Each value is an example line."""
 
     WORD = "Blue Heron酒店"
     COUNTED = "雾溪镇 820 ns"
@@ -76,7 +76,7 @@ def find_structure(
 
 
 def has_columns(source: Input, name: str | None) -> bool:
-    """Return whether a word list has the column `name` (by default, word and type columns)."""
+    """Return whether a word list has the column `name`, or if None, word and type columns."""
     if name:
         return _with_named_column(source, name) is not None
     return any(sheet.columns.keys() >= {"entity", "label"} for sheet in _headers(source))
@@ -92,7 +92,7 @@ def _first_lines(source: Input) -> dict[int, str]:
 
 
 def _headers(source: Input) -> Iterator[Sheet]:
-    """Yield a candidate table structure for each line that could be the word list's header."""
+    """Yield a possible table layout for each delimiter and each line that could be the header."""
     lines = list(_first_lines(source).items())[:_MAX_TITLE_LINES]
     for titles, (number, line) in enumerate(lines):
         for delimiter in "," if isinstance(source, Worksheet) else _CELL_BREAKS:
@@ -116,7 +116,7 @@ def _with_named_column(source: Input, name: str) -> Sheet | None:
 
 
 def _with_lettered_column(lines: dict[int, str], letter: str, reading: Reading) -> Sheet:
-    """Return the structure of a list with no header, whose words are in a column such as B."""
+    """Return the layout of a headerless word list whose words are in column `letter`, like B."""
     source, delimiter = reading.source, _delimiter(list(lines.values()), reading, None) or "\t"
     rows = [_split(line, delimiter) for line in lines.values()] or [[]]
     width = max(map(len, rows))
@@ -238,7 +238,7 @@ def _without_header(
 
 
 def _ranked_columns(values: Sequence[Cells]) -> list[int]:
-    """Return the index of the word column, then the likeliest entity type columns in order."""
+    """Return column indices: the words first, then the likeliest to hold entity types."""
     filled = [index for index, column in enumerate(values) if column] or [0]
     texts = [index for index in filled if not _mostly(map(_FIGURE.fullmatch, values[index]))]
     # Figures are counts or row numbers, unless there is nothing else but types: 737,PRODUCT.
@@ -275,7 +275,7 @@ def is_type(cell: str, given_type: str | None = None) -> bool:
 
 
 def _type_likeness(column: Sequence[str]) -> tuple[bool, bool]:
-    """Return (most cells are common entity types like PER, the cells often repeat)."""
+    """Score a column as entity types: (are most cells like PER?, do the cells often repeat?)."""
     return _mostly(map(is_type, column)), 2 * len(set(column)) <= len(column)
 
 

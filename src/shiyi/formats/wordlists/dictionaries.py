@@ -48,7 +48,7 @@ class _Row(NamedTuple):
 class WordList:
     """A word list's file or folder, with the entity type and the column if the user gave them.
 
-    A path of the form FILE#COLUMN is split, unless a file has that whole name.
+    A path like "a.csv#name" means the column "name" of a.csv, unless a file has that whole name.
     """
 
     path: str

@@ -26,14 +26,14 @@ _DECIMAL = re.compile(r"[ \t]-?[0-9]+(\.[0-9]+|e-[0-9]+)")
 
 @dataclass(frozen=True)
 class WordFile:
-    """A lexicon's words, most frequent first, and any vectors, of shape (words, dimensions)."""
+    """A lexicon's words, most frequent first, and optional embeddings of shape (words, dim)."""
 
     words: list[str]
     vectors: NDArray[np.float32] | None = None
 
 
 def read_lexicon(path: StrPath, max_words: int, encoding: str | None = None) -> WordFile:
-    """Read the first `max_words` vectors of a file, or the most frequent words of a list."""
+    """Read up to `max_words` words: the first in a vector file, or a word list's most frequent."""
     if ".bin" in Path(path).suffixes:
         raise ShiyiError("binary vectors are not read; use the text form (.txt or .vec)", path=path)
     with open_source(path, encoding=encoding, max_unpacked=_MAX_VECTOR_BYTES) as source:
