@@ -33,7 +33,7 @@ class Backbone(nn.Module):
         self._all_frozen = False
 
     def forward(self, inputs: Inputs, edits: Mapping[int, Edit] | None = None) -> Tensor:
-        """Return hidden states (batch, tokens, width). `edits[n]` changes layer n's output."""
+        """Return hidden states (batch, tokens, width), applying `edits[n]` to layer n's output."""
         frozen = inputs.get("frozen_states")
         edits = edits or {}
         frozen = None if frozen is None else frozen.float()  # The cache holds half precision.
@@ -61,7 +61,7 @@ class Backbone(nn.Module):
         return copy
 
     def tune(self, top_layers: int | Literal["all"], edited_depth: int | None = None) -> None:
-        """Freeze all but the top layers. Only layers up to `edited_depth` may be cached."""
+        """Freeze all but the top layers. Layers above layer `edited_depth` are never cached."""
         self.model.requires_grad_(top_layers == "all")
         self.frozen_depth, self._all_frozen = 0, False
         if top_layers != "all":

@@ -26,9 +26,9 @@ class CRF(nn.Module):
             weight.copy_(torch.tensor(values))
 
     def loss(self, scores: Tensor, costs: Tensor, keep: Tensor, cut: Tensor) -> Tensor:
-        """Return the CRF's negative log-likelihood of n sets of labels, shape (n, batch).
+        """Return the CRF's negative log-likelihood of n annotations of a batch, shape (n, batch).
 
-        `costs` (n, batch, tokens, tags) is log P(label | true tag). See also `log_partition`.
+        `costs` (n, batch, tokens, tags) is log P(label | true tag). Other args: `log_partition`.
         """
         stacked = torch.cat([scores, *(scores + costs)])
         n = len(costs) + 1

@@ -24,7 +24,7 @@ def multiply_in_integers(network: nn.Module) -> None:
 
 
 class _IntegerProduct:
-    """An int8 linear layer in ONNX Runtime. It scales each token separately, for outliers."""
+    """An int8 linear layer in ONNX Runtime. Each token has its own scale, to contain outliers."""
 
     def __init__(self, layer: nn.Linear) -> None:
         self._weight = layer.weight.detach()

@@ -171,7 +171,7 @@ class Base:
         return model.eval(), set(report["missing_keys"])
 
     def _download(self, *patterns: str, commit: str | None = None) -> Path:
-        """Download the matching files and return their folder. Offline, use the hub's cache."""
+        """Download the model's files that match glob `patterns`, and return their cache folder."""
         keep_to_mirror()
         return Path(
             snapshot_download(
@@ -219,7 +219,7 @@ def head_norm_epsilon(description: dict[str, Any]) -> float:
 
 
 def find_stack(model: PreTrainedModel) -> tuple[nn.Module, str] | None:
-    """Return the module and attribute name of the model's layer list. ALBERT has none."""
+    """Find the transformer's ModuleList of layers: (parent, attribute name), or None for ALBERT."""
     for path, module in model.named_modules():
         if isinstance(module, nn.ModuleList) and len(module) == model.config.num_hidden_layers:
             owner, _, name = path.rpartition(".")

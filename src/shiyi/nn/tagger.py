@@ -30,7 +30,7 @@ class Tagger(nn.Module):
         return cls(architecture, tag_count, backbone).joined_by(partner)
 
     def joined_by(self, partner: "Tagger | None") -> "Tagger":
-        """Set the partner, a second tagger whose scores are averaged in, and return self."""
+        """Form an ensemble with `partner`, whose scores are averaged with ours. Return self."""
         self.partner = partner
         shape = {"partner": partner.architecture if partner else None}
         self.architecture = self.architecture.model_copy(update=shape)

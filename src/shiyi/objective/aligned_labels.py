@@ -29,7 +29,7 @@ class Change(Enum):
 class AlignedLabels:
     """The labels that one annotator or file gave to one text, with offsets in token positions.
 
-    For nested entities, the positions of all layers of tags are laid end to end.
+    Nested NER has one tag sequence per layer, concatenated: position = layer * tokens + token.
 
     Attributes:
         entities: They never overlap, except that several types on one span mean "any of these".
@@ -62,7 +62,7 @@ class AlignedLabels:
         return entity.source == RECOVERED and not self.unknown[entity.start]
 
     def replaced_by(self, found: Sequence[TagSpan]) -> "AlignedLabels":
-        """Return a copy with `found` as its entities, except where a reviewer has decided."""
+        """Return a copy whose entities are `found`, keeping what a reviewer added or rejected."""
         accepted = [span for span in self.entities if span.source == RECOVERED]
         settled = SpanIndex([*accepted, *self.rejected])
         new = [
@@ -139,7 +139,7 @@ def count_labels(
     labels: Sequence[str],
     measure: Callable[[AlignedLabels, TagSpan], int] = lambda *_: 1,
 ) -> NDArray[np.float32]:
-    """Count the entities of each type, or sum `measure` over them. Shape (types,)."""
+    """Count the entities of each type, shape (types,). `measure` gives each entity's weight."""
     sums: Counter[str] = Counter()
     for aligned in answers:
         for span in aligned.entities:
@@ -148,7 +148,7 @@ def count_labels(
 
 
 def by_source(texts: Iterable[Answers], count: int) -> list[list[AlignedLabels]]:
-    """Regroup labels by annotator or file, not by text. `count` is the number of groups."""
+    """Turn each text's {annotator: labels} into a list of labels for each of `count` annotators."""
     answers: list[list[AlignedLabels]] = [[] for _ in range(count)]
     for text in texts:
         for source, aligned in text.items():

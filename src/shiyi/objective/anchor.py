@@ -42,7 +42,7 @@ class Anchor:
     ) -> Tensor:
         """Return a batch's loss for forgetting old entity types during fine-tuning.
 
-        Masks (sequences, tokens): `keep` selects tokens in the loss, `labelled` those in entities.
+        `keep` masks the tokens in the loss, and `labelled` those in entities: (sequences, tokens).
         """
         before, nudge = self._towards_kept_types(inputs, labelled & keep)
         # Drift: the squared change in each kept tag's score, relative to O's.
@@ -59,9 +59,9 @@ class Anchor:
         return _DRIFT_WEIGHT * drift + rehearsal
 
     def _towards_kept_types(self, inputs: Inputs, units: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the original network's scores, and a perturbation (batch, tokens, width).
+        """Return the scores before fine-tuning, and a perturbation of the token vectors.
 
-        The perturbation makes the tokens that `units` selects look like a random old entity type.
+        Adding it (batch, tokens, width) makes tokens in the mask `units` resemble an old type.
         """
         seen: list[Tensor] = []
 

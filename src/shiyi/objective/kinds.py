@@ -17,7 +17,7 @@ _ENOUGH_SHARED = 30
 
 
 def detect_kind(name: str, documents: Sequence[Document], declared: Kind) -> Kind:
-    """Return "distant" if a word list made the documents' labels, or else the `declared` kind."""
+    """Return a file's kind of labels: "distant" if a word list made them, or else `declared`."""
     made_by = Counter(span.source for document in documents for span in document.entities)
     if declared != "partial" or made_by[DICTIONARY] <= made_by.total() / 2:
         return declared
@@ -31,7 +31,7 @@ def detect_kind(name: str, documents: Sequence[Document], declared: Kind) -> Kin
 
 
 def with_noisy_kinds(kinds: Sequence[Kind], sources: Sequence[Sequence[Document]]) -> list[Kind]:
-    """Return `kinds`, with "noisy" for annotators who labelled the same texts and types."""
+    """Return each annotator's kind of labels, changed to "noisy" if others label the same data."""
     exempt = [  # Checked labels have no errors, and rules only miss entities.
         kind == "complete" or {span.source for d in documents for span in d.entities} == {RULE}
         for kind, documents in zip(kinds, sources, strict=True)

@@ -23,13 +23,13 @@ _HIDDEN_PER_UNLABELLED = 0.3
 
 @dataclass(frozen=True)
 class Batch:
-    """A training batch: windows of text, and their labels as tag sequences (chains) for the CRF.
+    """A training batch: windows of text, and their labels as one CRF sequence per nesting layer.
 
     Attributes:
-        answers: For each annotator or file, the indices (n,) of the chains that it labelled, and
-            its labels encoded as `Role` values (n, tokens, tags).
-        keep: (chains, tokens) False for the tokens that the loss leaves out.
-        cut: (chains, 2) Whether the text continues before and after the window.
+        answers: For each annotator or file, the indices (n,) of the sequences that it labelled,
+            and its labels encoded as `Role` values (n, tokens, tags).
+        keep: (sequences, tokens) False for the tokens that the loss leaves out.
+        cut: (sequences, 2) Whether the text continues before and after the window.
     """
 
     inputs: dict[str, Tensor]

@@ -34,7 +34,7 @@ def o_values(scores: Sequence[Floats], decoder: Decoder, kind: OValue) -> list[F
 def lowest_share(
     values: Sequence[NDArray[np.floating]], candidates: Sequence[Mask], share: float
 ) -> list[Mask]:
-    """Select the lowest-valued `share` of all candidate tokens. Return a mask for each text."""
+    """Return masks, one per text, of the fraction `share` of `candidates` with lowest `values`."""
     indices = np.flatnonzero(np.concatenate(candidates))
     ranked = indices[np.concatenate(values)[indices].argsort(kind="stable")]
     ends = np.cumsum([len(mask) for mask in candidates])
@@ -46,9 +46,9 @@ def lowest_share(
 def share_to_remove(
     labelled_units: NDArray[np.floating], rates: NDArray[np.floating], outside: int
 ) -> float:
-    """Estimate the share of the `outside` O-tagged tokens that belong to missed entities.
+    """Estimate the share of O-tagged tokens (`outside` in number) that lie in missed entities.
 
-    `rates` (files, types) is the share of entities labelled, and `labelled_units` counts tokens.
+    Per (file, type): `labelled_units` counts entity tokens, `rates` is the share that is labelled.
     """
     seen = labelled_units > 0
     missed = (labelled_units[seen] * (1 / rates[seen] - 1)).sum()

@@ -157,7 +157,7 @@ def _compare(
     dev: Sequence[Document],
     trained_on: Sequence[Document],
 ) -> None:
-    """Print the student's speed and agreement with the teacher, and if more text would help."""
+    """Print the student's speed, its agreement with the teacher, and whether it needs more text."""
     texts = [document.text for document in dev[:: 1 + len(dev) // _TIMED_TEXTS]]
     slow, fast = _speed(teacher, texts), _speed(student, texts)
     rows = [

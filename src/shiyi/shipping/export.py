@@ -21,7 +21,7 @@ _SAMPLE_LENGTHS = [30] * 10
 def export_model(
     model: Pipeline, name: str, *, int8: bool, check: Sequence[str] | None
 ) -> Pipeline:
-    """Return the model in ONNX. Raise if it disagrees with the original on the `check` texts."""
+    """Convert a model to ONNX. Raise if that changes too many predictions on the `check` texts."""
     backend, featurizer = torch_backend(model.tagger, name), model.tagger.featurizer
     graph = trace(backend, featurizer)
     graph = quantize(graph, probe(featurizer, _SAMPLE_LENGTHS)) if int8 else graph

@@ -36,9 +36,9 @@ class SoftLabels:
     def windows(
         self, encoded: EncodedText, aligned: AlignedLabels, tagset: TagSet
     ) -> Iterator[Window]:
-        """Yield the student's inputs, with soft labels as "targets" (tokens, tag layers, tags).
+        """Yield the student's input windows, each with soft labels under the key "targets".
 
-        Where the student and the teacher tokenise differently, the target is one-hot instead.
+        Shape (tokens, nesting layers, tags). They are one-hot where the two tokenisations differ.
         """
         student, (tracks, _, tags) = encoded.units, self.chances.shape
         path = aligned.path(tagset).reshape(tracks, -1)

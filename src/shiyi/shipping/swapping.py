@@ -13,7 +13,7 @@ _REAL_SHARE = 0.3
 def swap_entities(documents: Sequence[Document], copies: int, seed: int) -> Iterator[str]:
     """Yield `copies` variants of each text that has entities, with the entities' names replaced.
 
-    Most new names blend two names of the same type, so that the student cannot memorise a list.
+    Most new names blend two names of the same type, so that the student cannot memorise names.
     """
     distinct: defaultdict[str, set[str]] = defaultdict(set)
     for document in documents:

@@ -40,7 +40,7 @@ def dev_tally(dev: Sequence[Document], found: Sequence[Sequence[Span]]) -> Tally
 
 
 def pu_score(dev: Tally) -> float:
-    """Return recall² / predictions: a stand-in for F1 when dev labels miss entities.
+    """Return recall² / number of predictions: a stand-in for F1 when dev labels miss entities.
 
     It is proportional to true precision times true recall (Lee and Liu, 2003).
     """
@@ -103,7 +103,7 @@ def with_rate_bonus(network: Network, sources: Sources) -> Network:
 
 
 def choose_bonus(network: Network, types: set[str], judge: Callable[[Network], Tally]) -> Network:
-    """Add a bias to these types' B- and S- tags: the smallest with a near-best dev score."""
+    """Return the network with the least B- and S- bias for `types` that is near-best on dev."""
     chosen = np.array([label in types for label in network.tagset.labels], np.float32)
     networks = [network.with_bonus(bonus * chosen) for bonus in _BONUSES]
     tallies = [judge(network) for network in networks]

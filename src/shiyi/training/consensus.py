@@ -96,7 +96,7 @@ class Consensus:
         return errors
 
     def _recounted(self, scores: dict[str, Floats]) -> list[Source]:
-        """Return each annotator's error model, recounted against the network's predictions."""
+        """Return each annotator's error model, re-estimated with the predictions taken as gold."""
         decoded = decode_segments(self.encoded_texts, list(scores.values()), self.decoder)
         found, tagset = dict(zip(scores, decoded, strict=True)), self._fit.network.tagset
         truths = [e.aligned.replaced_by(found[e.encoded.units.text]) for e in self._examples]
@@ -118,7 +118,7 @@ def _without_tracks(aligned: AlignedLabels, units: int) -> AlignedLabels:
 
 
 def _as_seen(truth: Sequence[Span], answer: Document, types: set[str]) -> Pair:
-    """Pair true entities with an annotator's, omitting the types and text that they skipped."""
+    """Return (gold, annotator's entities) to score, without the types and text they skipped."""
     labels = SpanIndex(answer.entities)
     unseen = SpanIndex(Span(*part, "?") for part in answer.unknown)
     true = set(truth)

@@ -24,7 +24,7 @@ _FEWEST_DEV_TEXTS = 10
 class Dataset:
     """Holds the documents that one annotator or file labelled.
 
-    If a text also has gold labels, `overruled` holds it instead: (gold document, own document).
+    Texts that also have gold labels are kept apart in `overruled`, as (gold, this annotator's).
     """
 
     name: str
@@ -125,7 +125,7 @@ def _with_detected_kinds(sources: Sequence[Dataset]) -> list[Dataset]:
 
 
 def _overruled(sources: list[Dataset]) -> list[Dataset]:
-    """Where a text has gold labels, move its other labels out of training, to `overruled`."""
+    """Stop training on non-gold labels of texts that have gold ones. `overruled` keeps them."""
     truth = {d.text: d for source in sources if source.checked for d in source.documents}
     return [
         source
@@ -140,7 +140,7 @@ def _overruled(sources: list[Dataset]) -> list[Dataset]:
 
 
 def _ensure_outside_text(sources: list[Dataset]) -> list[Dataset]:
-    """Clear the ranges marked as not annotated, if they would leave no text tagged O."""
+    """Treat text marked "not annotated" as O, if the data would otherwise have no O tags."""
 
     def has_outside_text(document: Document) -> bool:
         rest = list(document.text)

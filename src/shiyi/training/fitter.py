@@ -64,8 +64,8 @@ class Fitter:
     ) -> Stage:
         """Return the default training stage (data and number of epochs) for a corpus.
 
-        `kinds` overrides how each file's labels may be wrong. `negatives` names the type of sampled
-        non-entities. `updates` lowers `training.min_updates`, and `share` scales the epochs.
+        `kinds` picks each file's error model, e.g. "noisy". `negatives` is the entity type given to
+        sampled non-entities. `updates` caps `training.min_updates`. `share` multiplies the epochs.
         """
         known, settings = self.initializer.known_tags, self.config.training
         hidden = negatives or (hidden_label(corpus) if known and known.hidden else None)

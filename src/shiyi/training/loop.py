@@ -177,7 +177,7 @@ class Loop:
             return torch.as_tensor(array, device=self.device)
 
         def in_cores(rows: Sequence[int], texts: Sequence[np.ndarray]) -> torch.Tensor:
-            """Slice windows out of per-text arrays, and pad them to (chains, tokens, ...)."""
+            """Slice windows out of per-text arrays, and pad them to (sequences, tokens, ...)."""
             rest = texts[0].shape[1:]
             shape = len(rows), tracks, inputs["unit_mask"].shape[1], *rest
             padded = np.zeros(shape, texts[0].dtype)

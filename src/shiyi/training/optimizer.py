@@ -44,7 +44,7 @@ def new_optimizer(
 
 
 def epochs_for(settings: TrainingSettings, steps: int, updates: int | None = None) -> int:
-    """Return how many epochs reach the minimum number of updates, at `steps` updates each."""
+    """Return the epochs needed for `min_updates` (or `updates`, if fewer), at `steps` per epoch."""
     enough = ceil(min(updates or inf, settings.min_updates) / steps)
     return max(settings.min_epochs, min(enough, _MOST_DEFAULT_EPOCHS))
 
@@ -52,7 +52,7 @@ def epochs_for(settings: TrainingSettings, steps: int, updates: int | None = Non
 def epoch_batches(
     lengths: Sequence[int], size: int, random: np.random.Generator
 ) -> list[NDArray[np.intp]]:
-    """Return shuffled batches of indices of similar length. Noise makes each epoch differ."""
+    """Group the indices of texts of similar length into batches, differently on each call."""
     noise = random.uniform(1 - _LENGTH_JITTER, 1 + _LENGTH_JITTER, len(lengths))
     order = np.argsort(lengths * noise)
     return [order[at : at + size] for at in random.permutation(np.arange(0, len(order), size))]

@@ -78,7 +78,7 @@ def wait_for_all() -> None:
 
 
 def from_main(compute: Callable[[], T]) -> T:
-    """Compute something in the main process alone, and return it in all."""
+    """Call `compute` in the main process only, and broadcast its result to every process."""
     if count() == 1:
         return compute()
     results: list[T] = broadcast_object_list([None if rank() else compute()])

@@ -114,7 +114,7 @@ def fine_tune_on_checked(
 
 
 def _only_misses(corpus: Corpus) -> bool | None:
-    """Return whether the non-gold labels' only errors are missed entities. None if unknown."""
+    """Return whether the non-gold labels are precise, though maybe incomplete. None if unknown."""
     if any(data.kind not in ("partial", "complete") for data in corpus.datasets):
         return False
     tally = score(

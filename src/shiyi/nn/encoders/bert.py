@@ -11,7 +11,7 @@ _MOST_INNER_DROPOUT = 0.2
 
 
 class BertEncoder(nn.Module):
-    """Encodes text with BERT. If `width` is set, a projection and a residual BiLSTM follow.
+    """Encodes text with BERT, then, if `architecture.width` is set, a residual BiLSTM.
 
     The input "hidden_tokens" (batch, tokens) selects tokens to zero in training (token dropout).
     """

@@ -10,9 +10,9 @@ from shiyi.nn.layers import BiLstm, Dropout, shape_embedding, take_rows
 
 
 class BertWordEncoder(nn.Module):
-    """Runs a BiLSTM over BERT's output and the vectors of matching lexicon words.
+    """Runs a BiLSTM over BERT's output and the vectors of lexicon words found in the text.
 
-    If `width` is 0, the BiLSTM's output is added to BERT's, through a gate that starts at zero.
+    If `architecture.width` is 0, it returns BERT + gate * BiLSTM. The learned gate starts at zero.
     """
 
     def __init__(self, architecture: Architecture, backbone: Backbone) -> None:

@@ -22,7 +22,7 @@ def build_head(architecture: Architecture, width: int, tag_count: int) -> nn.Mod
 
 @torch.no_grad()
 def retag(head: nn.Module, rows: NDArray[np.int64], shifts: NDArray[np.floating]) -> nn.Module:
-    """Return an output layer for new tags: tag t's score is old tag rows[t]'s plus shifts[t]."""
+    """Adapt an output layer to a new tag set: new_score[t] = old_score[rows[t]] + shifts[t]."""
     if isinstance(head, LabelWordHead):
         head.decoder = retag(head.decoder, rows, shifts)  # type: ignore[assignment]
         return head

@@ -13,7 +13,7 @@ def simplex(k: int) -> Tensor:
 
 
 class AngleHead(nn.Module):
-    """An output layer that scores each tag by a dot product with a vertex of a simplex."""
+    """An output layer that scores k tags by dot products with k fixed, equally spaced vectors."""
 
     vertices: Tensor
 

@@ -10,7 +10,7 @@ from shiyi.nn.pretrained import MaskedLmHead, head_activation, head_norm_epsilon
 
 
 class LabelWordHead(nn.Module):
-    """Scores a tag by the weighted mean of the masked-LM logits of the words that stand for it."""
+    """An output layer that scores a tag by the masked-LM logits of typical words (PER: "John")."""
 
     def __init__(self, base: dict[str, Any], width: int, tag_count: int) -> None:
         super().__init__()
@@ -26,9 +26,9 @@ class LabelWordHead(nn.Module):
 
     @torch.no_grad()
     def adopt(self, pretrained: MaskedLmHead, words: Sequence[Mapping[int, float]]) -> None:
-        """Copy a masked-LM head's weights, and average its output rows for each tag.
+        """Initialise from a masked-LM head. A tag's weights are the mean of its typical words'.
 
-        `words` has one {token id: weight} for each tag: the words that stand for that tag.
+        `words` gives each tag's typical words, as {token id: weight in that mean}.
         """
         pooling = torch.zeros(len(words), pretrained.decoder.out_features)  # (tags, vocabulary)
         for row, weights in zip(pooling, words, strict=True):

@@ -26,7 +26,7 @@ _MODELS: dict[Kind, type[Source]] = {
 
 
 class Sources(nn.Module):
-    """Holds a model of each annotator's or file's label errors. Arrays are (sources, types)."""
+    """A list of models of label errors, one for each source (an annotator or a file)."""
 
     def __init__(
         self,
@@ -36,9 +36,9 @@ class Sources(nn.Module):
         known: TagSet | None,
         truths: Sequence[AlignedLabels] | None = None,
     ) -> None:
-        """Build an error model for each annotator or file.
+        """Build a model of label errors for each annotator or file.
 
-        `known` are the tags already learned. `truths` (true labels) default to a majority vote.
+        `known` is the starting model's tag set. `truths`, the true labels, default to a vote.
         """
         super().__init__()
         answers = by_source(texts, len(kinds))
@@ -71,7 +71,7 @@ class Sources(nn.Module):
         return overall_rate(self.labelled[:, label], self.rates[:, label])
 
     def annotation_rate(self, label: int) -> float:
-        """Return the share of a type's entities that are labelled, ignoring noisy labels."""
+        """Return the labelled share of a type's entities, ignoring a confusion matrix's misses."""
         return overall_rate(
             self.labelled[:, label], np.array([s.annotation_rates[label] for s in self])
         )

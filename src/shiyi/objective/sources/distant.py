@@ -11,9 +11,9 @@ _EXACT_TEXTS, _LARGEST_EXACT_SHARE = 100, 0.2
 
 
 class Distant(Source):
-    """Models the errors of labels from a word list, which may match only part of an entity.
+    """Models the errors of labels from a gazetteer, which may match only part of an entity.
 
-    The list's recall is fixed, not learned, as a network can memorise which names the list lacks.
+    Its recall is fixed, not learned, as a network can memorise which names the gazetteer lacks.
     """
 
     known_rate, epoch_fraction = 0.4, 0.5

@@ -34,7 +34,7 @@ class Noisy(Source):
     table: Tensor  # (roles, tags) The probability of the source's label, given the true tag.
 
     def count(self, answers: Sequence[AlignedLabels], truths: Sequence[AlignedLabels]) -> Floats:
-        """Count an annotator's labels against true ones: (follows an entity?, given, true)."""
+        """Return confusion counts, indexed [previous token in an entity?, label, true tag]."""
         classes = self._classes
         counts = np.zeros((2, classes.max() + 1, classes.max() + 1))
         for aligned, truth in zip(answers, truths, strict=True):
@@ -44,7 +44,7 @@ class Noisy(Source):
         return counts
 
     def adopt(self, counted: Floats, pooled: Floats, coverage: float) -> None:
-        """Set an annotator's confusion matrix from `counted`, smoothed towards everyone's counts.
+        """Set the confusion matrix to `counted`, smoothed by all annotators' counts (`pooled`).
 
         `coverage` is the share of true entities that the counts include. The rest count as missed.
         """
@@ -78,12 +78,12 @@ class Noisy(Source):
 
     @cached_property
     def _classes(self) -> NDArray[np.int64]:
-        """Each tag's confusion-matrix index (tags,): O is 0, then each type's start, inside."""
+        """Each tag's index in the confusion matrix (tags,): O=0, B-PER=1, I-PER=2, B-LOC=3."""
         label_of = self.tagset.label_of
         return np.where(label_of < 0, 0, 1 + 2 * label_of + self.tagset.continues)
 
     def _given_classes(self, aligned: AlignedLabels) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Return each token's label as a confusion-matrix index, and if it follows an entity."""
+        """Return each token's confusion-matrix index, and 1 where the previous label is not O."""
         given = self._classes[aligned.path(self.tagset).clip(0)]
         within = (given > 0).reshape(len(self.tagset.tracks), -1).astype(np.int64)
         return given, np.pad(within, [(0, 0), (1, 0)])[:, :-1].ravel()

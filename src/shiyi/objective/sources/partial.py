@@ -42,7 +42,7 @@ class Role(IntEnum):
 
 
 class Source(nn.Module):
-    """Models an annotator or file that labels each entity with probability c, and only misses.
+    """Models an annotator or file whose only error is to miss entities, with probability 1 - c.
 
     c is the annotation rate. Unless it is fixed, it is learned as sigmoid(shared + offset[type]).
     `labelled` (types,) counts the labelled entities of each type.
@@ -87,7 +87,7 @@ class Source(nn.Module):
         self.register_buffer("label_of", torch.from_numpy(tagset.label_of))
 
     def roles(self, aligned: AlignedLabels, random: np.random.Generator | None = None) -> Roles:
-        """Return whether each tag at each token is labelled, missed, forbidden, etc."""
+        """Encode labels as (tokens, tags) `Role`s: what it implies if that tag is the true one."""
         tagset = self.tagset
         roles = np.full((len(aligned), len(tagset)), Role.FREE, dtype=np.int16)
         roles[:, tagset.begins] = Role.BEGINS_MISSED

@@ -44,7 +44,7 @@ class FreshInit:
     def __init__(
         self, config: Config, documents: Sequence[Document], like: Featurizer | None = None
     ) -> None:
-        """Load the base model and lexicon. `like` is a teacher's text preprocessing to reuse."""
+        """Load the base model and lexicon. In distillation, `like` is the teacher's featurizer."""
         self._config = config
         self.label_words: LabelWords = {}
         self._layers: dict[int, PreTrainedModel] = {}
@@ -108,7 +108,7 @@ class FreshInit:
         return self._given_pieces or Pieces.of_base(self._base)
 
     def _base_tokenizer(self, documents: Sequence[Document]) -> Tokenizer:
-        """Return the base model's tokeniser. It splits tokens if an entity ends inside one."""
+        """Return the base model's tokeniser, set to split subwords if any entity cuts one."""
         whole = Tokenizer.suited_to(self._base.vocabulary(), split_tokens=False)
         unknown_id = self._base.unknown_id
         tokens = unknown = 0

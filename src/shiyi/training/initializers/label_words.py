@@ -36,9 +36,9 @@ def count_words(
 def choose_label_words(
     counts: list[Counter[int]], tagset: TagSet, *, k: int, threshold: int
 ) -> WordWeights:
-    """Choose up to `k` words to stand for each tag, weighted by their relative frequencies.
+    """Choose up to `k` typical words for each tag (PER: "John"), weighted by relative frequency.
 
-    A tag's candidates are its `k * threshold` commonest words. A word goes to its commonest tag.
+    They come from its `k * threshold` commonest words. The tag that has a word most often wins it.
     """
     nominees = [dict(count.most_common(k * threshold)) for count in counts]
 
@@ -57,7 +57,7 @@ def choose_label_words(
 def _words_for_rare_tag(
     tag: int, counts: list[Counter[int]], tagset: TagSet, taken: set[int]
 ) -> Counter[int]:
-    """Return fallback words to stand for a rare tag: from the tag, its type or the corpus."""
+    """Count fallback words for a tag that won none: its own, else its entity type's, else any."""
     same_type = (
         c for other, c in enumerate(counts) if tagset.label_of[other] == tagset.label_of[tag]
     )

@@ -56,7 +56,7 @@ class Pieces:
         return cls(characters, _unit_length(vectors[chosen]), split)
 
     def derive(self, words: Sequence[str]) -> NDArray[np.float32]:
-        """Return vectors (words, 2 * size): a word's mean subword vector, then its last one."""
+        """Return word vectors (words, 2 * size): [mean of subword vectors, last subword's]."""
         table = np.vstack([self.vectors, np.zeros_like(self.vectors[:1])])
         rows = [pieces or [len(table) - 1] for pieces in self.split(words)]
         lengths = np.array([len(pieces) for pieces in rows])

@@ -90,7 +90,7 @@ def _old_tags(new: TagSet, old: TagSet) -> NDArray[np.int64]:
 def _inherited_outputs(
     old_tags: NDArray[np.int64], new: TagSet, old: TagSet
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    """Return the old row that each row of the new output layer copies, and a mask of new rows."""
+    """Map each row of the new output layer to the old row to copy. Also mask new types' rows."""
     outputs = np.full((len(new.tracks), len(new)), OUTSIDE)
     for track, off_track in enumerate(old.off_track):
         outputs[track] = track * len(old) + np.where(off_track[old_tags], OUTSIDE, old_tags)
