@@ -10,7 +10,7 @@ EncoderName = Literal["bert", "bert-word", "lebert", "flat", "bilstm"]
 
 @dataclass(frozen=True)
 class EncoderEntry:
-    """Where an encoder's class is, and its default settings. Reading it needs no PyTorch."""
+    """An encoder's import path and default settings, available without importing PyTorch."""
 
     code: str  # "module:Class" within `shiyi.nn.encoders`.
     defaults: Layer

@@ -160,9 +160,9 @@ def resolve_config(
 
 
 def with_fast_network(config: Config) -> Config:
-    """Return a copy of the config for training a quick helper model with the `fast` preset.
+    """Return a copy of the config that swaps a pretrained network for the `fast` preset's.
 
-    --epochs is ignored. The tag scheme is kept, and so is an encoder that is not pretrained.
+    The tag scheme is kept, and --epochs is ignored. A network that is not pretrained stays.
     """
     fast = resolve_config(model=config.model.model_dump(include={"scheme"}))
     names = ("encoder", "head", "model", "training") if config.has_base_layers else ()

@@ -63,7 +63,7 @@ def read_types(types: Types) -> dict[str, EntityType]:
 
 
 def types_file(types: Types) -> str | None:
-    """Return the --types value as a path, or None if it gives the types without a file."""
+    """Return the --types value if it is a file path, or None if it is inline, as in "PER,LOC"."""
     if isinstance(types, os.PathLike):
         return os.fspath(types)
     if not isinstance(types, str):

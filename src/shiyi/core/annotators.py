@@ -9,7 +9,7 @@ from shiyi.core.document import Document
 
 
 class SourceDocuments(NamedTuple):
-    """The documents labelled by one annotator or in one file. `checked` marks gold data."""
+    """The documents of one annotator or one file. `checked` is True if they are ground truth."""
 
     name: str
     documents: list[Document]

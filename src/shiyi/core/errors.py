@@ -26,7 +26,7 @@ class ShiyiError(ValueError):
 
 @contextmanager
 def explaining_os_errors(failure: str, path: object) -> Iterator[None]:
-    """Turn an OSError into a ShiyiError whose message starts with `failure`."""
+    """Re-raise an OSError as a ShiyiError. `failure` opens the message, as in "cannot write"."""
     try:
         yield
     except BrokenPipeError:  # The reader closed the pipe, as `head` does.

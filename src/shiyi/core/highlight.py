@@ -10,7 +10,7 @@ Piece = tuple[str, Span | None]  # A substring, and the span that covers it, if 
 
 
 def pieces(text: str, spans: Sequence[Span], start: int = 0, end: int | None = None) -> list[Piece]:
-    """Split `text[start:end]` into (substring, span or None) pairs. "…" marks omitted text."""
+    """Cut an excerpt into (substring, entity or None) pairs, adding "…" where the text goes on."""
     parts: list[Piece] = [("…", None)] if start else []
     for span in outermost(spans):
         parts += [(text[start : span.start], None), (text[span.start : span.end], span)]

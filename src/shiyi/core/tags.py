@@ -32,7 +32,7 @@ class TagSet:
 
     @property
     def outputs(self) -> int:
-        """The network's outputs per token: the tag count times the layers of nested tags."""
+        """How many scores the network gives per token: one for each tag in each tag sequence."""
         return len(self.tracks) * len(self)
 
     @property
@@ -41,7 +41,7 @@ class TagSet:
 
     @cached_property
     def off_track(self) -> NDArray[np.bool_]:
-        """A (layers, tags) mask of the tags that each layer of nested tags may not use."""
+        """A (tag sequences, tags) mask: True where a sequence may not hold that tag's type."""
         off = np.zeros((len(self.tracks), len(self)), dtype=np.bool_)
         for track, row in enumerate(off):
             absent = [n for n, x in enumerate(self.labels) if track not in self.tracks.of(x)]

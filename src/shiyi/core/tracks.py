@@ -23,9 +23,9 @@ _Labels = Sequence[Sequence[Span]]  # The spans of each text of one source.
 
 @dataclass(frozen=True)
 class Tracks:
-    """Lists the entity types of each track, which is one layer of tags for nested entities.
+    """The entity types that each of a model's parallel tag sequences ("tracks") may hold.
 
-    A type that is listed for no track may use every track.
+    One sequence cannot tag nested entities, so there may be several. An unlisted type may use any.
     """
 
     types: tuple[tuple[str, ...], ...] = ((),)
@@ -34,15 +34,16 @@ class Tracks:
         return len(self.types)
 
     def of(self, label: str) -> Sequence[int]:
-        """Return the indices of the tag layers (for nested entities) that this type may use."""
+        """Return the indices of the parallel tag sequences that may hold this entity type."""
         return [n for n, types in enumerate(self.types) if label in types] or range(len(self))
 
     def place(
         self, spans: Iterable[AnyInterval]
     ) -> tuple[list[list[AnyInterval]], list[AnyInterval]]:
-        """Assign nested spans to layers of tags. Return the spans per layer, and any leftovers.
+        """Distribute spans over the parallel tag sequences, so that none overlap within one.
 
-        Longest first, each span takes the first layer that allows its type and has room for it.
+        Longest first, each takes the first free sequence that allows its type. Return the spans of
+        each sequence, and the spans that fit in none.
         """
         placed: list[list[AnyInterval]] = [[] for _ in self.types]
         taken, left = [SpanIndex[AnyInterval]() for _ in self.types], []
@@ -56,12 +57,12 @@ class Tracks:
         return placed, left
 
     def extended_for(self, sources: Sequence[_Labels], known: Collection[str]) -> "Tracks":
-        """Return these tag layers, extended to hold the nested spans of new training data.
+        """Return a copy with enough tag sequences for the nested entities of new training data.
 
-        The `known` entity types keep their layers. New types get layers by nesting depth or by
-        type. By depth, all types compete in the first layer, which limits false positives, but an
-        unlabelled outer entity moves its inner ones to the wrong layer. So if many entities are
-        nested, overlapping types get separate layers.
+        Types in `known`, which the model already has, keep their sequences. New types usually share
+        the first, and inner entities spill into later ones. Sharing limits false positives, but an
+        unlabelled outer entity puts its inner ones in the wrong sequence. So types get separate
+        sequences if many entities are nested, or if no annotator or file has both types.
         """
         sources = [list(map(_one_type_each, source)) for source in sources]
         texts = [spans for source in sources for spans in source]
@@ -95,15 +96,15 @@ FLAT = Tracks()
 
 @dataclass(frozen=True, order=True, slots=True)
 class TagSpan(Interval):
-    """An entity whose offsets index the model's tag sequence, not the text's characters."""
+    """An entity whose offsets count tags, in a text's parallel tag sequences laid end to end."""
 
     def in_units(self, units: int) -> Self:
-        """Turn offsets into concatenated tag layers, each `units` long, into token offsets."""
+        """Return the span in token offsets, for a text of `units` tokens: start % units."""
         return self.shifted(-(self.start // units) * units) if self.start >= units else self
 
 
 def _one_type_each(spans: Sequence[Span]) -> list[Span]:
-    """Return the spans, keeping only one where a word list gave a word several entity types."""
+    """Drop duplicate spans. Where a word list gave one range several types, keep the last."""
     listed = {(s.start, s.end): s for s in spans if s.source == DICTIONARY}
     return [*{*listed.values(), *(span for span in spans if span.source != DICTIONARY)}]
 
@@ -133,7 +134,10 @@ def _overlapping_pairs(texts: _Labels, counts: Counter[str]) -> list[set[str]]:
 
 
 def _with_extra_tracks(types: list[list[str]], texts: _Labels, counts: Counter[str]) -> Tracks:
-    """Return parallel tag sequences for `types`, adding more until few nested spans are lost."""
+    """Add tag sequences until few nested spans are left without room, up to MAX_TRACKS.
+
+    `types` lists the entity types of each sequence to start from.
+    """
     tracks = Tracks(tuple(tuple(sorted(group)) for group in types))
     while len(tracks) < MAX_TRACKS:
         left = Counter(span.label for spans in texts for span in tracks.place(spans)[1])
@@ -144,7 +148,7 @@ def _with_extra_tracks(types: list[list[str]], texts: _Labels, counts: Counter[s
 
 
 def _with_one_more(types: list[list[str]], label: str) -> Iterator[list[list[str]]]:
-    """Yield copies of `types` (entity types per tag layer) with `label` added to one layer."""
+    """Yield each way to add the entity type `label` to one tag sequence, existing or new."""
     for number, group in enumerate(types):
         if label not in group:
             yield [*types[:number], [*group, label], *types[number + 1 :]]

@@ -19,7 +19,7 @@ class Mention(NamedTuple):
 
 @dataclass(frozen=True)
 class Alignment:
-    """Where entity strings occur in a text, and which were missing, overlapped or repeated."""
+    """The spans found for some entity strings, and the strings with no match or with several."""
 
     spans: list[Span] = field(default_factory=list)
     absent: list[Mention] = field(default_factory=list)  # Not in the text.
@@ -28,10 +28,10 @@ class Alignment:
 
 
 def align(text: str, mentions: Iterable[tuple[str, str]]) -> Alignment:
-    """Find every occurrence in the text of each (string, entity type), longest string first.
+    """Turn (string, entity type) pairs into spans, by finding every occurrence in the text.
 
-    A string never matches inside a longer one or inside an English word. If it has no exact match,
-    width, case and spacing are ignored. A string given with two types takes the first.
+    Longer strings match first, and no match overlaps another or splits an English word. Failing an
+    exact match, character width, case and spacing are ignored. A string's first type wins.
     """
     stripped = (Mention(string.strip(), label) for string, label in mentions)
     distinct = dict.fromkeys(mention for mention in stripped if mention.string)

@@ -52,7 +52,7 @@ class Bigrams:
 
     @classmethod
     def hashing(cls, pairs: NDArray[np.int64]) -> tuple["Bigrams", NDArray[np.intp]]:
-        """Hash bigrams (one integer each) into a vocabulary. Also return their new order."""
+        """Build a vocabulary from integer-coded bigrams. Also return their indices in id order."""
         buckets = _BUCKETS_PER_BIGRAM * max(len(pairs), 1)
         keys = _hash(pairs, buckets)
         order = keys.argsort(kind="stable")

@@ -34,7 +34,7 @@ class EncodedText:
 
     @property
     def segments(self) -> list[slice]:
-        """The token range of each segment (a part of the text that is tagged on its own)."""
+        """The token range of each part of the text that is tagged on its own."""
         return [slice(*edges) for edges in pairwise([0, *self.cuts, len(self.units)])]
 
 

@@ -63,7 +63,7 @@ def words_by_unit(matches: Matches, unit_count: int) -> NDArray[np.int64]:
 
 
 def within(matches: Matches, first: int, last: int) -> Matches:
-    """Return the lexicon matches in the range `first` to `last`, with starts relative to it."""
+    """Return the word matches inside tokens `first:last`, with starts counted from `first`."""
     starting = matches[slice(*matches[:, 1].searchsorted([first, last]))]
     inside: Matches = starting[starting[:, 1] + starting[:, 2] <= last]
     inside[:, 1] -= first

@@ -34,9 +34,10 @@ _LONGEST_PER_99TH_PERCENTILE = 2.5
 
 
 class _Boundary(NamedTuple):
-    """A place where a text could be split. `kinds` holds "sentence" or the punctuation mark.
+    """A sentence end or punctuation mark at which a text could be split.
 
-    A comma before a digit also has the kind ",0", since a date often starts a new entry.
+    `kinds` is {"sentence"} or the mark, such as {","}. A mark before a digit gives {",", ",0"},
+    since a date often starts a new entry.
     """
 
     offset: int
@@ -47,9 +48,11 @@ class Segmenter(BaseModel, extra="forbid", frozen=True):
     """Splits a long text into segments that resemble the training texts, to tag them separately.
 
     Attributes:
-        crossing: The breaks that a segment may hold, each with the entity types that may cross it.
-        stops: The kinds of boundary that almost always end a training text. These always split.
-        pauses: The kinds that usually end one. These split only a text that must be split anyway.
+        crossing: Maps "line" (a line break) or "tab" to the entity types that may contain one. A
+            text is always split at a character whose key is absent.
+        stops: Punctuation to always split at, since it nearly always ends a training text. Each is
+            a mark such as ";", or "sentence" for any sentence end.
+        pauses: Punctuation that usually ends one. It splits only a text that must be split anyway.
         longest, most_sentences: A text with more characters or sentences is split.
         usual: The length in characters to aim for when a segment is too long.
         whole_files: Whether most training texts have several lines, so that a file is one text.
@@ -164,14 +167,14 @@ def _learn_crossing(
 
 
 def _crossing_types(crosses: Sequence[tuple[str, bool]]) -> tuple[str, ...]:
-    """Return the entity types whose spans often cross a boundary, given (type, crossed) pairs."""
+    """Return the types that often contain a separator, given (type, contains it) per entity."""
     totals, across = Counter(t for t, _ in crosses), Counter(t for t, crossed in crosses if crossed)
     enough = {t: min(_CROSSING_LABELS, _CROSSING_SHARE * totals[t]) for t in across}
     return tuple(sorted(t for t in across if across[t] >= enough[t]))
 
 
 def _count_endings(texts: Sequence[str]) -> dict[str, float]:
-    """Count the texts that end in each kind of boundary, such as a sentence end or a comma."""
+    """Count the texts by their final punctuation, as in {"sentence": 900, ",": 40}."""
     marks = Counter(_kind(m[1]) for text in texts if (m := _LAST_MARK.search(text[-8:])))
     digit = sum(text[0].isdecimal() for text in texts) / max(len(texts), 1)
     sentences = marks.pop(_SENTENCE, 0)
@@ -210,7 +213,7 @@ def _split_at(text: str, start: int, end: int, cuts: Iterable[int]) -> Iterator[
 
 
 def _spaced(offsets: Iterable[int], start: int, end: int, length: int) -> Iterator[int]:
-    """Yield as few of the `offsets` as will split the range into parts of about `length`."""
+    """Choose split points among `offsets`, so that each part has about `length` characters."""
     for offset, following in pairwise([*offsets, end]):
         if following - start > length:
             yield (start := offset)

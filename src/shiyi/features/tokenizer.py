@@ -65,7 +65,7 @@ class Units:
 
     @property
     def shapes(self) -> NDArray[np.int64]:
-        """An id per tag position, encoding its index in its token and any preceding space."""
+        """A feature id per tagged character: its index in its token, and if a space precedes."""
         place = np.arange(len(self)) - np.searchsorted(self.tokens, self.tokens)
         shapes: NDArray[np.int64] = np.minimum(place, _MAX_INDEX - 1) + _MAX_INDEX * self.after_gap
         return shapes
@@ -80,7 +80,7 @@ class Units:
         return int(self.ends.searchsorted(start, "right")), int(self.starts.searchsorted(end))
 
     def cuts(self, offset: int) -> bool:
-        """Return whether a character offset is inside a token that is tagged as a whole."""
+        """Return whether an entity that starts or ends at this offset would split a token."""
         first, last = self.covering(offset, offset)
         return first < last
 
@@ -100,7 +100,7 @@ class TokenizerSettings(BaseModel, extra="forbid", frozen=True):
 
 
 class Tokenizer:
-    """Normalises, runs a `tokenizers` vocabulary, and maps the result back to the original text."""
+    """Normalises and tokenises a text, keeping each token's offsets in the unnormalised text."""
 
     def __init__(self, vocabulary: tokenizers.Tokenizer, settings: TokenizerSettings) -> None:
         vocabulary.no_truncation()
@@ -123,7 +123,7 @@ class Tokenizer:
 
     @classmethod
     def suited_to(cls, vocabulary: tokenizers.Tokenizer, *, split_tokens: bool) -> "Tokenizer":
-        """Build a tokeniser that lowercases and replaces punctuation if the vocabulary needs it."""
+        """Build a tokeniser that avoids any capitals and punctuation that the vocabulary lacks."""
         known = vocabulary.get_vocab()
         settings = TokenizerSettings(
             lowercase=not any(letter in known for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"),

@@ -14,9 +14,9 @@ Floats = NDArray[np.floating]
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """One encoder input: a slice of a text. Tags are kept for its core, and the rest is context.
+    """A slice of a text that is short enough for the encoder. Neighbouring windows overlap.
 
-    Each token of a text is in the core of exactly one window.
+    Only the tags of its middle part, the core, are used. Each token is in exactly one core.
 
     Attributes:
         inputs: The encoder's arrays, without a batch axis.
@@ -33,7 +33,7 @@ class Window:
 
 
 def plan_windows(length: int, size: int) -> Iterator[tuple[slice, slice]]:
-    """Yield overlapping windows of `size` tokens, each with the inner slice to take tags from."""
+    """Cover a text with overlapping windows. Yield (all tokens, tokens to tag) slices for each."""
     margin = size // 8
     start = 0
     while start < length:

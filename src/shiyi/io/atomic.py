@@ -131,7 +131,7 @@ def _swap_folders(draft: Path, target: Path, token: str) -> None:
 
 @contextmanager
 def _claim(folder: Path, token: str) -> Iterator[None]:
-    """Hold a lock file, so that other processes do not delete this write's temporary files."""
+    """Hold a lock so that no other process deletes the temporary files with `token` in the name."""
     from filelock import FileLock  # Only here, so that commands that write nothing start sooner.
 
     lock = folder / f".shiyi-{token}.lock"

@@ -56,7 +56,7 @@ def add_inputs(*inputs: object, data: object = ()) -> None:
     or a list of Documents, is ignored.
 
     Args:
-        data: More inputs. If one is a folder, an output may be added to it.
+        data: Like `inputs`, except that the command may write new files inside these folders.
     """
     if current := _current.get():
         current.open_to_outputs.update(map(_identity, _paths(data)))

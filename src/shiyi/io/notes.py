@@ -32,7 +32,7 @@ class Notes:
     def add(
         self, message: str, place: str | None = None, *, count: int = 1, names: Iterable[str] = ()
     ) -> None:
-        """Count `count` occurrences of a warning. `names` are the keys or columns it lists."""
+        """Record a warning `count` times. It will list `names`, such as the columns concerned."""
         if not count:
             return
         tally = self._tallies.get(message) or self._tallies.setdefault(message, _Tally(place))

@@ -96,7 +96,7 @@ def check_unpacked(name: str, packed: int, unpacked: int, limit: int = MAX_UNPAC
 
 
 class Input:
-    """An open input file that can be read once. `head` and `preview` show its start at any time."""
+    """An open input file that can be read only once, though its start can always be peeked at."""
 
     def __init__(
         self,

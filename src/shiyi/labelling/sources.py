@@ -61,7 +61,7 @@ def label_together(document: Document, labellers: Sequence[Labeller]) -> Documen
 def label_separately(given: Sequence[Document], labellers: Sequence[Labeller]) -> list[Document]:
     """Label one text with each labeller separately, giving one document per labeller.
 
-    The `given` annotations of the text are returned too, except these labellers' older ones.
+    `given` holds the text's existing annotations. Those by other annotators are returned too.
     """
     first, names = given[0], {labeller.name for labeller in labellers}
     bare = Document(first.text, id=first.id, meta=without_annotator(first).meta)

@@ -33,8 +33,8 @@ class Gate:
     """ASGI middleware that refuses unauthorised or oversized requests before reading the body.
 
     Args:
-        hosts: Without a token, the only names besides this machine's own that a request may have
-            as its Host or Origin. None allows any, for a server that is open to the network.
+        hosts: The names allowed in the Host and Origin headers, besides this machine's own. The
+            headers are not checked if this is None or if a token is required.
         observe: Called with each request's route, status and duration in seconds.
     """
 

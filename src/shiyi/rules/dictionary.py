@@ -99,7 +99,7 @@ class Dictionary:
 
 
 def with_ambiguous_unknown(document: Document) -> Document:
-    """Mark each word-list match that has several entity types as unannotated text instead.
+    """Turn each word-list match that has several entity types into an unannotated range.
 
     This is for output formats that allow only one tag per token.
     """

@@ -23,7 +23,7 @@ def read_tables(types: Types) -> dict[str, EntityType]:
 
 
 def strings_of(name: str, key: str, strings: Strings) -> Iterator[str]:
-    """Yield `strings`, or the words in that file if it is a path. `name` is the entity type."""
+    """Yield the words of an entity type's `always` or `never` setting: a list or a file."""
     if not isinstance(strings, Path):
         yield from strings
         return

@@ -72,10 +72,10 @@ class Rules:
         return outermost([Span(*place, labels[place], source=RULE) for place in allowed])
 
     def overrule(self, text: str, predicted: Sequence[Span], nested: bool = False) -> list[Span]:
-        """Combine rule matches with a model's predictions. Rules score 1 and win conflicts.
+        """Merge rule matches, scored 1, into a model's predictions, dropping those they overlap.
 
-        With `nested`, an overlapping prediction stays if its type and range differ from the
-        match's. It also stays if the model predicted the match too.
+        With `nested`, an overlapped prediction is dropped only if it has the match's type or range.
+        If the model predicted the match too, only that duplicate is dropped.
         """
         found = [replace(span, score=1.0) for span in self.find(Document(text))]
         taken, agreed = SpanIndex(found), {*found} & {*predicted}

@@ -53,9 +53,9 @@ class Posterior:
     """The CRF's forward-backward results for one text. The arrays have shape (tokens, tags).
 
     Attributes:
-        forward: P(tag at a unit | the units so far).
-        backward: Scaled so that `forward * backward` is P(tag at a unit).
-        emissions: exp(score), divided by the forward pass's scale at that unit.
+        forward: P(tag at a token | the tokens so far).
+        backward: Scaled so that `forward * backward` is P(tag at a token).
+        emissions: exp(score), divided by the forward pass's normaliser at that token.
         transitions: (tags, tags) exp(score), and 0 where illegal.
     """
 
@@ -113,7 +113,7 @@ _Chunk = tuple[int, int, str]
 
 
 class _Stretch(NamedTuple):
-    """A slice of one tag sequence, and the (start, end, type) of the entities to score in it."""
+    """A block of a long tag sequence, and the entities in it whose probabilities are needed."""
 
     chain: int
     units: slice
@@ -184,7 +184,7 @@ class Decoder:
         return [sorted(spans) for spans in entities]
 
     def chains(self, scores: Sequence[Floats]) -> list[Floats]:
-        """Split each text's scores into one (tokens, tags) array per layer of nested tags."""
+        """Split scores into (tokens, tags) arrays, one per text and parallel tag sequence."""
         tracks, tags = self.tagset.off_track.shape
         return [chain for text in scores for chain in text.reshape(tracks, -1, tags)]
 
@@ -197,7 +197,7 @@ class Decoder:
         return chunks
 
     def _add_likely_chunks(self, chains: Sequence[Floats], chunks: list[list[_Chunk]]) -> None:
-        """Add to `chunks` the entities that Viterbi missed but that reach their threshold."""
+        """Append to `chunks` the entities that Viterbi missed but that meet their threshold."""
         minimum = {x: max(given, _LOWEST_THRESHOLD) for x, given in self._thresholds.items()}
         stretches = [
             (index, start, max(start - _MARGIN, 0))
@@ -301,7 +301,7 @@ class Decoder:
 
 
 def _stretches(chunks: Sequence[Sequence[_Chunk]]) -> Iterator[_Stretch]:
-    """Group sorted entities into blocks of _STRETCH tokens, so long texts are scored in parts."""
+    """Group each tag sequence's entities by blocks of _STRETCH tokens, to score block by block."""
     for chain, entities in enumerate(chunks):
         for number, group in groupby(entities, lambda chunk: chunk[0] // _STRETCH):
             members = list(group)

@@ -29,7 +29,7 @@ class Moves:
         self._exp_after = exp_matrix[self._extensible, self._after]
 
     def best_onward(self, best: Floats) -> Floats:
-        """Advance the (batch, tags) Viterbi scores by one transition."""
+        """Return each next tag's best path score, from the Viterbi scores `best` (batch, tags)."""
         onward, ending = np.empty_like(best), best[:, self._ending]
         # Skip the tags that are too far behind the best for any transition to make up.
         contends = (ending >= ending.max(1, keepdims=True) - self._max_gain).any(0)

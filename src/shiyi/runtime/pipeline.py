@@ -55,7 +55,7 @@ class Pipeline:
         return replace(self, tagger=replace(self.tagger, **changes))
 
     def reading(self, given: ReadSettings) -> ReadSettings:
-        """Return `given`, set to read each file as one text if the model was trained that way."""
+        """Return the read settings, set to one text per file if the model was trained that way."""
         segmenter = self.tagger.featurizer.segmenter
         is_whole = given.split is None and segmenter is not None and segmenter.whole_files
         return given.overridden(split="none") if is_whole else given

@@ -56,7 +56,7 @@ Model = StrPath | Recognizer
 
 
 def read_pipeline(model: Model) -> Pipeline:
-    """Return a model's pipeline, without building its network."""
+    """Return the Pipeline of a Recognizer, folder or hub name, without building the network."""
     if isinstance(model, Recognizer):
         return model.pipeline
     if not isinstance(model, str | os.PathLike):

@@ -26,7 +26,7 @@ _TEXT_BYTES = 6  # Longer, since a single collision would raise a false warning.
 
 @dataclass(frozen=True)
 class SeenHashes:
-    """Hashes of the entity strings and texts that a model was trained on, to spot unseen ones."""
+    """Hashes of a model's training texts and entity strings, to tell if it has seen a given one."""
 
     hashes: frozenset[str]
 

@@ -60,7 +60,8 @@ class Batcher:
     ) -> asyncio.Future[list[Document]]:
         """Queue texts, and return a future of their predictions. Cancelling it skips them.
 
-        Raise QueueFullError if they do not fit, unless their request was already `admitted`.
+        Raise QueueFullError if the queue has no room, unless `admitted` says that an earlier part
+        of the same request was already accepted.
         """
         answer = asyncio.get_running_loop().create_future()
         job = _Job(texts, thresholds, size_of(texts) or 1, answer)

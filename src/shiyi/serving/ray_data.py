@@ -59,7 +59,7 @@ def predict_on_ray(
 def _predict_on_loopback(
     chunks: Iterable[bytes], *settings: object
 ) -> Generator[bytes, None, None]:
-    """Predict on a local-only Ray cluster. It needs a new process, to configure Ray's import."""
+    """Predict on a loopback-only Ray cluster, in a subprocess, as Ray sets this up on import."""
     environment = os.environ | {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, it holds on Linux too.
         "PYTHONPATH": os.pathsep.join(map(str, sys.path)),

@@ -53,7 +53,7 @@ class Service:
     async def predict(
         self, texts: Sequence[str], request: Request, thresholds: Thresholds | None = None
     ) -> list[Document]:
-        """Predict the entities in a request's texts. Call it only after reading the body."""
+        """Predict the entities in `texts`. The HTTP request's body must have been read already."""
         self._check_size(size_of(texts), "the request", "send less at a time")
         return await self._queue(texts, thresholds or {}, request, admitted=False)
 

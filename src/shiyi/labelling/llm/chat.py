@@ -60,7 +60,7 @@ class Chat:
         self._replies = self.tokens = 0
 
     def ask(self, text: str) -> Reply:
-        """Return the LLM's reply. Raise NoReplyError if only this text fails, else ShiyiError."""
+        """Return the LLM's reply. Raise NoReplyError if one text fails, ShiyiError if all do."""
         workarounds, is_first = self._workarounds, not self._replies
         while True:
             try:

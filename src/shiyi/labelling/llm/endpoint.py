@@ -42,7 +42,7 @@ class Endpoint:
         self.address = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{path}"
 
     def client(self, attempt: Callable[..., httpx2.Response], **options: Any) -> openai.OpenAI:
-        """Return an OpenAI client that follows no redirects and sends POSTs through `attempt`."""
+        """Return an OpenAI client with redirects off. `attempt(request, send)` wraps each POST."""
 
         class Http(openai.DefaultHttpxClient):
             def send(self, request: httpx2.Request, **settings: Any) -> httpx2.Response:

@@ -77,7 +77,7 @@ def read_completion(response: httpx2.Response) -> tuple[Reply, dict[str, int]]:
 def mentions_in(content: str, labels: Sequence[str]) -> list[Mention] | None:
     """Parse an LLM's JSON reply into (entity string, type) pairs, or None if it is unreadable.
 
-    Only JSON objects with a key in `labels` are read. If several list a type, the last one wins.
+    {"PER": ["Ann"]} gives [("Ann", "PER")]. If several objects have the same type, the last wins.
     """
     if len(content) > _MAX_REPLY_LENGTH:
         return None

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 
 
 class Throttle:
-    """Limits concurrent requests. A rate-limit pause halves the limit, which regrows slowly."""
+    """Caps concurrent requests. The cap halves when the server rate-limits, then slowly regrows."""
 
     def __init__(self, concurrency: int) -> None:
         self._concurrency, self._slots = concurrency, float(concurrency)

@@ -47,7 +47,7 @@ class Step(ABC):
 
     @classmethod
     def from_types(cls, tables: Tables, stored: Self | None) -> Self | None:
-        """Build this step from the --types file's `tables`, updating `stored` if there is one."""
+        """Build this step from the --types settings. `stored` is the model's saved step, if any."""
         return stored
 
     @property
@@ -76,7 +76,7 @@ def step_name(step: Step) -> str:
 
 
 def steps_from_types(tables: Tables, stored: Sequence[Step]) -> Iterator[Step]:
-    """Yield a model's steps after the tagger: `stored`, updated from the --types file."""
+    """Yield the steps that follow the tagger, such as rules: saved ones, updated by --types."""
     by_name = {step_name(step): step for step in stored}
     for name in STEPS:
         if step := step_class(name).from_types(tables, by_name.get(name)):

@@ -32,7 +32,7 @@ class RuleStep(Step):
 
     @classmethod
     def from_types(cls, tables: Tables, stored: Self | None) -> Self | None:
-        """Merge the --types file's rules into `stored`. A non-empty table replaces old rules."""
+        """Merge new rules with saved ones. A type with any --types setting loses its old rules."""
         replaced = {label for label, table in tables if table.model_fields_set}
         old = stored.rules.by_type if stored else {}
         by_type = {x: old[x] for x in old if x not in replaced} | rules_by_type(tables)
