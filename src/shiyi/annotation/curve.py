@@ -15,7 +15,7 @@ _MIN_USEFUL_GAIN = 0.03  # In F1, from doubling the checked texts.
 
 
 def milestones(checked: int) -> Iterator[int]:
-    """Yield the learning curve's training set sizes: 10, 14, 20, 28, 40, ... below `checked`."""
+    """Yield the learning curve's training set sizes (10, 14, 20, 28, ...) under `checked` texts."""
     step = 0
     while (count := round(_FIRST_MILESTONE * 2 ** (step / 2))) < checked:
         yield count

@@ -41,7 +41,7 @@ def replace_lines(file: Path, lines: Iterable[bytes], expected: Stamp) -> Stamp:
 
 
 def append_line(file: Path, line: bytes, expected: Stamp) -> Stamp:
-    """Append a line. Return the file's (inode, size, mtime), or None if it had other writers."""
+    """Append a line. Return the new (inode, size, mtime), or None if another program wrote too."""
     with explaining_os_errors("cannot write here", file), file.open("ab", buffering=0) as stream:
         written = stream.write(line)
         if written < len(line):

@@ -148,9 +148,9 @@ class Folder:
         self.state = state
 
     def add_types(self, described: Mapping[str, str], known: Collection[str]) -> list[str]:
-        """Add entity types, and queue the finished texts for a person to label the new types.
+        """Add entity types ({name: description}), and queue finished texts to be labelled for them.
 
-        Return the new types, meaning those not in `known`. Return [] if no text was queued.
+        Return the types that are not in `known`, the earlier types, or [] if no text was queued.
         """
         labels = {key: {span.label for span in d.entities} for key, d in self.documents.items()}
         types, old = dict(self.state.types), self.state.again

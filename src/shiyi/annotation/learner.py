@@ -72,7 +72,7 @@ class Learner:
         return bool(texts)
 
     def fit_sources(self, test: Sequence[Document]) -> bool:
-        """Train on the input files' labels once enough texts are encoded. Return True if it did."""
+        """Train a first model on the input files' labels, if one is due. Return True if it was."""
         due = min(max(_FIRST_DRAFT_TEXTS, 3 * self._drafted_at), len(self._config.shortlist))
         if self.read < due or self.read == self._drafted_at:
             return False

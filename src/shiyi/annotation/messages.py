@@ -49,7 +49,7 @@ class ModelUpdate:
 
 @dataclass(frozen=True)
 class Activity:
-    """The background trainer's status: "loading", "reading", "fitting", "ready" or "failed"."""
+    """The background trainer's status, such as "fitting", and how many texts it has encoded."""
 
     name: str = "loading"
     read: int = 0

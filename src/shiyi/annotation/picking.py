@@ -29,7 +29,7 @@ _NUMBER = regex.compile(r"\d+")
 
 
 def variety(texts: Sequence[str], known: Iterable[str] = ()) -> list[Gains]:
-    """Return {word bigram: log frequency} for each text, without bigrams of `known` texts."""
+    """Score each text's word bigrams by log frequency, skipping those seen in `known` texts."""
     pairs = [_word_pairs(text) for text in texts]
     counts = Counter(chain.from_iterable(pairs))
     seen = set(chain.from_iterable(map(_word_pairs, known)))
@@ -56,10 +56,10 @@ def uncertainty(
 def most_useful_first(
     texts: Sequence[str], gains: Sequence[Gains], known: Iterable[str] = ()
 ) -> Iterator[int]:
-    """Yield the indices of `texts`, the most useful to label for its length first.
+    """Yield the indices of `texts` greedily, by labelling value per word, highest first.
 
-    `gains` maps each text's bigrams or entities to their usefulness, which counts only once across
-    texts. Near-duplicates of `known` texts or of earlier picks are skipped.
+    `gains[i]` maps text i's bigrams or entities to their value, which only the first pick with
+    each one earns. Near-duplicates of `known` texts or of earlier picks are skipped.
     """
     taken, covered = _NearDuplicates(known), set[Hashable]()
     costs = [len(_ALPHABETIC_WORD.sub("x", text)) + _COST_OF_A_TEXT for text in texts]

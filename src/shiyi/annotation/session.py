@@ -119,8 +119,9 @@ class AnnotationSession:
     def confirm(
         self, key: str, entities: Sequence[Span], revision: str | None, who: str, *, drawn: bool
     ) -> str | None:
-        """Save an annotator's labels for a text, and return their hash. Repeating it is harmless.
+        """Save annotator `who`'s labels, and return their hash. Repeating it is harmless.
 
+        `revision` is the hash of the labels when the text was opened, to detect conflicting edits.
         `drawn` is True if the text was sampled at random. Only such texts can join the test set.
         """
         folder, source = self._folder, self._folder.get(key) or self._document(key)

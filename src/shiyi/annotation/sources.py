@@ -10,12 +10,12 @@ from shiyi.core.errors import explaining_os_errors, log
 
 
 class SourcesFile:
-    """Keeps sources.jsonl, a copy of the input files' labels, free of the current test texts."""
+    """Writes sources.jsonl: a copy of the input files' labelled texts, minus the test texts."""
 
     def __init__(
         self, path: Path, documents: Iterable[Document], held_out: Collection[str]
     ) -> None:
-        """Back up the file if it differs from `documents`. Missing `held_out` texts are fine."""
+        """Back up the file at `path` if it differs from `documents`, other than by test texts."""
         self._path = path
         self._lines = [(document.text, line_of(document)) for document in documents]
         self._texts = {text for text, _ in self._lines}

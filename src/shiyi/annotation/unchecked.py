@@ -20,7 +20,7 @@ def checked_for(document: Document) -> list[str] | None:
 
 
 def partly_checked(document: Document, types: Collection[str]) -> Document:
-    """Mark a text as verified by a person for only `types`. An existing mark is left as it is."""
+    """Record that a person verified a text only for `types`, unless it has such a record."""
     if checked_for(document) is not None or not document.text:
         return document
     labels = sorted({*types, *(span.label for span in document.entities)})
@@ -39,7 +39,7 @@ def fully_checked(document: Document) -> Document:
 
 
 def _gaps(document: Document, label: str) -> Iterator[tuple[int, int]]:
-    """Yield the character ranges that are neither unknown nor an entity of type `label`."""
+    """Yield the character ranges that an annotator saw and did not label as type `label`."""
     marked = [(span.start, span.end) for span in document.entities if span.label == label]
     position, length = 0, len(document.text)
     for start, end in sorted([*marked, *document.unknown, (length, length)]):

@@ -110,7 +110,7 @@ def _without_garbage_collection() -> Iterator[None]:
 
 
 def _read(files: Sequence[str], reading: ReadSettings) -> tuple[list[Dataset], list[Dataset]]:
-    """Return (a dataset of texts for every file, a labelled dataset for each file with labels)."""
+    """Read the files to annotate. Return (each file's texts, each labelled file's labels)."""
     reading = reading.overridden(annotators="all")
     pairs = [read_file(file, reading, on_disk=is_on_disk(file)) for file in files]
     return [texts for texts, _ in pairs], [labels for _, labels in pairs if labels]

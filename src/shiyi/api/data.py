@@ -28,7 +28,7 @@ Texts = StrPath | Iterable[str | Document]
 
 
 def iter_documents(data: Data, settings: ReadSettings, **how: Any) -> Iterator[Document]:
-    """Yield the Documents of a path, an open file or a list. `how` goes to `read_documents`."""
+    """Yield the Documents of a path, open file or list. Other keywords go to `read_documents`."""
     if isinstance(data, str | os.PathLike):
         yield from read_documents(data, settings, **how)
         return

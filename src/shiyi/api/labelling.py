@@ -44,7 +44,7 @@ MAX_CONCURRENCY = 512
 
 @dataclass(frozen=True)
 class Labelling:
-    """The arguments of `shiyi.label`, validated. `lists` holds its `dict` argument: word lists."""
+    """The validated arguments of `shiyi.label`. `lists` is the word lists, there named `dict`."""
 
     lists: WordLists | None = None
     types: Types | None = None

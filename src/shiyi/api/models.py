@@ -101,7 +101,7 @@ def later_steps(
 ) -> tuple[Step, ...]:
     """Return the pipeline steps, such as rules, that run after the neural tagger.
 
-    They are `model`'s steps, updated from the `types` file. `naming` renames that file's types.
+    These are `model`'s own, plus the rules in the `types` file, with types renamed by `naming`.
     """
     stored = model.later_steps if model else ()
     if types is None:

@@ -46,10 +46,10 @@ def pick(
     overwrite: bool = False,
     **options: Unpack[TextOptions],
 ) -> list[Document]:
-    """Return the `n` texts most worth labelling for their length, the most useful first.
+    """Choose `n` texts to label next (active learning), the most informative per word first.
 
     With `output`, they are also written there; `to` and `overwrite` are as in `convert`, but a
-    name that ends in ".json" gets tasks for Label Studio.
+    ".json" file is written as Label Studio tasks.
 
     Args:
         data: A path, or a list of texts or Documents. Labels are ignored.
@@ -89,7 +89,7 @@ def pick(
 
 
 def _excluded_texts(data: Data | Document, reading: ReadSettings) -> set[str]:
-    """Return an --exclude file's texts, as read with the user's options plus as read without."""
+    """Return an --exclude file's texts, trying both the user's read options and the defaults."""
 
     def texts(settings: ReadSettings, notes: Notes | None = None) -> set[str]:
         documents = [data] if isinstance(data, Document) else data

@@ -136,7 +136,7 @@ def train(
 def named_sources(
     data: Sequence[Labels], complete: Labels, distant: Labels
 ) -> list[tuple[Data, Kind]]:
-    """Pair each dataset with its kind of labels: "partial" (`data`), "complete" or "distant"."""
+    """Return (dataset, kind of labels) pairs. `data` is "partial": it may miss entities."""
     arguments: list[tuple[Labels, Kind]] = [(value, "partial") for value in data]
     arguments += [(complete, "complete"), (distant, "distant")]
     return [(source, kind) for value, kind in arguments for source in _each_source(value)]

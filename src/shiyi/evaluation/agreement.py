@@ -59,7 +59,7 @@ class Agreement(AgreementScore):
 
 
 class _Annotation(NamedTuple):
-    """One annotator's labels for a text. `units` has each word's entity types (None: unknown)."""
+    """One annotator's labels for a text, as spans and as each word's types (None: not seen)."""
 
     source: int
     spans: frozenset[Span]
@@ -68,7 +68,7 @@ class _Annotation(NamedTuple):
 
 @dataclass
 class _Comparison:
-    """Agreement counts for two annotators: they `marked` spans, of which some `matched`."""
+    """Counts for two annotators: all their spans (`marked`), and those both gave (`matched`)."""
 
     texts: int = 0
     matched: Counter[str] = field(default_factory=Counter)
@@ -121,7 +121,7 @@ def agreement(sources: Sequence[SourceDocuments]) -> Agreement:
 def coincidences(
     units: Mapping[tuple[_Value | None, ...], int],
 ) -> dict[tuple[_Value, _Value], float]:
-    """Return Krippendorff's coincidence matrix from counts of rating tuples (None: no rating)."""
+    """Return Krippendorff's coincidence matrix from {each rater's value or None: word count}."""
     matrix = defaultdict[tuple[_Value, _Value], float](float)
     for values, count in units.items():
         given = Counter(value for value in values if value is not None)

@@ -42,7 +42,7 @@ class Case:
         return f"{self.place or _numbered(self.document)}: {self.detail}"
 
     def cited(self, places: Sequence[str | None]) -> Self:
-        """Return a copy that says "file, line" from `places` instead of a document's number."""
+        """Return a copy that names documents by file and line (`places[index]`), not by number."""
         detail, place = self.detail, None if self.document is None else places[self.document]
         if self.original is not None and (earlier := places[self.original]):
             same_file = f"{(place or '').rpartition(', ')[0]}, "
@@ -205,7 +205,7 @@ ALL = (*BEFORE_TRAINING, overlaps, duplicates, unlabelled_mentions, conflicting_
 def _flaw(
     kind: str, examples: list[Case], words: tuple[str, str, str], advice: str, count: int = 0
 ) -> Flaw | None:
-    """Return a Flaw, or None without examples. `words`: (singular, plural, rest of message)."""
+    """Report a data problem, or return None if no examples. `words`: (noun, plural, predicate)."""
     if not examples:
         return None
     count = count or len(examples)

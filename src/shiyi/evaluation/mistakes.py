@@ -13,7 +13,7 @@ Verdict = Literal["correct", "missed", "spurious", "type", "boundary"]
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """How one gold entity was predicted, or one spurious prediction. `document` is an index."""
+    """A gold entity with the predictions that match or overlap it, or a spurious prediction."""
 
     kind: Verdict
     document: int
@@ -52,9 +52,9 @@ def _iou(a: Span, b: Span) -> float:
 
 
 def error_shares(pairs: Iterable[Pair]) -> dict[str, float]:
-    """Return an annotator's error rates, from (gold document, annotator's spans) pairs.
+    """Return how often an annotator is right or wrong, from (gold document, their spans) pairs.
 
-    "invented" is a fraction of the annotator's spans. The rest are fractions of the gold entities.
+    "invented" (false positives) is a share of their spans. Other rates are shares of gold entities.
     """
     pairs = list(pairs)
     counts = Counter[str](outcome.kind for outcome in outcomes(pairs))

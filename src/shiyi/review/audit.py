@@ -41,9 +41,9 @@ def run_audit(
     resume: bool,
     overwrite: bool,
 ) -> tuple[Audit, list[Document]]:
-    """Find wrong and missing labels. Return the findings and the documents they refer to.
+    """Find wrong and missing labels in `datasets`. Return (the findings, the audited documents).
 
-    The documents are those of `reviewed`. If it is None, they are a majority vote of `datasets`.
+    `reviewed` is the one dataset to correct. If None, the datasets' majority vote is audited.
     """
     refuse_several("audit")
     checkpoints = Checkpoints(output, resume=resume, overwrite=overwrite)
@@ -78,7 +78,8 @@ def run_audit(
 def _score(fitter: Fitter, corpus: Corpus) -> tuple[AuditScores, dict[str, float | None] | None]:
     """Return tag scores for all texts, and each entity type's estimated share of missing labels.
 
-    Gold or noisy datasets use one model, and the shares are None. Other data is cross-validated.
+    Cross-validates, unless there are gold labels or texts that several annotators labelled. Then
+    one model scores every text, and None is returned for the shares.
     """
     if any(data.checked or data.kind == "noisy" for data in corpus.datasets):
         if not corpus.split_checked()[1].examples:

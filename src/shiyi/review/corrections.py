@@ -11,7 +11,7 @@ class Decision:
 
     Attributes:
         accepted: The suggested span, with any edits by the reviewer. None if it was rejected.
-        current: The label to correct. If it equals `suggested`, rejecting removes the label.
+        current: The existing label, if any. It is deleted if it is `suggested` and is rejected.
     """
 
     suggested: Span
@@ -80,7 +80,7 @@ def revise(
 
 
 def _source_after(replaced: Sequence[Span]) -> str | None:
-    """Return the `Span.source` for a new span: copied from a label it replaces, or RECOVERED."""
+    """Return a new span's `source`: that of a label it replaces, or else "audit"."""
     return next((label.source for label in replaced if label.source != RECOVERED), RECOVERED)
 
 

@@ -57,7 +57,7 @@ def find_consensus(fitter: Fitter, corpus: Corpus) -> Consensus:
 
 
 def voted(datasets: Sequence[Dataset], nested: bool = False) -> list[Document]:
-    """Merge datasets by majority vote: keep a span if at least half of a text's copies have it."""
+    """Merge datasets by majority vote: keep the spans that at least half the annotators gave."""
     types = [data.labels for data in datasets]
     annotations = defaultdict(list)
     for number, data in enumerate(datasets):
@@ -77,7 +77,7 @@ def voted(datasets: Sequence[Dataset], nested: bool = False) -> list[Document]:
 def _combined(
     copies: Sequence[Document], entities: Sequence[Span], unknown: Sequence[Range]
 ) -> Document:
-    """Merge copies of a text into one document with `entities`, keeping all rejected spans."""
+    """Merge annotators' versions of a text into one with `entities` and their rejected spans."""
     rejected = {span for copy in copies for span in copy.rejected} - {*entities}
     return replace(
         without_annotator(copies[0]), entities=entities, unknown=unknown, rejected=list(rejected)

@@ -48,11 +48,11 @@ class Suggestion:
 
 @dataclass(frozen=True)
 class AuditScores:
-    """The tag scores of the audited texts, each (positions, tags), with their decoders.
+    """A model's tag scores for the audited texts: one (positions, tags) array per text.
 
     Attributes:
-        with_labels: Scores conditioned on the text's labels, used to find missed entities.
-        held_out: Scores from a network that did not train on the text, used to find wrong labels.
+        with_labels: (decoder, scores conditioned on the text's labels), to find missed entities.
+        held_out: (decoder, scores from a network not trained on the text), to find wrong labels.
             If None, `with_labels` is used for that too.
     """
 
@@ -78,9 +78,9 @@ class AuditScores:
     def suggestions(
         self, labels: Sequence[tuple[int, AlignedLabels]]
     ) -> Iterator[tuple[int, Suggestion]]:
-        """Yield (index into `labels`, suggested label change), for scores of MIN_SCORE or more.
+        """Yield (i, suggested change to the labels in `labels[i]`), leaving out unlikely changes.
 
-        `labels` holds (index into `encoded_texts`, that text's labels). Offsets count tokens.
+        Each item of `labels` is (index into `encoded_texts`, its labels). Offsets count tokens.
         """
         prior = _LABEL_ERROR_RATE if self.held_out else 1 / 2
         first, all_scores = self.with_labels
@@ -134,9 +134,9 @@ def _mislabelled(
 
 
 def _rivals(posterior: Posterior, entities: Sequence[TagSpan]) -> Iterator[tuple[TagSpan, TagSpan]]:
-    """Yield (predicted span, label) for each likely span that conflicts with a label.
+    """Yield (alternative, existing label) pairs, each alternative scored by its probability.
 
-    Also yield (label, label) for each label, scored by the probability that it is no entity.
+    It is a predicted span that overlaps the label, or the label itself to mean "not an entity".
     """
     labels = SpanIndex(entities)
     for rival in posterior.likely_spans(MIN_SCORE):
