@@ -9,7 +9,7 @@ Location = Mapping[str, int | str]
 
 
 class Block(NamedTuple):
-    """A paragraph, a caption or a table cell.
+    """A piece of text read from a file: one paragraph, subtitle or table cell.
 
     Attributes:
         location: Where it starts, from the largest unit to the smallest and counting from 1, such

@@ -73,7 +73,7 @@ def _field(value: Any, *keys: str) -> Any:
 
 
 def _as_text(value: Any, *keys: str) -> str:
-    """Return a JSON value's text. It may be a string, an object with one of `keys`, or a list."""
+    """Return the text in a JSON value. A list's items are joined; an object's is under `keys`."""
     if isinstance(value, list):
         return "".join(_as_text(piece, *keys) for piece in value)
     if isinstance(value, dict):

@@ -91,7 +91,7 @@ def check_xml_size(cursor: Cursor, archive: ZipFile, limit: int) -> None:
 
 
 class MarkupLimit:
-    """Refuses a file that is nearly all empty paragraphs, runs or cells, before it is parsed."""
+    """Reads XML from a zipped document, and refuses one with far more tags than its text needs."""
 
     def __init__(self, archive: ZipFile, cursor: Cursor) -> None:
         self._archive, self._cursor = archive, cursor

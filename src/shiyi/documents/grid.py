@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Grid:
-    """One sheet. Rows and columns count from 0.
+    """The cells of one spreadsheet sheet. Rows and columns count from 0.
 
     Attributes:
         rows: The text of each filled cell, by its row and then its column.

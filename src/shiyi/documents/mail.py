@@ -275,7 +275,7 @@ def _payload(part: Message, cursor: Cursor) -> bytes:
 
 
 def _undecoded(part: Message) -> str:
-    """Return a MIME part's undecoded content. `get_payload` alone would alter non-ASCII bytes."""
+    """Return a MIME part's raw body (e.g. base64). Plain `get_payload` alters non-ASCII bytes."""
     bare = copy(part)
     del bare["content-transfer-encoding"]
     content = bare.get_payload(decode=True)

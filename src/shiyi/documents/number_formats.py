@@ -149,7 +149,7 @@ def _apply(value: Decimal | str, code: str, from_1904: bool) -> str:
 
 
 def _in_chinese_numerals(text: str, style: str, symbols: str, is_date: bool) -> str:
-    """Write digits as Chinese numerals: 25 is 二十五 in an amount, month or day, else 二五."""
+    """Write numbers in Chinese: 25 as 二十五 in an amount, month or day, elsewhere as 二五."""
     if style in _UNITS and "0" not in symbols:
         counted = r"(?<!\d)[1-9]\d?(?!\d)" if is_date else r"(?<![\d.])\d{1,16}(?!\d)"
         text = re.sub(counted, lambda digits: _counted(int(digits[0]), style), text)
@@ -157,7 +157,7 @@ def _in_chinese_numerals(text: str, style: str, symbols: str, is_date: bool) -> 
 
 
 def _counted(number: int, style: str) -> str:
-    """Return a whole number in Chinese numerals: 一千〇五 in style 1, 壹仟零伍 in style 2."""
+    """Spell an integer as Excel's [DBNum1] or [DBNum2] does: 1005 is 一千〇五 or 壹仟零伍."""
     units = zip((10**8, 10**4, 1000, 100, 10), "亿万" + _UNITS[style][::-1], strict=True)
     for size, unit in units:
         if number >= size:

@@ -64,7 +64,7 @@ def read(archive: ZipFile, cursor: Cursor) -> Iterator[Grid]:
 
 
 def _following(before: range, element: Any, unit: str) -> range:
-    """Return the row or column numbers that an element fills: several, if it is repeated."""
+    """Return the rows or columns that an ODS row or cell covers, given the previous one's range."""
     count = int(element.get(f"{_TABLE}number-{unit}-repeated", 1))
     return range(before.stop, before.stop + max(count, 1))
 

@@ -77,7 +77,7 @@ def read(cursor: Cursor, encoding: str | None = None) -> Iterator[Block]:
 
 
 class _Parser:
-    """Parses RTF into `pieces`, which maps "body", "header" etc. to text. CR ends a paragraph."""
+    """Collects an RTF file's text by section ("body", "header"...), ending paragraphs with CR."""
 
     def __init__(self, cursor: Cursor, encoding: str | None) -> None:
         self.pieces: dict[str, list[str]] = defaultdict(list, body=[])

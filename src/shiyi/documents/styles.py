@@ -12,7 +12,7 @@ _CLASS_OR_ID = re.compile(r"[.#][\w-]+")
 class Styles:
     """A page's CSS rules that have simple selectors: `p`, `.note`, `p.note` or `#top`.
 
-    Complex selectors are not applied. If one might make an element visible, it counts as visible.
+    Other rules are ignored, except that an element that one of them might unhide counts as visible.
     """
 
     def __init__(self) -> None:

@@ -35,9 +35,9 @@ class Table:
         self._group, self._taken_until = [], {}
 
     def add_cell(self, attributes: Mapping[str, str]) -> tuple[Location, int]:
-        """Add a cell to the current row. Return its location, and a count for the size limit.
+        """Add an HTML cell to the current row. Return its location and a count of merged columns.
 
-        The count is the columns skipped for rowspans from above, plus the width of its own rowspan.
+        The count, used to cap table size, is the columns that rowspans made it skip or reserve.
         """
         self.row = max(self.row, 1)
         column = self._next_column

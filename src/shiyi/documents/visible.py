@@ -90,11 +90,11 @@ def _collect(html: str, collector: "_Collector") -> "_Collector":
 
 
 class _Element(NamedTuple):
-    """An open element, with what it has inherited from those around it.
+    """An HTML element whose end tag is still to come, with the state inherited from ancestors.
 
     Attributes:
-        block: The tag and the index among the open elements of the nearest block around the text.
-        table: The table around it, and that table's index among the open elements.
+        block: The nearest block-level element, such as <p>, as (tag, nesting depth).
+        table: The enclosing table, as (table, nesting depth).
     """
 
     tag: str = ""

@@ -89,7 +89,7 @@ def read(cursor: Cursor, encoding: str | None = None) -> list[Block]:
 
 
 def pages(cursor: Cursor, encoding: str | None = None) -> list[visible.Page]:
-    """Parse an HTML file into a list of one page, since the reader of MHT also returns a list."""
+    """Parse an HTML file and return `[page]`, to match MHT files, which can hold several pages."""
     return [visible.parse(decoded_page(whole_file(cursor), cursor, encoding), cursor)]
 
 

@@ -99,7 +99,7 @@ class _PartReader:
                 yield from self.blocks(box, location)
 
     def _runs_on(self, paragraph: Element, style: str | None) -> bool:
-        """Return whether a paragraph joins the next, as the break between is deleted or hidden."""
+        """Return whether a paragraph's end mark is deleted or hidden, joining it to the next."""
         mark = paragraph.find("{*}pPr/{*}rPr")
         is_deleted = mark is not None and any(local_name(e) in ("del", "moveFrom") for e in mark)
         return is_deleted or self.runs.hides(mark, style)

@@ -94,7 +94,7 @@ class Runs:
         return held
 
     def _is_shown(self, text: str, is_hidden: bool) -> bool:
-        """Record a piece of text in any open field, and return whether Word displays it."""
+        """Return whether Word displays `text`. Save it if in a field code; count it if hidden."""
         for field in reversed(self._fields):
             if field.is_in_code:
                 field.code += text
@@ -153,7 +153,7 @@ def _field_text(code: str, begin: Element) -> str:
 
 
 def _equation_text(code: str) -> str:
-    r"""Return the text of an EQ field, such as 赟 for the pinyin guide \o\ad(\s\up 9(yūn),赟)."""
+    r"""Return a Word equation field's main text: 赟 for \o\ad(\s\up 9(yūn),赟), minus pinyin."""
 
     def bare(code: str) -> str:
         return re.sub(r"\\(.)|[(),;]", r"\1", _EQ_SWITCH.sub("", code)).strip()
@@ -183,7 +183,7 @@ def attribute(element: Element, name: str) -> str | None:
 
 
 def setting(element: Element | None, path: str, name: str = "val") -> str | None:
-    """Return the value of the XML child at `path`: "" if it has no value, None if it is absent."""
+    """Return attribute `name` of the element at `path`: "" if unset, None if no such element."""
     found = None if element is None else element.find("{*}" + path.replace("/", "/{*}"))
     return None if found is None else attribute(found, name) or ""
 

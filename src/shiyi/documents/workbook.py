@@ -29,9 +29,9 @@ class Sheet(NamedTuple):
     """One sheet of a workbook.
 
     Attributes:
-        rows: Yields the number and the cells of each row. A long gap may come as one blank row.
+        rows: Yields (row number, cells). Consecutive blank rows may be yielded as one.
             `number_formats.stored_value` gives a cell's value without its format.
-        columns: For each cell of a row, its column in the sheet, from 0. Empty ones are left out.
+        columns: The sheet column (from 0) of each cell in a row. Empty columns are left out.
     """
 
     title: str

@@ -45,7 +45,7 @@ _LONGEST_NAME = 4
 
 
 class Wrapping(NamedTuple):
-    """How a text was wrapped.
+    """How a plain text was hard-wrapped: broken into lines about `margin` columns wide.
 
     Attributes:
         wide: How many columns a Chinese character counts for. Some programs count it as one.
@@ -281,7 +281,7 @@ def _start_alike(wraps: Sequence[tuple[str, str]]) -> bool:
 
 
 def _known_neighbours(wraps: Sequence[tuple[str, str]], lines: Sequence[str]) -> tuple[int, float]:
-    """Count the line breaks where the two words on either side also occur together within a line.
+    """Count the line breaks that split a word bigram which is also seen unbroken in some line.
 
     Return that count, and the count expected if the text is hard-wrapped. A much lower count
     suggests that the lines are separate texts. Each Chinese character counts as a word.

@@ -70,7 +70,7 @@ def _pages(cursor: Cursor) -> list[Page]:
 
 
 def _legible(drawing: "Drawing", cursor: Cursor) -> list[Character]:
-    """Return a page's characters, or none if too many are unknown. Warn of unreadable text."""
+    """Return a page's characters, or [] if too many lack a Unicode value. Warn of lost text."""
     text = "".join(character.text for character in drawing.characters).strip()
     unknown = text.count(UNKNOWN)
     if unknown > _MOST_UNKNOWN * len(text):

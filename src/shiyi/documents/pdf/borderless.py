@@ -41,7 +41,7 @@ class _Piece(NamedTuple):
 
     Attributes:
         level: The index of its printed line in the table, from the top.
-        orders: For each of its runs (text fragments), the position in the file's drawing sequence.
+        orders: The index of each of its text fragments, in the order that the PDF lists them.
     """
 
     line: Line
@@ -51,7 +51,7 @@ class _Piece(NamedTuple):
 
 
 def read_table(levels: Sequence[Sequence[Run]], rules: Sequence[Box]) -> Iterator[Line]:
-    """Yield each table row as a tab-separated line. `levels` holds the printed lines."""
+    """Turn a borderless table's printed lines (`levels`) into one tab-separated line per row."""
     pieces = _pieces(levels)
     columns: dict[int, list[_Piece]] = {}
     for piece in pieces:
@@ -92,7 +92,7 @@ def with_rest_of_row(row: Line, rest: Line) -> Line | None:
 
 
 def _cells_of_plain_line(line: Line) -> tuple[RowCell, ...]:
-    """Treat a text line as table cells: two if it has exactly one tab, and otherwise one."""
+    """Split a line with exactly one tab into two table cells. Any other line becomes one cell."""
     texts = line.text.split("\t")
     if len(texts) != 2:
         return (RowCell(line.text, line.left, line.right, is_full=False),)

@@ -39,7 +39,7 @@ class _Gutter(NamedTuple):
 def in_reading_order(
     runs: Sequence[Run], rules: Sequence[Box], depth: int = 0
 ) -> Iterator[Line | Run]:
-    """Yield the lines of a page region in reading order. Table placeholders pass unchanged."""
+    """Yield a page region's lines in reading order, and the empty `Run` that marks each table."""
     rows = find_rows(runs)
     gutters = _gutters(rows, RUN_GAP) if depth < _MOST_DEPTH else []
     if gutter := next(filter(None, (_between_columns(each, rows) for each in gutters)), None):
@@ -92,7 +92,7 @@ def _gutters(rows: _Rows, narrowest: float) -> list[_Gutter]:
 
 
 def _gaps(row: Sequence[Run]) -> list[tuple[float, float]]:
-    """Return (left, right) of each blank in a row, including margins but not after a bullet."""
+    """Return the x ranges where a row has no text, with both margins. Skip a gap after a bullet."""
     if len(row) > 1 and _is_justified(row):
         return [(-math.inf, row[0].left), (row[-1].right, math.inf)]
     gaps, end, is_after_marker = [], -math.inf, False
@@ -121,7 +121,7 @@ def _is_justified(row: Sequence[Run]) -> bool:
 def _free(
     gutter: _Gutter, gaps: Sequence[tuple[float, float]], least: float
 ) -> tuple[float, float] | None:
-    """Narrow an empty vertical strip to fit a row's `gaps`. Return None if it gets too thin."""
+    """Return the widest x range in both `gutter` and one of `gaps`, or None if under `least`."""
     shared = ((max(left, gutter.left), min(right, gutter.right)) for left, right in gaps)
     left, right = max(shared, key=lambda part: part[1] - part[0])
     return (left, right) if right - left >= least else None
@@ -170,9 +170,9 @@ def _width(runs: Sequence[Run]) -> float:
 
 
 def _longest_drawn_together(gutter: _Gutter, rows: _Rows) -> _Gutter:
-    """Return the tallest section of a gutter (an empty vertical strip between text).
+    """Trim a gutter (a blank strip between columns) to the most rows drawn column by column.
 
-    A section ends where the file lists all the text above before any of the text below.
+    It is cut wherever the PDF draws all text above before any below, and the tallest piece is kept.
     """
     orders = [[run.order for run in row] for row in rows[gutter.start : gutter.end]]
     last_above = list(accumulate(map(max, orders), max))

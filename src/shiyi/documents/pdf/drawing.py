@@ -46,7 +46,7 @@ class Drawing(NamedTuple):
 
 
 class _Style(NamedTuple):
-    """The font size, direction and faintness shared by the characters of one PDF text object."""
+    """The font size, angle, and pale or see-through colour of the text in one PDF text object."""
 
     size: float
     angle: int
@@ -89,8 +89,8 @@ def _has_filled_in_text(page: Any) -> bool:
 def _keep_without_font(text_object: Any) -> None:
     """Stop PDFium from dropping text for which this machine has no font.
 
-    PDFium skips text whose ink has no width, and without a font there is no ink. An outline gives
-    the text a width. The change is made only in memory.
+    Without a font, the text's bounding box has zero width, and PDFium skips it. Giving the text an
+    outline stroke widens the box. The change is made only in memory.
     """
     left, bottom, right, top = text_object.get_bounds()
     if min(right - left, top - bottom) < 0.1:
@@ -178,7 +178,7 @@ def _rules(path: Any) -> Iterator[Box]:
 
 
 def _straight_parts(path: Any) -> list[list[tuple[float, float]]]:
-    """Split a PDF vector path into chains of straight lines, and return each chain's points."""
+    """Return the polylines in a PDF vector path, each as a list of points. Curves are left out."""
     matrix = _matrix_to_page(path)
     parts: list[list[tuple[float, float]]] = []
     x, y = c_float(), c_float()

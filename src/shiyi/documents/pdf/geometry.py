@@ -42,7 +42,7 @@ class Character(NamedTuple):
     """A character, and its position when the page is turned by `angle` to make it upright.
 
     Attributes:
-        text: More than one letter in a ligature.
+        text: One character, or several for a ligature such as "fi".
         size: The font size, which is also called an em.
         angle: The direction of writing, in degrees anticlockwise.
     """

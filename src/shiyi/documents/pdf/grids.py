@@ -120,7 +120,7 @@ def _touching(
 
 
 def _borders(rules: Sequence[_Rule], crossing: Sequence[_Rule]) -> list[float]:
-    """Return the positions of a table's borders along one axis, adding undrawn outer borders."""
+    """Return the x of a table's column edges, or the y of its row edges, with both outer edges."""
     borders = sorted({rule.position for rule in rules})
     start, end = min(rule.start for rule in crossing), max(rule.end for rule in crossing)
     if start < borders[0] - 2 * _NEAR:
@@ -133,7 +133,7 @@ def _borders(rules: Sequence[_Rule], crossing: Sequence[_Rule]) -> list[float]:
 def _drawn(
     rules: Sequence[_Rule], borders: Sequence[float], crossing: Sequence[float]
 ) -> set[tuple[int, int]]:
-    """Return the cell sides that are drawn, as (border index, cell index along that border)."""
+    """Return the cell sides that have a line: (i, j) is column edge i in row j, or vice versa."""
     return {
         (bisect(borders, rule.position) - 1, stretch)
         for rule in rules

@@ -202,7 +202,7 @@ def make_line(row: Sequence[Run]) -> Line:
 
 
 def _in_order(row: Sequence[Run]) -> list[Character]:
-    """Return a row's characters from left to right, dropping any that are printed over."""
+    """Return a row's characters left to right, without overprinted copies or filled-in "___"."""
     words = [word for run in row for word in words_of(run)]
     if len(row) > 1:
         # Whole words are sorted, so that two texts that overlap are not shuffled together.

@@ -39,5 +39,5 @@ def take_repeated_text(pages: Sequence[Page], cursor: Cursor) -> list[Block]:
 
 
 def _pattern(line: Line) -> tuple[str, int]:
-    """Return a key for matching headers across pages: the text, numbers masked, and its y."""
+    """Return a key for matching headers across pages: (text with each number as 0, coarse y)."""
     return re.sub(r"\d+", "0", line.text), round(line.baseline / 4)

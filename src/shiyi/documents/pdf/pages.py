@@ -35,7 +35,7 @@ class Page(NamedTuple):
         bottom: The lines that stand apart below the body.
         footnotes: The lines of the body that are below a footnote separator.
         watermarks: Text that lies across or beside the rest, such as a stamp.
-        sideways: A longer text in another direction, such as a wide table, as a page of its own.
+        sideways: A second `Page` for lengthy rotated text, such as a table printed in landscape.
     """
 
     number: int
@@ -145,7 +145,7 @@ def _covers(run: Run, other: Run) -> bool:
 
 
 def _texts_aside(runs: Sequence[Run]) -> list[str]:
-    """Return the text outside a page's body, such as stamps, reading each angle separately."""
+    """Join fragments of watermarks or stamps into strings. Only those at the same angle join."""
     by_angle: dict[int, list[Run]] = {}
     for run in runs:
         by_angle.setdefault(run.angle, []).append(run)

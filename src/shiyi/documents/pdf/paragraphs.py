@@ -41,10 +41,10 @@ _MOST_SKIPPED = 80
 
 
 class _Group(NamedTuple):
-    """What is known about a group of evenly spaced lines in one font size.
+    """The layout of a group of consecutive, evenly spaced lines in one font size.
 
     Attributes:
-        margin: How far right its lines could have gone.
+        margin: The x of the right margin, at which its lines wrap.
         leading: The distance between its lines, or 0 if it has only one.
         most_characters: The number of characters in its fullest line.
         is_margin_known: Whether other lines, or the page's edge, confirm that margin.
@@ -212,7 +212,7 @@ def _same_size(first: Line, second: Line) -> bool:
 
 
 def _continuation(flow: _Flow, index: int) -> int | None:
-    """Return the index of the line or table that continues `flow[index]`, or None."""
+    """Return the index in `flow` where the paragraph or table at `index` continues, or None."""
     item = flow[index]
     has_break = False  # Whether a column or a page has ended since the item.
     before = item
@@ -239,7 +239,7 @@ def _continuation(flow: _Flow, index: int) -> int | None:
 
 
 def _below_sidebar(placed: _PlacedLine, flow: _Flow, start: int) -> tuple[int, _PlacedLine] | None:
-    """Return (index, line) of the line printed below `placed`, skipping a sidebar in `flow`."""
+    """Find the line directly below `placed` when a sidebar is read first. Return (index, line)."""
     for at, other in enumerate(flow[start : start + _MOST_SKIPPED], start):
         if (
             isinstance(other, _PlacedLine)
@@ -291,7 +291,7 @@ def _runs_on(placed: _PlacedLine, following: _PlacedLine, has_break: bool) -> bo
 
 
 def _is_tabular(line: Line) -> bool:
-    """Return whether a line is a table row or a contents entry, not a sentence with a blank."""
+    """Return whether a line is a table row or table-of-contents entry, not prose with a gap."""
     marker = LIST_MARKER.match(line.text)
     has_gap = "\t" in line.text[marker.end() if marker else 0 :]
     is_sentence = bool(re.search(r"[，。；]|\b[a-z]+ [a-z]+ [a-z]+\b", line.text))

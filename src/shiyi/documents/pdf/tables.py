@@ -26,7 +26,7 @@ class Table(NamedTuple):
     """The part of a table that is on one page.
 
     Attributes:
-        borders: The x of each border between columns, and of the two sides.
+        borders: The x of each column edge, including the table's left and right edges.
         padding: The least space between a cell's left border and its text.
         place: A placeholder with no text, which marks the table's position in reading order.
     """
@@ -107,7 +107,7 @@ _Row = dict[int, _Content]
 def cell_blocks(
     parts: Sequence[tuple[int, Table]], number: int, hyphenated: Collection[str]
 ) -> Iterator[Block]:
-    """Yield a text block for each non-empty cell. `parts` holds the table's part on each page."""
+    """Yield each non-empty cell's text and location, for a table given as (page, part) pairs."""
     rows: list[_Row] = []
     for page, table in parts:
         own = _rows(table, page)
