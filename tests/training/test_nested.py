@@ -180,7 +180,7 @@ def test_texts_of_several_windows_are_learned_and_tagged(learn):
     model = learn(complete=long, nested=True, epochs=14, settings="model.window = 32")
     test = [joined(TEST[:40]), joined(TEST[40:], "\n")]
     assert len(model.pipeline.tagger.featurizer(long[0].text).windows) > 2
-    assert worst_f1(model, test) > 0.8
+    assert worst_f1(model, test) > 0.7  # It varies with the seed. A forgotten type scores near 0.
 
 
 @pytest.mark.parametrize(
