@@ -180,7 +180,7 @@ def test_texts_of_several_windows_are_learned_and_tagged(learn):
     model = learn(complete=long, nested=True, epochs=14, settings="model.window = 32")
     test = [joined(TEST[:40]), joined(TEST[40:], "\n")]
     assert len(model.pipeline.tagger.featurizer(long[0].text).windows) > 2
-    assert worst_f1(model, test) > 0.7  # It varies with the seed. A forgotten type scores near 0.
+    assert worst_f1(model, test) > 0.8
 
 
 @pytest.mark.parametrize(
@@ -214,7 +214,7 @@ def test_a_flat_model_goes_on_to_a_nested_one(learn, model_folder):
 def test_a_flat_model_keeps_its_types_within_a_new_one(model_folder, seed):
     data, test = ([d for d in each if "云茶业" not in d.text] for each in (distinct(200), TEST))
     model = shiyi.train(only("ORG", data), init=model_folder, nested=True, epochs=10, seed=seed)
-    assert worst_f1(model, test) > 0.8
+    assert worst_f1(model, test) > 0.7  # It varies with the seed. A forgotten type scores near 0.
 
 
 @pytest.mark.slow
