@@ -52,7 +52,7 @@ def test_elements_with_any_name_if_most_lines_have_them(read):
 
 def test_other_columns_are_reported(read, caplog):
     assert read("7\t{{PER:岑}}来\n" * 2)[0] == ("7\t岑来", [(2, 3, "PER")])
-    assert "looks like a table" in caplog.text
+    assert "may be a table" in caplog.text
 
 
 def test_boson_s_slips(read):
