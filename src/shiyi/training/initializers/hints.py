@@ -24,15 +24,14 @@ from shiyi.training.initializers import Initializer, Labelled, LabelWords, Netwo
 
 def with_hints(initializer: Initializer, config: Config) -> Initializer:
     """Add the hints, if the networks are new and read the same frozen features as `zh`."""
-    zh, model = ready.trained_layers(), config.model
+    model = config.model
+    is_frozen = (config.base, config.encoder, model.tuned_layers) == (ready.BASE, "bert", 0)
+    if initializer.known_tags or not (config.training.hints and is_frozen and model.width):
+        return initializer
+    zh = ready.trained_layers()
     features = inherited_settings(zh)["model"]
-    fits = (
-        (config.base, config.encoder, model.tuned_layers) == (ready.BASE, "bert", 0)
-        and (model.layers, model.mixed_layers) == (features["layers"], features["mixed_layers"])
-        and model.width > 0
-        and config.training.hints
-    )
-    return _Hinted(initializer, zh.tagger) if fits and not initializer.known_tags else initializer
+    fits = (model.layers, model.mixed_layers) == (features["layers"], features["mixed_layers"])
+    return _Hinted(initializer, zh.tagger) if fits else initializer
 
 
 @dataclass(frozen=True)

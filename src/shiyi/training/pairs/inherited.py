@@ -12,8 +12,7 @@ import numpy as np
 
 from shiyi.features.featurizer import EncodedText
 from shiyi.features.windows import Floats
-from shiyi.nn.backend import Collate, TorchBackend
-from shiyi.nn.tagger import Tagger
+from shiyi.nn.backend import TorchBackend
 from shiyi.runtime.inference import score_windows
 from shiyi.runtime.pipeline import Pipeline
 from shiyi.runtime.steps import in_order
@@ -47,17 +46,19 @@ def with_inherited_pair_steps(
     texts = texts[:: 1 + sum(len(text.units) for text in texts) // _MOST_UNITS]
     # `annotate` goes on training its network, so only a copy may return vectors.
     new = deepcopy(network.tagger).returning_vectors()
-    old = fitter.untrained(parent.tagger.tagset).tagger.returning_vectors()
-    collate = fitter.collate(network, texts)
-    mapping = _linear_map(_vectors(new, texts, collate), _vectors(old, texts, collate))
+    old = fitter.untrained(parent.tagger.tagset)
+    old.tagger.returning_vectors()
+    vectors = (_vectors(fitter, each, texts) for each in (replace(network, tagger=new), old))
+    mapping = _linear_map(*vectors)
     kept = (replace(step, scorer=step.scorer.reading(mapping)) for step in steps)
     model = model.with_tagger(architecture=new.architecture, backend=TorchBackend(new))
     return replace(model, later_steps=in_order([*model.later_steps, *kept]))
 
 
-def _vectors(tagger: Tagger, texts: Sequence[EncodedText], collate: Collate) -> Floats:
+def _vectors(fitter: Fitter, network: Network, texts: Sequence[EncodedText]) -> Floats:
     """Return the network's vectors of all the texts' units, shape (units, width)."""
-    backend, width = TorchBackend(tagger, collate), tagger.architecture.vector_width
+    backend = TorchBackend(network.tagger, fitter.collate(network, texts))
+    width = network.tagger.architecture.vector_width
     outputs = score_windows(texts, backend.score_batches, backend.batch_limits)
     return np.vstack([row[window.core, -width:] for _, window, row in outputs])
 
