@@ -16,6 +16,8 @@ from shiyi.features.segmenter import Segmenter
 from shiyi.features.windows import collate
 from shiyi.runtime.decoder import Decoder, Transitions
 from shiyi.runtime.inference import score_texts
+from shiyi.training.corpus import Corpus
+from shiyi.training.data import Dataset
 from tests.helpers import (
     PEOPLE,
     PLACES,
@@ -149,3 +151,20 @@ def test_a_model_reads_files_as_its_training_texts_were_read(train, model_folder
     assert texts(tmp_path / "model") == [contracts[0].text]
     lines = contracts[0].text.splitlines()
     assert texts(tmp_path / "model", split="lines") == texts(model_folder) == lines
+
+
+def test_a_form_is_also_learned_in_excerpts_that_read_like_segments(model_folder):
+    trained = shiyi.load(model_folder).pipeline.tagger.featurizer
+    documents = forms(30)
+    featurizer = replace(trained, segmenter=Segmenter.of(documents))
+    corpus = Corpus.of([Dataset("forms", documents)], [], featurizer)
+    cut = [example for example in corpus.examples if example.excerpts]
+    assert len(corpus.windows) >= len(documents) + 2 * len(cut) > len(documents)
+    for example in cut:
+        units = example.encoded.units
+        covered = [unit for w in example.excerpts for unit in range(w.place.start, w.place.stop)]
+        assert covered == list(range(len(units)))
+        for window in example.excerpts:
+            lines = units.text[units.starts[window.place][0] : units.ends[window.place][-1]]
+            assert f"\n{lines}\n" in f"\n{units.text}\n"
+            np.testing.assert_equal(window.inputs, featurizer(lines).windows[0].inputs)

@@ -1,6 +1,6 @@
 """Turns a string into the encoder's inputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -70,6 +70,11 @@ class Featurizer:
             *(Barrier(units.after(BREAKS[name]), types) for name, types in self._crossing.items()),
         ]
         return EncodedText(units, windows, firsts[1:], [b for b in barriers if len(b.units)])
+
+    def excerpts(self, encoded: EncodedText, cuts: Iterable[int]) -> list[Window]:
+        """Return the windows that a text would have if it were also split before these units."""
+        edges = pairwise(sorted({0, *encoded.cuts, *cuts, len(encoded.units)}))
+        return [w for a, b in edges for w in self._windows(encoded.units.part(a, b), a)]
 
     def segments(self, text: str) -> list[Range]:
         return list(self.segmenter.segments(text)) if self.segmenter else [(0, len(text))]

@@ -61,6 +61,12 @@ class Units:
     def __len__(self) -> int:
         return len(self.tokens)
 
+    def part(self, first: int, end: int) -> "Units":
+        """Return the units from `first` up to `end`, with offsets into the same text."""
+        tokens, starts, ends = (x[first:end] for x in (self.tokens, self.starts, self.ends))
+        token_ids = self.token_ids[tokens[0] : tokens[-1] + 1]
+        return Units(self.text, token_ids, tokens - tokens[0], starts, ends)
+
     @property
     def after_gap(self) -> NDArray[np.bool_]:
         """A mask that is True for each tagged token or character with whitespace before it."""

@@ -2,10 +2,11 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import compress
+from zlib import crc32
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from shiyi.core.errors import ShiyiError, counted, log
 from shiyi.core.tags import TagSet
 from shiyi.core.tracks import FLAT, MAX_TRACKS, Tracks
 from shiyi.features.featurizer import EncodedText, Featurizer
+from shiyi.features.segmenter import BREAKS
 from shiyi.features.windows import Floats, Window
 from shiyi.objective.aligned_labels import (
     AlignedLabels,
@@ -26,13 +28,20 @@ from shiyi.objective.aligned_labels import (
 )
 from shiyi.training.data import Dataset
 
+_SPLIT_LINE_BREAKS = 0.3  # The share of a text's line breaks at which its excerpts end.
+_MOST_EXCERPT_UNITS = 50_000  # More would slow down training, and more texts vary enough.
+
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """An encoded training text, with the labels that each annotator or file gave to it."""
+    """An encoded training text, with the labels that each annotator or file gave to it.
+
+    `excerpts` are further windows to train on, which read the text a few lines at a time.
+    """
 
     encoded: EncodedText
     answers: Answers
+    excerpts: Sequence[Window] = ()
 
     @property
     def source(self) -> int:
@@ -43,7 +52,7 @@ class Example:
         return self.answers[self.source]
 
     def with_labels(self, aligned: AlignedLabels) -> "Example":
-        return Example(self.encoded, {self.source: aligned})
+        return replace(self, answers={self.source: aligned})
 
 
 @dataclass(frozen=True)
@@ -103,6 +112,7 @@ class Corpus:
                 "no entity covers a visible character; run `shiyi inspect` on the data"
             )
         labels, kept = tuple(sorted({*found, *inherited})), frozenset(inherited) - found
+        examples = list(_with_excerpts(examples, featurizer))
         return cls(datasets, examples, dev, [featurizer(d.text) for d in dev], labels, tracks, kept)
 
     def on(self, examples: Iterable[Example]) -> "Corpus":
@@ -125,7 +135,10 @@ class Corpus:
     @cached_property
     def windows(self) -> list[tuple[int, Window]]:
         """Every window (piece of text that fits the network), with its example's index."""
-        return [(i, w) for i, encoded in enumerate(self.encoded_texts) for w in encoded.windows]
+        examples = enumerate(self.examples)
+        return [
+            (i, w) for i, example in examples for w in [*example.encoded.windows, *example.excerpts]
+        ]
 
     @cached_property
     def answers(self) -> list[list[AlignedLabels]]:
@@ -149,6 +162,24 @@ class Corpus:
         for text in self.raw:
             digest.update(ascii(text.units.text).encode())
         return digest.hexdigest()
+
+
+def _with_excerpts(examples: Iterable[Example], featurizer: Featurizer) -> Iterator[Example]:
+    """Give the texts of several lines a second reading, split at some of their line breaks.
+
+    A long document is tagged in segments. A network that has seen only whole documents would rely
+    on lines that a segment lacks, and so take the first company on a page for the usual party.
+    """
+    room = _MOST_EXCERPT_UNITS
+    for example in examples:
+        units = example.encoded.units
+        breaks = np.setdiff1d(units.after(BREAKS["line"]), example.encoded.cuts)
+        if len(breaks) and len(units) <= room:
+            random = np.random.default_rng(crc32(units.token_ids))
+            if cuts := breaks[random.random(len(breaks)) < _SPLIT_LINE_BREAKS].tolist():
+                example = replace(example, excerpts=featurizer.excerpts(example.encoded, cuts))
+                room -= len(units)
+        yield example
 
 
 def _warn_of(changes: Changes, name: str, nested: bool) -> None:

@@ -10,7 +10,7 @@ from shiyi.config.settings import Config
 from shiyi.core.tags import TagSet
 from shiyi.core.tracks import TagSpan
 from shiyi.features.featurizer import EncodedText
-from shiyi.features.windows import Floats
+from shiyi.features.windows import Floats, Window
 from shiyi.io.progress import Progress, no_progress
 from shiyi.nn.backend import Collate, TorchBackend
 from shiyi.nn.devices import choose_device, seeded
@@ -91,7 +91,8 @@ class Fitter:
         corpus = stage.corpus
         labelled = [(example.encoded.units, example.aligned) for example in stage.examples(0)]
         network = self.untrained(stage.sources.tagset, corpus.kept, labelled)
-        collate = self.collate(network, corpus.encoded_texts + corpus.dev_encoded)
+        excerpts = [window for example in corpus.examples for window in example.excerpts]
+        collate = self.collate(network, corpus.encoded_texts + corpus.dev_encoded, excerpts)
         if corpus.kept:
             found = self.entities(network, corpus.encoded_texts)
             allow_replacing(network, corpus.kept, corpus.examples, found)
@@ -120,8 +121,8 @@ class Fitter:
         for weight, new in zip(start.tagger.parameters(), tuned.tagger.parameters(), strict=True):
             if weight.requires_grad:
                 weight.detach().lerp_(new.detach(), share)
-        if (side := start.tagger.tuned_side) and (tuned_side := tuned.tagger.tuned_side):
-            side.yielding = tuned_side.yielding
+        for buffer, settled in zip(start.tagger.buffers(), tuned.tagger.buffers(), strict=True):
+            buffer.copy_(settled)
         pairs = zip(start.transitions, tuned.transitions, strict=True)
         transitions = Transitions(*(old + share * (new - old) for old, new in pairs))
         return replace(tuned, tagger=start.tagger, transitions=transitions)
@@ -135,9 +136,11 @@ class Fitter:
         """Return the entities that a network predicts in each text, with token offsets."""
         return decode_segments(texts, self.scores(network, texts), network.decoder)
 
-    def collate(self, network: Network, texts: Sequence[EncodedText]) -> Collate:
+    def collate(
+        self, network: Network, texts: Sequence[EncodedText], excerpts: Sequence[Window] = ()
+    ) -> Collate:
         """Return a function that batches these texts' windows, with their cached features."""
-        windows = [window for encoded in texts for window in encoded.windows]
+        windows = [*(window for encoded in texts for window in encoded.windows), *excerpts]
         int8 = self.config.training.int8_features
         return self.cache.collate(network.tagger.backbone, windows, self.progress, int8=int8)
 

@@ -31,7 +31,7 @@ def with_raw_texts(recipe: Recipe, fitter: Fitter, corpus: Corpus) -> Fit:
     """Train teachers by the recipe, and then a student on the labelled texts and the raw ones."""
     if not corpus.raw:
         return recipe(fitter, corpus)
-    labelled = len(corpus.windows)
+    labelled = sum(len(text.windows) for text in corpus.encoded_texts)
     total = labelled + sum(len(text.windows) for text in corpus.raw)
     count = min(total // labelled, _TEACHERS)  # So that they cost about one run on all the texts.
     teachers = [recipe(_for_teacher(fitter, number, count), corpus) for number in range(count)]
