@@ -48,7 +48,7 @@ def test_mentions_of_one_string_or_value_are_one_node():
     assert graph.edges.tolist() == [[0, 0], [1, 1], [2, 2], [0, 1], [0, 2], [1, 2]]
 
 
-def rows_of(labels, true_rows, *, cells=None, row_threshold=0.6):
+def rows_of(labels, true_rows, *, cells=None, row_threshold=0.6, recombine=True):
     """Read the rows off a graph whose edges are 0.9 where they are true, and otherwise 0.1."""
     nodes, used = range(len(labels)), set().union(*true_rows)
     edges = [{a, b} for a in nodes for b in nodes]
@@ -64,7 +64,7 @@ def rows_of(labels, true_rows, *, cells=None, row_threshold=0.6):
         joins=list(0.1 + 0.8 * together),
         labels=np.zeros((len(labels), 0)),
     )
-    return sorted(map(sorted, scored.rows(0.3, row_threshold)))
+    return sorted(map(sorted, scored.rows(0.3, row_threshold, recombine=recombine)))
 
 
 @pytest.mark.parametrize(
@@ -89,3 +89,7 @@ def test_a_second_row_needs_a_likelier_cell_than_the_first():
 
 def test_a_likely_rival_for_a_cell_starts_no_row():
     assert rows_of("ABB", [{0, 1}], cells=[0.9, 0.9, 0.8]) == [[0, 1]]
+
+
+def test_a_row_needs_a_cell_of_its_own_unless_rows_recombine():
+    assert len(rows_of("AABB", [{0, 2}, {0, 3}, {1, 2}, {1, 3}], recombine=False)) == 3

@@ -4,6 +4,7 @@ import filecmp
 import pickle
 import random
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -22,8 +23,9 @@ from shiyi.runtime.pairs.mentions import UnitVectors
 from shiyi.runtime.record import inherited_settings
 from shiyi.runtime.steps import Context
 from shiyi.training.data import Dataset
+from shiyi.training.pairs import inherited
 from shiyi.training.pairs.thresholds import estimated_f1, labelled_share
-from tests.helpers import UNSEEN_PEOPLE, UNSEEN_PLACES, record
+from tests.helpers import UNSEEN_PEOPLE, UNSEEN_PLACES, marked, record
 from tests.stories import stories
 
 NEW = stories(40, UNSEEN_PEOPLE, UNSEEN_PLACES, seed=1)
@@ -153,6 +155,19 @@ def test_init_keeps_both_steps_if_the_new_data_has_only_entities(learn, folder, 
     assert min(f1s(shiyi.load(tmp_path / "m"))) > 0.8
 
 
+def test_a_fine_tuned_parent_is_read_through_its_own_layers(learn, tmp_path):
+    """Adding a type freezes all layers, so its cached features do not fit the parent."""
+    tuned = 'model.tuned_layers = "all"\ntraining.dev_share = 0.0\n'
+    parent = learn(stories(20), output=tmp_path / "parent", settings=tuned, epochs=1)
+    new_type = [marked(d.text.replace("很好", "[很好|PRAISE]")) for d in stories(20, seed=3)]
+    with patch.object(inherited, "_linear_map", wraps=inherited._linear_map) as linear_map:
+        learn(new_type, init=tmp_path / "parent", base=None, settings=tuned, epochs=1)
+    parent.pipeline.tagger(new_type, context := Context({}, nested=False))
+    expected = np.vstack([vectors for _, vectors in context.vectors])
+    old = linear_map.call_args.args[1]
+    np.testing.assert_allclose(np.sort(old, 0), np.sort(expected, 0), atol=0.01)
+
+
 def test_annotate_keeps_both_steps_and_goes_on_learning(folder, tmp_path):
     parent, checked = load_model(folder), entities_only(stories(30, seed=3))
     config = resolve_config(None, inherited_settings(parent), epochs=2)
@@ -231,3 +246,15 @@ def test_a_column_that_never_differed_between_rows_starts_no_row(learn):
     [step] = model.pipeline.later_steps
     assert step.scorer.types == ("LOC", "PER")
     assert step.scorer.allowed[..., OTHER_ROW].diagonal().tolist() == [True, False]
+
+
+def test_rows_that_only_recombine_cells_are_learned_where_the_data_has_them(learn, model, tmp_path):
+    def everyone_everywhere(document):
+        people, places = zip(*(row.entities for row in document.records), strict=True)
+        rows = [Record({"PER": x.text, "LOC": y.text}, [x, y]) for x in people for y in places]
+        return replace(document, relations=(), records=rows)
+
+    learn(list(map(everyone_everywhere, stories(100))), output=tmp_path / "grid", epochs=8)
+    found = shiyi.load(tmp_path / "grid").predict(NEW)
+    assert score_records(map(everyone_everywhere, NEW), found).micro.recall > 0.85
+    assert not model.pipeline.later_steps[-1].recombines

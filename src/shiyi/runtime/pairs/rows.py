@@ -1,6 +1,6 @@
 """Reading a document's rows off the scores of its possible cells and of their pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from heapq import heappop, heappush, nlargest
@@ -19,6 +19,7 @@ Row = dict[int, float]
 """The nodes of one row, each with the probability that it fills a cell of that row."""
 
 _MOST_CANDIDATES = 100  # For one row. It keeps the time linear if a name is near everything.
+_SURE_LINK = 0.85
 
 
 class _Fit(NamedTuple):
@@ -75,26 +76,37 @@ class ScoredGraph:
         scale = self.cells[node] / (spans[0].score or 1)
         return [replace(s, score=round((s.score or 1) * scale, SCORE_DECIMALS)) for s in spans]
 
-    def rows(self, cell_threshold: float, row_threshold: float | None) -> list[Row]:
-        """Return rows, each grown from the likeliest node or link that no earlier row has.
+    def rows(
+        self, cell_threshold: float, row_threshold: float | None, *, recombine: bool = False
+    ) -> list[Row]:
+        """Return rows, each grown from the likeliest node that no earlier row has.
 
         A false second row costs several cells, so its seed must reach `row_threshold`. With None,
         there is one row at most.
+
+        Two nodes that other rows have may start a row too. Unless `recombine` says that such rows
+        are usual, the text must repeat both, and their link must be near certain.
         """
         rows: list[Row] = []
         rows_of: dict[int, set[int]] = {}
-        for seed in self._seeds(rows, cell_threshold, row_threshold):
-            if set.intersection(*(rows_of.get(node, set()) for node in seed)):
-                continue
-            rows.append(self._grown(seed, cell_threshold))
-            for node in rows[-1]:
-                rows_of.setdefault(node, set()).add(len(rows))
+
+        def add(seeds: Iterable[tuple[int, ...]]) -> None:
+            for seed in seeds:
+                if not set.intersection(*(rows_of.get(node, set()) for node in seed)):
+                    rows.append(self._grown(seed, cell_threshold))
+                    for node in rows[-1]:
+                        rows_of.setdefault(node, set()).add(len(rows))
+
+        add(self._seeds(rows, cell_threshold, row_threshold))
+        if row_threshold is not None:
+            nodes = {node for node in rows_of if recombine or len(self.graph.nodes[node]) > 1}
+            add(self._links(nodes, max(row_threshold, cell_threshold) if recombine else _SURE_LINK))
         return rows
 
     def _seeds(
         self, rows: list[Row], cell_threshold: float, row_threshold: float | None
     ) -> Iterator[tuple[int, ...]]:
-        """Yield nodes and then links, likeliest first. The caller adds to `rows` meanwhile.
+        """Yield each node that may start a row, likeliest first, while the caller adds to `rows`.
 
         A node whose column an earlier row has filled may be a mere rival for that cell. Its score
         is then the geometric mean of its own, and of the chance that it is in another row.
@@ -117,7 +129,6 @@ class ScoredGraph:
                         apart[node] = self.other_row[edge]
                         scores[node] = sqrt(self.cells[node] * self.weights[node] * apart[node])
                         heappush(queue, (-scores[node], node))
-        yield from self._links({node for row in rows for node in row}, threshold)
 
     def _links(self, used: set[int], threshold: float) -> list[tuple[int, int]]:
         """Return pairs of `used` nodes, likeliest first, for rows with no cell of their own."""

@@ -29,6 +29,7 @@ class _Settings(BaseModel, extra="forbid"):
     row_labels: tuple[str, ...]
     cell_threshold: _Threshold
     row_threshold: _Threshold | None
+    recombines: bool
     table: Table
 
 
@@ -39,12 +40,15 @@ class RecordStep(Step):
     Attributes:
         row_labels: The labels that a record may get. Empty if the training data had none.
         row_threshold: What a second row needs. None if no training document had several.
+        recombines: Whether rows are often made only of other rows' cells, as when each of two
+            buyers gets each of two products.
     """
 
     scorer: PairScorer
     row_labels: tuple[str, ...]
     cell_threshold: float
     row_threshold: float | None
+    recombines: bool
     table: Table
 
     reads_vectors: ClassVar[bool] = True
@@ -68,7 +72,7 @@ class RecordStep(Step):
 
     def find(self, scored: ScoredGraph) -> list[Record]:
         """Return a document's records, in the order of the text."""
-        rows = scored.rows(self.cell_threshold, self.row_threshold)
+        rows = scored.rows(self.cell_threshold, self.row_threshold, recombine=self.recombines)
         return sorted((self._record(row, scored) for row in rows), key=lambda r: list(r.entities))
 
     def _record(self, row: Row, scored: ScoredGraph) -> Record:
@@ -100,6 +104,7 @@ class RecordStep(Step):
             row_labels=self.row_labels,
             cell_threshold=self.cell_threshold,
             row_threshold=self.row_threshold,
+            recombines=self.recombines,
             table=self.table,
         ).model_dump()
 
@@ -109,4 +114,4 @@ class RecordStep(Step):
         outputs = FIRST_LABEL + len(stored.row_labels)
         scorer = PairScorer.load(files[_WEIGHTS], stored.types, outputs)
         thresholds = stored.cell_threshold, stored.row_threshold
-        return cls(scorer, stored.row_labels, *thresholds, stored.table)
+        return cls(scorer, stored.row_labels, *thresholds, stored.recombines, stored.table)

@@ -34,7 +34,7 @@ class PairExample:
     Attributes:
         inputs: The network's inputs, in half precision to save memory.
         bag_of_pair: (pairs,)
-        targets: (bags, outputs) 1, 0, or NaN where it is unknown.
+        targets: (bags, outputs) From 0 to 1, or NaN where it is unknown.
         missable: (bags, outputs) Whether a 0 may mean that the annotator left out a true label.
     """
 
@@ -133,7 +133,8 @@ def missing_label_loss(
     rate_logits = torch.where(missable, rate_logit, _LARGEST_LOGIT)
     given = logsigmoid(logits) + logsigmoid(rate_logits)
     not_given = torch.logaddexp(logsigmoid(-logits), logsigmoid(logits) + logsigmoid(-rate_logits))
-    return -(given[targets == 1].sum() + not_given[targets == 0].sum())
+    known = ~targets.isnan()
+    return -not_given[known].lerp(given[known], targets[known]).sum()
 
 
 def _initial(name: str, shape: tuple[int, ...]) -> Tensor:

@@ -24,6 +24,8 @@ from shiyi.training.pairs.readings import Reading
 from shiyi.training.pairs.thresholds import choose_threshold
 
 _USUAL_CELL_THRESHOLD, _USUAL_ROW_THRESHOLD = 0.25, 0.5
+_SMOOTHING = 0.02
+_RECOMBINED_SHARE = 0.05  # Where fewer rows only recombine others' cells, most such guesses fail.
 
 
 def train_records(
@@ -50,12 +52,14 @@ def train_records(
     np.fill_diagonal(allowed[..., OTHER_ROW], [_differs_by_row(name, rows) for name in types])
     cell_threshold = _USUAL_CELL_THRESHOLD
     row_threshold = _USUAL_ROW_THRESHOLD if max(map(len, rows)) > 1 else None
+    recombines = sum(map(_count_recombined, rows)) > _RECOMBINED_SHARE * len(records)
     if parent:
+        recombines |= parent.recombines
         allowed[corner(parent.scorer.allowed)] |= parent.scorer.allowed
         cell_threshold, row_threshold = parent.cell_threshold, parent.row_threshold or row_threshold
         table = parent.table | table
     scorer = PairScorer(types, allowed, weights)
-    step = RecordStep(scorer, labels, cell_threshold, row_threshold, table)
+    step = RecordStep(scorer, labels, cell_threshold, row_threshold, recombines, table)
     step, tally = _tuned(step, dev)
     return step, {"count": len(records), "rate": rate, "dev": tally and asdict(tally)}
 
@@ -64,6 +68,15 @@ def _differs_by_row(field: str, rows: Sequence[Sequence[Record]]) -> bool:
     """Return whether any document's rows have different cells in this column."""
     cells = ({frozenset(r.fields[field]) for r in each if r.fields.get(field)} for each in rows)
     return any(len(different) > 1 for different in cells)
+
+
+def _count_recombined(rows: Sequence[Record]) -> int:
+    """Count a document's rows that combine the cells of several earlier rows, and add none."""
+    cells = [_names(row) for row in rows]
+    return sum(
+        row <= set().union(*cells[:number]) and not any(row <= other for other in cells[:number])
+        for number, row in enumerate(cells)
+    )
 
 
 def _example(
@@ -96,6 +109,8 @@ def _example(
     targets[count:, SAME_ROW] = np.where(is_known & both, together, np.nan)
     targets[count:, OTHER_ROW] = np.where(is_known & one_type, both & ~together, np.nan)
     targets[count:, JOINS] = np.where(is_known & ~one_type, together, np.nan)
+    # Label smoothing. With no doubt left on its few texts, the scorer would overrule the tagger.
+    targets = targets.clip(_SMOOTHING, 1 - _SMOOTHING)
 
     # Empty cells are unknown already. A filled one says that other strings are not in it.
     return PairExample.of(graph.mentions, graph.pairs, graph.edge_of_pair, targets, missable=False)
