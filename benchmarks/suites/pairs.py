@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import shiyi
+from benchmarks.contracts import Contracts
 from benchmarks.jobs import Bench, Job
 from benchmarks.records import Record
 from benchmarks.trial import train, using_cache
@@ -26,6 +27,7 @@ _RUNS = (
 )
 _TIMED_CHARACTERS, _TURNS = 8_000, 4
 _LENGTHS = 5_000, 20_000
+_SHORT_CONTRACTS, _LONG_CONTRACTS, _GAPS = 60, 6, 0.12
 
 
 def _without_relations(documents: list[Document], percent: int, seed: str) -> list[Document]:
@@ -80,6 +82,15 @@ def _measure(corpus: str, dropped: int, seed: int, bench: Bench) -> Record:
     }
 
 
+def _long(kind: str, bench: Bench) -> Record:
+    """Learn from the rows of short contracts, and fill those of long ones."""
+    data = Contracts("train").documents(kind, _SHORT_CONTRACTS, gaps=_GAPS)
+    truth = Contracts(bench.split).documents(kind, _LONG_CONTRACTS, max(_LENGTHS))
+    predicted = using_cache(train(kind, data), truth, int8=True).predict(truth)
+    tally = score_records(truth, predicted).micro
+    return {name: round(100 * value, 2) for name, value in tally.figures().items()}
+
+
 def _cost(corpus: str, bench: Bench) -> Record:
     """Measure in CPU time, on the int8 export: the faster the network, the more the steps show."""
     if not (folder := bench.work / f"pairs-{corpus}-int8").exists():
@@ -118,6 +129,9 @@ SUITES = {
     "pairs": [
         Job("pairs", {"corpus": x, "dropped": dropped, "seed": 0}, partial(_measure, x, dropped, 0))
         for x, dropped in _RUNS
+    ],
+    "pairs-long": [
+        Job("pairs-long", {"corpus": x}, partial(_long, x)) for x in ("leases", "loans")
     ],
     "pairs-cost": [
         Job("pairs-cost", {"corpus": x}, partial(_cost, x))

@@ -175,7 +175,7 @@ def _with_excerpts(examples: Iterable[Example], featurizer: Featurizer) -> Itera
         units = example.encoded.units
         breaks = np.setdiff1d(units.after(BREAKS["line"]), example.encoded.cuts)
         if len(breaks) and len(units) <= room:
-            random = np.random.default_rng(crc32(units.token_ids))
+            random = np.random.default_rng(crc32(units.token_ids.tobytes()))
             if cuts := breaks[random.random(len(breaks)) < _SPLIT_LINE_BREAKS].tolist():
                 example = replace(example, excerpts=featurizer.excerpts(example.encoded, cuts))
                 room -= len(units)
