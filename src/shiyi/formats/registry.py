@@ -1,6 +1,5 @@
 """The table of formats: how each is recognised, read and written, and what it can hold."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,7 @@ from shiyi.core.document import Document
 from shiyi.core.errors import ShiyiError
 from shiyi.documents import chats, epub, files, mail, markdown, pdf, rtf, subtitles, web, word
 from shiyi.documents.blocks import BlockReader
-from shiyi.formats import plain, unlabelled
+from shiyi.formats import plain, unlabelled, unsupported
 from shiyi.formats.columns import conll
 from shiyi.formats.columns.tags import FileScheme
 from shiyi.formats.context import Dialect, JsonObject, Parse, Reading
@@ -103,31 +102,6 @@ _TOKENS = ("entities", "id", "unknown", "zero characters")
 _JSON_LINES = (".jsonl", ".ndjson")
 _BIO_SUFFIXES = (".conll", ".bio", ".iob", ".iob2")
 _TAGGED_SUFFIXES = (".conll", ".bio", ".iob", ".bioes", ".bmes")
-_UNPACK = "unpack it first"
-# What shiyi cannot read: a pattern of its first bytes, what it is, and what to do about it.
-_UNREADABLE = {
-    rb"\xfd7zXZ": ("an xz file", _UNPACK),
-    rb"7z\xbc\xaf": ("a 7z archive", _UNPACK),
-    rb"Rar!\x1a": ("a RAR archive", _UNPACK),
-    rb"\x28\xb5\x2f\xfd": ("a Zstandard file", _UNPACK),
-    rb"BZh91AY&SY": ("a bzip2 file", _UNPACK),
-    rb"\x1f\x8b": ("compressed twice", _UNPACK),
-    rb"(?=.{0,256}\0).{257}ustar": ("a tar archive", _UNPACK),
-    rb"PK\x03\x04.{26}(OFD\.xml|Doc_0/)": ("an OFD file", "open it, and export it as PDF"),
-    rb"PK\x03\x04": ("an archive within an archive or folder", "name it on its own"),
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*": ("a picture", "run OCR on it first"),
-    rb"!BDN": ("an Outlook mailbox (.pst)", "save its messages as .eml"),
-    rb"\x78\x9f\x3e\x22": ("Outlook's winmail.dat", "ask for the mail to be sent as HTML"),
-    rb".{60}BOOKMOBI": ("a Kindle book", "convert it to EPUB"),
-    rb"bplist00.*WebMainResource": ("a Safari web archive", "save the page as HTML or PDF"),
-    rb".{0,3}<\?xml[^>]*>\s*<\?mso-application": ("Office XML", "save it as .docx or .xlsx"),
-    rb'\[\s*\{(?:(?!"text").){0,500}"create_time".{0,200}"mapping"\s*:': (
-        "an export of ChatGPT's conversations",
-        "save each conversation as a web page or as text",
-    ),
-}
-_OUTLOOK_STREAM = "__substg1.0_".encode("utf-16-le")
-_OFFICE_STREAMS = [name.encode("utf-16-le") for name in ("Workbook\0", "WordDocument\0")]
 
 
 def _named(*suffixes: str) -> Callable[[Reading], bool]:
@@ -337,24 +311,15 @@ def format_of(reading: Reading) -> str:
     return named or detect(reading)
 
 
-def _is_outlook_message(reading: Reading) -> bool:
-    head = reading.source.head
-    has_streams = _OUTLOOK_STREAM in head and not any(name in head for name in _OFFICE_STREAMS)
-    return head.startswith(files.COMPOUND_FILE) and (has_streams or reading.is_named(".msg"))
-
-
 def detect(reading: Reading) -> str:
     """Return the name of the file's format, going by its content first and its name second."""
     head = reading.source.head
-    if _is_outlook_message(reading):
-        raise reading.file_error("this is an Outlook message (.msg); save it as .eml, HTML or PDF")
+    unsupported.refuse_outlook_message(reading)  # It starts like an old Word or Excel file.
     if signed := signed_as(head):
         return signed
     if head.startswith(b"PK") and reading.is_named(".epub"):  # Packed again, without its signature.
         return "epub"
-    for pattern, (kind, remedy) in _UNREADABLE.items():
-        if re.match(pattern, head, re.DOTALL):
-            raise reading.file_error(f"this is {kind}; {remedy}")
+    unsupported.refuse_by_first_bytes(reading)
     recognised = (name for name, entry in FORMATS.items() if entry.recognises(reading))
     suspected = (name for name, entry in FORMATS.items() if entry.suspects(reading))
     return next(recognised, None) or next(suspected, "text")
