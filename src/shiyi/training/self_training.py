@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
@@ -21,8 +22,8 @@ from shiyi.training.stage import Fit, Stage
 Recipe = Callable[[Fitter, Corpus], Fit]
 
 _TEACHERS = 3
-# A teacher needs this share of `training.min_updates`. More would only memorise a few texts.
-_TEACHER_UPDATES = 1 / 6
+_TEACHER_EPOCHS = 20  # More would only memorise a few texts.
+_TEACHER_UPDATES = 1 / 6, 1 / 2  # The fewest and the most, as shares of `training.min_updates`.
 _SHORTEST_STUDENT = 0.5  # As a share of the usual epochs.
 _TOKEN_DROPOUT = 0.15
 
@@ -34,7 +35,7 @@ def with_raw_texts(recipe: Recipe, fitter: Fitter, corpus: Corpus) -> Fit:
     labelled = sum(len(text.windows) for text in corpus.encoded_texts)
     total = labelled + sum(len(text.windows) for text in corpus.raw)
     count = min(total // labelled, _TEACHERS)  # So that they cost about one run on all the texts.
-    teachers = [recipe(_for_teacher(fitter, number, count), corpus) for number in range(count)]
+    teachers = [recipe(_for_teacher(fitter, corpus, n, count), corpus) for n in range(count)]
     is_trusting = fitter.config.missing == "none"
     kinds: list[Kind] = ["complete" if is_trusting else data.kind for data in corpus.datasets]
     # Labels that allow only a short run, such as a crowd's, are among the student's too.
@@ -87,7 +88,7 @@ def with_token_dropout(fitter: Fitter) -> Fitter:
     return fitter.with_settings(token_dropout=dropout)
 
 
-def _for_teacher(fitter: Fitter, number: int, count: int) -> Fitter:
+def _for_teacher(fitter: Fitter, corpus: Corpus, number: int, count: int) -> Fitter:
     config = fitter.config
     if config.model.tuned_layers:  # The fast network is about as good, in far less time.
         config = with_fast_network(config)
@@ -98,5 +99,7 @@ def _for_teacher(fitter: Fitter, number: int, count: int) -> Fitter:
         initializer=with_hints(fitter.initializer, config),
         suffix=f" (teacher {number + 1} of {count}){fitter.suffix}",
     )
-    updates = round(_TEACHER_UPDATES * config.training.min_updates)
+    fewest, most = (round(share * config.training.min_updates) for share in _TEACHER_UPDATES)
+    steps = ceil(len(corpus.windows) / config.training.batch_size)
+    updates = min(max(_TEACHER_EPOCHS * steps, fewest), most)
     return with_token_dropout(fitter.with_settings(min_updates=updates))
