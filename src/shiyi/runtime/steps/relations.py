@@ -30,8 +30,8 @@ class _Settings(BaseModel, extra="forbid"):
 class RelationStep(Step):
     """Adds the relations whose score reaches `threshold`.
 
-    A relation's score is the product of three probabilities: its head's, its tail's, and the
-    scorer's that they are so related.
+    A relation's score is the scorer's probability times the geometric mean of its entities' scores.
+    The scorer doubts false entities too, so their product would count that doubt twice.
     """
 
     scorer: PairScorer
@@ -51,7 +51,7 @@ class RelationStep(Step):
         pairs = candidate_pairs(mentions, self.scorer.allowed)
         if not len(pairs):
             return []
-        both_right = mentions.scores[pairs].prod(1, keepdims=True)
+        both_right = np.sqrt(mentions.scores[pairs].prod(1, keepdims=True))
         scores = (sigmoid(self.scorer.logits(mentions, pairs)) * both_right).round(SCORE_DECIMALS)
         spans, relations = mentions.spans, []
         for pair, label in np.argwhere(scores >= self.threshold):
