@@ -76,13 +76,3 @@ def test_one_place_of_a_cell_is_certain_and_it_is_not_always_the_same():
         [start] = [span.start for span in labels.entities if span.source is None]
         certain.add(start)
     assert certain == {0, 3, 6}
-
-
-def test_a_column_is_complete_only_if_every_row_has_its_cell():
-    who, first, second = (
-        Span(0, 2, "X", source="cell"),
-        *(Span(n, n + 1, "Y", source="cell") for n in (3, 5)),
-    )
-    rows = [Record({"X": "青禾", "Y": "书"}, [who, first]), Record({"X": [], "Y": "茶"}, [second])]
-    labels, _ = aligned(Document("青禾买书和茶", [who, first, second], records=rows))
-    assert (labels.complete_types, labels.unknown_types) == ({"Y"}, {"X"})

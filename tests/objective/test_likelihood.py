@@ -188,23 +188,20 @@ def test_the_answers_of_one_text_cost_the_mean_of_their_costs():
 
 
 @pytest.mark.parametrize("gap", [False, True])
-def test_a_cell_may_be_o_in_places_a_filled_column_misses_nothing_and_a_gap_is_unknown(gap):
+def test_a_cell_need_not_be_the_field_everywhere_and_an_empty_cell_is_unknown(gap):
     crf, rate = random_crf(TagSet(("X", "Y"), "BIOES")), 0.8
     scores, places = torch.randn(4, len(crf.tagset)).double(), [(0, 2, "X"), (3, 4, "X")]
 
     def chance(truth):
         missed = truth - set(places)
-        if any(entity[:2] != (2, 3) or entity[2] == "X" for entity in missed):
+        if any(entity[:2] != (2, 3) for entity in missed):
             return 0
-        return (1 if gap else 1 - rate) ** len(missed) * math.prod(
-            rate if place in truth else 0.3 for place in places
-        )
+        for_missed = math.prod(1 if gap and label == "Y" else 1 - rate for *_, label in missed)
+        return for_missed * math.prod(rate if place in truth else 0.3 for place in places)
 
     likelihood = sum(p * chance(truth) for truth, p in path_probabilities(crf, scores))
     spans = [TagSpan(*place, source="cell") for place in places]
-    aligned = AlignedLabels(
-        spans, np.zeros(4, bool), [], None, frozenset("Y" * gap), frozenset("X")
-    )
+    aligned = AlignedLabels(spans, np.zeros(4, bool), [], None, frozenset("Y" if gap else ""))
     source = Source(crf.tagset, [], np.ones(2, bool), np.zeros(2, bool))
     source.fixed_logits = torch.full((2,), rate).logit()
     costs = source.costs(torch.from_numpy(source.roles(aligned)))

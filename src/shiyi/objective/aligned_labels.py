@@ -38,7 +38,6 @@ class AlignedLabels:
         unknown: (positions,) True where the text was not annotated.
         removed: (positions,) True for the positions that the loss leaves out.
         unknown_types: The types of a table's empty cells, whose entities may be anywhere.
-        complete_types: The types whose cells are filled in every row, so that none is missed.
     """
 
     entities: list[TagSpan]
@@ -46,7 +45,6 @@ class AlignedLabels:
     rejected: list[TagSpan]
     removed: NDArray[np.bool_] | None = None
     unknown_types: frozenset[str] = frozenset()
-    complete_types: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.unknown)
@@ -83,7 +81,6 @@ class AlignedLabels:
             entities=sorted(accepted + new),
             unknown=np.zeros_like(self.unknown),
             unknown_types=frozenset(),
-            complete_types=frozenset(),
         )
 
     def path(self, tagset: TagSet) -> NDArray[np.int64]:
@@ -129,11 +126,7 @@ def align_labels(
         for track in tracks.of(span.label)
     ]
     gaps = frozenset(name for record in document.records for name in record.gaps)
-    cells = (span for record in document.records for span in record.entities)
-    filled = frozenset(span.label for span in cells if span.source == CELL) - gaps
-    return AlignedLabels(
-        sorted(entities), np.tile(unknown, len(tracks)), rejected, None, gaps, filled
-    )
+    return AlignedLabels(sorted(entities), np.tile(unknown, len(tracks)), rejected, None, gaps)
 
 
 def _on_units(document: Document, units: Units, changes: Changes) -> set[TagSpan]:

@@ -4,7 +4,7 @@ A source's labels give every tag at every unit a `Role`. Each training step look
 (a log probability), which depends on the annotation rates being learned.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 from math import isnan, log, nan
 from typing import ClassVar
@@ -96,11 +96,10 @@ class Source(nn.Module):
         roles = np.full((len(aligned), len(tagset)), Role.FREE, dtype=np.int16)
         roles[:, tagset.begins] = Role.BEGINS_MISSED
         roles[:, tagset.continues] = Role.CONTINUES_MISSED
-        if aligned.complete_types:
-            roles[:, self._tags_of(aligned.complete_types)] = Role.FORBIDDEN
         roles[aligned.unknown] = Role.FREE
         if aligned.unknown_types and not self.looks_for_all:
-            roles[:, self._tags_of(aligned.unknown_types)] = Role.FREE
+            unknown = np.flatnonzero(np.isin(tagset.labels, [*aligned.unknown_types]))
+            roles[:, np.isin(tagset.label_of, unknown)] = Role.FREE
         self._forbid_rejected(roles, aligned)
         for span in aligned.entities:
             roles[span.start : span.end] = Role.FORBIDDEN
@@ -150,10 +149,6 @@ class Source(nn.Module):
         if self.learned.any():
             return float(1 - self.shared.detach().sigmoid())
         return 0.0 if isnan(self.known_rate) else 1 - self.known_rate
-
-    def _tags_of(self, types: Collection[str]) -> NDArray[np.bool_]:
-        """Return a mask (tags,) of the tags of these entity types."""
-        return np.isin(self.tagset.label_of, np.flatnonzero(np.isin(self.tagset.labels, [*types])))
 
     def _forbid_rejected(self, roles: Roles, aligned: AlignedLabels) -> None:
         """Forbid the type of each span that a reviewer rejected, on all of the span's tokens."""
