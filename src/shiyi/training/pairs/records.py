@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cache
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from shiyi.training.pairs.readings import Reading
 from shiyi.training.pairs.thresholds import choose_threshold
 
 _USUAL_CELL_THRESHOLD, _USUAL_ROW_THRESHOLD = 0.25, 0.5
+_ENOUGH_FALSE_NODES = 0.05  # The share from which the scorer learns to doubt the tagger.
 _SMOOTHING = 0.02
 _RECOMBINED_SHARE = 0.05  # Where fewer rows only recombine others' cells, most such guesses fail.
 
@@ -51,7 +53,7 @@ def train_records(
     np.fill_diagonal(allowed[..., SAME_ROW], [name in several for name in types])
     np.fill_diagonal(allowed[..., OTHER_ROW], [_differs_by_row(name, rows) for name in types])
     cell_threshold = _USUAL_CELL_THRESHOLD
-    row_threshold = _USUAL_ROW_THRESHOLD if max(map(len, rows)) > 1 else None
+    row_threshold = _usual_row_threshold(examples) if max(map(len, rows)) > 1 else None
     recombines = sum(map(_count_recombined, rows)) > _RECOMBINED_SHARE * len(records)
     if parent:
         recombines |= parent.recombines
@@ -62,6 +64,17 @@ def train_records(
     step = RecordStep(scorer, labels, cell_threshold, row_threshold, recombines, table)
     step, tally = _tuned(step, dev)
     return step, {"count": len(records), "rate": rate, "dev": tally and asdict(tally)}
+
+
+def _usual_row_threshold(examples: Sequence[PairExample]) -> float:
+    """Return the score that a second row needs, unless the dev set shows otherwise.
+
+    If the tagger made hardly a mistake on the training texts, the scorer accepts every node. The
+    tagger's own score must then reach the threshold, and a node's score is its square root.
+    """
+    is_cell = np.concatenate([example.targets[:, IS_CELL] for example in examples])
+    has_doubts = (is_cell < 0.5).sum() >= _ENOUGH_FALSE_NODES * (is_cell > 0.5).sum()
+    return _USUAL_ROW_THRESHOLD if has_doubts else sqrt(_USUAL_ROW_THRESHOLD)
 
 
 def _differs_by_row(field: str, rows: Sequence[Sequence[Record]]) -> bool:
