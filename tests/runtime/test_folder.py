@@ -36,7 +36,10 @@ def contents(folder):
 def test_a_stored_model_predicts_as_it_did(stored):
     expected = shiyi.read(stored)
     assert any(document.entities for document in expected)
-    assert_same_predictions(shiyi.load(stored.with_suffix("")).predict(expected), expected)
+    found = shiyi.load(stored.with_suffix("")).predict(expected)
+    assert_same_predictions(found, expected)
+    for document, old in zip(found, expected, strict=True):
+        assert (document.relations, document.records) == (old.relations, old.records)
 
 
 def test_every_format_version_has_a_stored_model():

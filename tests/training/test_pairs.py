@@ -24,6 +24,8 @@ from shiyi.runtime.record import inherited_settings
 from shiyi.runtime.steps import Context
 from shiyi.training.data import Dataset
 from shiyi.training.pairs import inherited
+from shiyi.training.pairs.readings import Reading
+from shiyi.training.pairs.records import train_records
 from shiyi.training.pairs.thresholds import estimated_f1, labelled_share
 from tests.helpers import UNSEEN_PEOPLE, UNSEEN_PLACES, marked, record
 from tests.stories import stories
@@ -258,3 +260,15 @@ def test_rows_that_only_recombine_cells_are_learned_where_the_data_has_them(lear
     found = shiyi.load(tmp_path / "grid").predict(NEW)
     assert score_records(map(everyone_everywhere, NEW), found).micro.recall > 0.85
     assert not model.pipeline.later_steps[-1].recombines
+
+
+@pytest.mark.parametrize(("false_span", "threshold"), [(False, 0.5**0.5), (True, 0.5)])
+def test_a_second_row_needs_more_if_the_scorer_saw_no_false_entity(model, false_span, threshold):
+    documents, context = stories(20), Context({}, nested=False)
+    model.pipeline.tagger(documents, context)
+    readings = [  # The last entity of a story is in no row.
+        Reading(known := d.with_entities(d.entities[:-1]), (d if false_span else known).entities, v)
+        for d, v in zip(documents, context.vectors, strict=True)
+    ]
+    step, _ = train_records(readings, [], None, seed=0)
+    assert step.row_threshold == pytest.approx(threshold)
