@@ -73,4 +73,10 @@ def pairs() -> Rows:
         yield [f"`{run['corpus']}`", f"{run['dropped']}%", *figures]
 
 
-TABLES = (pairs, shipping, hub, growth, documents, label)
+def pairs_long() -> Rows:
+    yield ["Contracts", "Precision", "Recall"]
+    for run in read("pairs-long"):
+        yield [run["corpus"].capitalize(), mean([run], "precision"), mean([run], "recall")]
+
+
+TABLES = (pairs, pairs_long, shipping, hub, growth, documents, label)
