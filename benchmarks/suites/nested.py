@@ -37,7 +37,11 @@ def _measure(corpus: str, design: str, dropped: int, seed: int, bench: Bench) ->
         settings = corpora.SETTINGS.get(corpus, {})
         return {"dev_f1": f1(dev, span_head.train_and_predict(data, dev, seed=seed, **settings))}
     data, held = corpora.drop(data, dropped, seed), corpora.drop(dev, dropped, seed, "dev")
-    with patch.object(tracks, "_OFTEN_INNER", 0) if design == "tracks by type" else nullcontext():
+    with (
+        patch.object(tracks, "_MIN_NESTED_SHARE", 0)
+        if design == "tracks by type"
+        else nullcontext()
+    ):
         model = train(corpus, data, dev=held, nested=design != "flat", seed=seed)
     predicted = predict_cached(model, scored := bench.scored(corpus))
     return {
