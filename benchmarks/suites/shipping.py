@@ -20,6 +20,7 @@ from benchmarks.usage import usage_of
 from shiyi import Document, Span
 from shiyi.config.presets import STUDENTS
 from shiyi.runtime.inference import score_texts
+from shiyi.shipping import distillation
 from shiyi.shipping.soft_labels import SoftLabels, soft_label
 
 CORPORA = "resume", "weibo", "cluener"
@@ -50,12 +51,13 @@ class Models:
         return self._made("-int8", lambda to: shiyi.export(self.teacher(), output=to, int8=True))
 
     def student(self, size: str, taught: shiyi.Recognizer | None = None) -> Path:
-        def ask_cached(_: shiyi.Recognizer, texts: list[str], title: str) -> list[SoftLabels]:
-            return soft_label(using_cache(exact, [*map(Document, texts)], int8=True), texts, title)
+        def label_cached(_: object, texts: list[str], title: str) -> list[SoftLabels]:
+            cached = using_cache(exact, [*map(Document, texts)], int8=True)
+            return soft_label(cached.pipeline.tagger, texts, title)
 
         def teach() -> shiyi.Recognizer:
             exact.pipeline.tagger.backend.tagger.tune_only(0)
-            with patch("shiyi.shipping.distillation.ask", ask_cached):
+            with patch.object(distillation, "soft_label", label_cached):
                 return shiyi.distill(exact, self.raw_text(), size=size)
 
         exact, int8 = shiyi.load(self.teacher()), size == "small"
