@@ -14,7 +14,7 @@ NAMES = {
     "cmeee": "CMeEE",
     "genia": "GENIA",
     "resume": "Resume",
-    "weibo": "Weibo, 8 types",
+    "weibo": "Weibo",
     "weibo4": "Weibo, 4 types",
     "ec": "EC",
     "news": "NEWS",

@@ -82,14 +82,14 @@ def test_mentions_are_dropped_exactly_and_names_everywhere():
 @pytest.mark.parametrize(
     ("suite", "shown"),
     [
-        ("pu", "| Weibo, 8 types | probability | angle | **"),
-        ("names", "| Weibo, 8 types | **"),
+        ("pu", "| Weibo | probability | angle | **"),
+        ("names", "| Weibo | **"),
         ("noise", "| Weibo, a crowd's |"),
         ("ablation", "| The bonus from dev |"),
-        ("removal", "| Weibo, 8 types | score |"),
+        ("removal", "| Weibo | score |"),
         ("heads", "| Weibo, 4 types | 50 |  | **"),
         ("ec-list", "| EC, word list |"),
-        ("peers", "| Weibo, 8 types | 0% | **"),
+        ("peers", "| Weibo | 0% | **"),
         ("label", "| Chinese, 2 to 14 characters |"),
     ],
 )
