@@ -67,10 +67,11 @@ def label() -> Rows:
 
 def pairs() -> Rows:
     published = {"dcfee-freeze": "71.0", "cmeie": "54.0", "conll04": "71.5"}
-    yield ["Corpus", "Relations dropped", "F1", "Entity F1", "Published"]
-    for run in read("pairs"):
+    yield ["Corpus", "F1", "Entity F1", "Published"]
+    for run in sorted(read("pairs"), key=lambda run: (run["corpus"], run["dropped"])):
         figures = with_seeds([run]), mean([run], "entity_f1"), published.get(run["corpus"], "")
-        yield [f"`{run['corpus']}`", f"{run['dropped']}%", *figures]
+        dropped = f", {run['dropped']}% of relations dropped" if run["dropped"] else ""
+        yield [f"`{run['corpus']}`{dropped}", *figures]
 
 
 def pairs_long() -> Rows:
