@@ -74,7 +74,7 @@ def trial(
     ]
     guesses = [(span.score or 0, span in d.entities) for d, found in pairs for span in found]
     return {
-        **{name: round(100 * value, 2) for name, value in score(pairs).micro.figures().items()},
+        **percentages(score(pairs).micro),
         "calibration_error": round(expected_calibration_error(guesses), 3),
         "temperature": model.pipeline.tagger.temperature,
         "cutoff": model.pipeline.tagger.cutoff,
@@ -99,6 +99,11 @@ def bare_fitter(documents: list[Document], **settings: Any) -> tuple[Fitter, Cor
 def f1(truth: list[Document], predicted: list[Document]) -> float:
     """Return the strict micro F1, in percent."""
     return round(100 * shiyi.evaluate(predicted, truth)["f1"], 2)
+
+
+def percentages(tally: Tally) -> dict[str, float]:
+    """Return the precision, recall and F1, in percent."""
+    return {name: round(100 * value, 2) for name, value in tally.figures().items()}
 
 
 def write_config(settings: Settings, file: Path) -> Path:

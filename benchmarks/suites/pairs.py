@@ -11,7 +11,7 @@ import shiyi
 from benchmarks.contracts import Contracts
 from benchmarks.jobs import Bench, Job
 from benchmarks.records import Record
-from benchmarks.trial import train, using_cache
+from benchmarks.trial import percentages, train, using_cache
 from shiyi import Document
 from shiyi.evaluation.metrics import Tally, score
 from shiyi.evaluation.records import score_records
@@ -75,7 +75,7 @@ def _measure(corpus: str, dropped: int, seed: int, bench: Bench) -> Record:
     entities = score((d, found.entities) for d, found in zip(truth, predicted, strict=True)).micro
     summary = model.pipeline.record[step]
     return {
-        **{name: round(100 * value, 2) for name, value in tally.figures().items()},
+        **percentages(tally),
         "entity_f1": round(100 * entities.f1, 2) if entities.labelled else None,
         "dev_f1": round(100 * Tally(**summary["dev"]).f1, 1),
         "rate": round(summary["rate"], 3),
@@ -87,8 +87,7 @@ def _long(kind: str, bench: Bench) -> Record:
     data = Contracts("train").documents(kind, _SHORT_CONTRACTS, gaps=_GAPS)
     truth = Contracts(bench.split).documents(kind, _LONG_CONTRACTS, max(_LENGTHS))
     predicted = using_cache(train(kind, data), truth, int8=True).predict(truth)
-    tally = score_records(truth, predicted).micro
-    return {name: round(100 * value, 2) for name, value in tally.figures().items()}
+    return percentages(score_records(truth, predicted).micro)
 
 
 def _cost(corpus: str, bench: Bench) -> Record:

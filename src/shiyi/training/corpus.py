@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import compress
+from math import ceil
 from zlib import crc32
 
 import numpy as np
@@ -139,6 +140,9 @@ class Corpus:
         return [
             (i, w) for i, example in examples for w in [*example.encoded.windows, *example.excerpts]
         ]
+
+    def steps_per_epoch(self, batch_size: int) -> int:
+        return ceil(len(self.windows) / batch_size)
 
     @cached_property
     def answers(self) -> list[list[AlignedLabels]]:

@@ -78,7 +78,7 @@ class Fitter:
         tagset = TagSet(labels, self.config.model.scheme, hidden, corpus.tracks, shown_as)
         kinds = kinds or [data.kind for data in corpus.datasets]
         sources = Sources(kinds, [example.answers for example in corpus.examples], tagset, known)
-        steps = ceil(len(corpus.windows) / settings.batch_size)
+        steps = corpus.steps_per_epoch(settings.batch_size)
         present = {number for example in corpus.examples for number in example.answers}
         fraction = 1 if self.config.epochs else max(sources[n].epoch_fraction for n in present)
         epochs = self.config.epochs or epochs_for(settings, steps, updates)

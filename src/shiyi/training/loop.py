@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import asdict, replace
-from math import ceil, isfinite
+from math import isfinite
 
 import numpy as np
 import torch
@@ -64,7 +64,7 @@ class Loop:
         has_set_length = config.epochs or any(source.epoch_fraction < 1 for source in stage.sources)
         self.may_memorise = stage.select and not has_set_length
         self.device = next(network.tagger.parameters()).device
-        self.steps_per_epoch = ceil(len(self.corpus.windows) / self.settings.batch_size)
+        self.steps_per_epoch = self.corpus.steps_per_epoch(self.settings.batch_size)
         self.total_steps = stage.epochs * self.steps_per_epoch
 
         self.sources, crf = deepcopy(stage.sources), CRF(network.tagset)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from math import ceil
 
 import numpy as np
 
@@ -100,6 +99,6 @@ def _for_teacher(fitter: Fitter, corpus: Corpus, number: int, count: int) -> Fit
         suffix=f" (teacher {number + 1} of {count}){fitter.suffix}",
     )
     fewest, most = (round(share * config.training.min_updates) for share in _TEACHER_UPDATES)
-    steps = ceil(len(corpus.windows) / config.training.batch_size)
+    steps = corpus.steps_per_epoch(config.training.batch_size)
     updates = min(max(_TEACHER_EPOCHS * steps, fewest), most)
     return with_token_dropout(fitter.with_settings(min_updates=updates))

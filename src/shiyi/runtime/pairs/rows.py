@@ -19,7 +19,7 @@ Row = dict[int, float]
 """The nodes of one row, each with the probability that it fills a cell of that row."""
 
 _MOST_CANDIDATES = 100  # For one row. It keeps the time linear if a name is near everything.
-_SURE_LINK = 0.85
+_SURE_LINK = 0.85  # What a row with no cell of its own needs, where such rows are rare.
 
 
 class _Fit(NamedTuple):
